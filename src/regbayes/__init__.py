@@ -1,0 +1,70 @@
+"""Regularized Bayesian inference: put what you know on the posterior, as constraints.
+
+The names in `__all__` are the public surface. Every submodule is private, and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from regbayes.errors import ModelFileError, RegBayesError, RegBayesWarning, RuleError
+    from regbayes.logic.codebook import Codebook
+    from regbayes.logic.statements import (
+        CannotLink,
+        Concept,
+        DocSeed,
+        Exclusion,
+        Group,
+        Ignore,
+        Inclusion,
+        MustLink,
+        Rule,
+        Seed,
+        Topics,
+        WordList,
+    )
+    from regbayes.models.saving import load
+    from regbayes.models.topics.logic_lda import LogicLDA
+
+__all__ = [
+    "CannotLink",
+    "Codebook",
+    "Concept",
+    "DocSeed",
+    "Exclusion",
+    "Group",
+    "Ignore",
+    "Inclusion",
+    "LogicLDA",
+    "ModelFileError",
+    "MustLink",
+    "RegBayesError",
+    "RegBayesWarning",
+    "Rule",
+    "RuleError",
+    "Seed",
+    "Topics",
+    "WordList",
+    "load",
+]
+
+# Imported on first use, so that `regbayes --help` loads neither Numba nor scikit-learn.
+_HOMES = {
+    **dict.fromkeys(__all__, "logic.statements"),
+    **dict.fromkeys(["ModelFileError", "RegBayesError", "RegBayesWarning", "RuleError"], "errors"),
+    "Codebook": "logic.codebook",
+    "LogicLDA": "models.topics.logic_lda",
+    "load": "models.saving",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'regbayes' has no attribute '{name}'")
+    return getattr(import_module(f"regbayes.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from regbayes.cli import main
+
+main(prog_name="regbayes")

@@ -1,0 +1,140 @@
+"""What the commands print. The user's text is never read as markup or as terminal codes."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from regbayes.errors import listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from regbayes.diagnostics.coverage import Coverage
+    from regbayes.models.topics.base import TopicModel
+    from regbayes.workflows.check import Check, RuleCheck, Shared
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_STATUS_STYLE = {"held": "green", "strained": "yellow", "set_aside": "red", "unmatched": "red"}
+_MOST_MATCHES, _MOST_TOPICS = 40, 40
+
+
+def printable(text: str) -> str:
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return _CONTROL.sub(" ", text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def show_text(text: str, style: str = "", indent: int = 0) -> None:
+    _show(_text(text, style), indent)
+
+
+def show_fit(model: TopicModel, documents: pd.DataFrame, out: Path) -> None:
+    topics = _table("topic", ">share", "words")
+    for topic in model.topics_.head(_MOST_TOPICS).itertuples():
+        words = " ".join(topic.words.split()[:9])
+        topics.add_row(_text(topic.topic, "bold"), f"{topic.share:.1%}", _text(words))
+    _console().print(topics)
+    if len(model.topics_) > _MOST_TOPICS:
+        show_text(f"... and {len(model.topics_) - _MOST_TOPICS} more in topics.csv")
+    if len(model.rules_):
+        rules = _table("rule", "status", "reason")
+        for rule in model.rules_.itertuples():
+            status = _text(rule.status, _STATUS_STYLE[rule.status])
+            rules.add_row(_text(rule.rule, "bold"), status, _text(rule.reason))
+        _console().print("", rules)
+    show_text(f"\n{_scored(documents)} Open {out / 'report.html'}; the tables are beside it.")
+
+
+def show_applied(documents: pd.DataFrame, out: Path) -> None:
+    show_text(f"{_scored(documents)} Wrote {out}.")
+
+
+def show_check(found: Check, ids: Sequence[str]) -> None:
+    show_text(
+        f"{found.n_rows:,} rows, {found.n_tokens:,} modelled tokens of {found.n_words:,} words "
+        f"(stop words: {found.language}; minimum count: {found.min_count}), "
+        f"{found.n_topics} topics."
+    )
+    for rule in found.rules:
+        _show_rule(rule, ids)
+    show_text("\nOverlaps" if found.overlaps else "\nNo two rules overlap.", "bold")
+    for pair in found.overlaps:
+        show_text(_overlap(pair), "red" if pair.is_contradiction else "", indent=2)
+    share = found.n_unseeded_rows / found.n_rows
+    show_text(f"\n{found.n_unseeded_rows:,} of {found.n_rows:,} rows ({share:.0%}) match no seed.")
+    if found.n_empty_rows:
+        show_text(f"{found.n_empty_rows:,} of them have no modelled word at all.")
+
+
+def _show_rule(rule: RuleCheck, ids: Sequence[str]) -> None:
+    reach = f"{rule.n_rows:,} rows" if rule.n_rows else f"computed from {rule.method}"
+    show_text(f"\n{rule.kind} {rule.name}: {reach if rule.is_matched else 'unmatched'}", "bold")
+    for word in rule.words:
+        if word.counts or word.left_out:
+            show_text(_matches(word), indent=2)
+    for warning in rule.warnings:
+        show_text(f"! {warning}", "yellow", indent=2)
+    for row, before, word_found, after in rule.samples:
+        pieces = [(f"{ids[row]}: ...{before}", "dim"), (word_found, "bold"), (f"{after}...", "dim")]
+        _show(Text.assemble(*(_text(re.sub(r"\s+", " ", x), style) for x, style in pieces)), 2)
+
+
+def _matches(word: Coverage) -> str:
+    total = sum(word.counts.values())
+    line = (
+        f"{word.written}: {'takes out ' * word.term.excluded}{total:,} in {word.n_documents:,} rows"
+    )
+    if word.term.is_wildcard and word.counts:
+        line += ": " + listing((f"{x} ({n:,})" for x, n in word.counts.items()), _MOST_MATCHES)
+    for why in dict.fromkeys(word.left_out.values()):
+        left_out = listing((x for x, cause in word.left_out.items() if cause == why), _MOST_MATCHES)
+        line += f"; not modelled, being {why}: {left_out}"
+    return line
+
+
+def _overlap(pair: Shared) -> str:
+    verb = "contradict each other on" if pair.is_contradiction else "overlap on"
+    line = (
+        f"{pair.first} and {pair.second} {verb} {pair.n_tokens:,} tokens ({listing(pair.words, 5)})"
+    )
+    if pair.n_disputed:
+        return f"{line}: for {pair.n_disputed:,} of them no topic suits both."
+    return f"{line}, where both can hold."
+
+
+def _scored(documents: pd.DataFrame) -> str:
+    n_empty = int((documents.n_tokens == 0).sum())
+    blank = f" ({n_empty:,} with no modelled word, left blank)" if n_empty else ""
+    return f"Scored {len(documents):,} documents{blank}."
+
+
+def _table(*columns: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="underline")
+    for name in columns:
+        table.add_column(
+            name.lstrip(">"), justify="right" if name[0] == ">" else "left", overflow="fold"
+        )
+    return table
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def _show(text: Text, indent: int) -> None:
+    if indent and sys.stdout.isatty():
+        _console().print(Padding.indent(text, indent))
+    else:
+        _console().print(Text(" " * indent) + text, soft_wrap=True)
+
+
+def _console() -> Console:
+    return Console(highlight=False, width=None if sys.stdout.isatty() else 120)

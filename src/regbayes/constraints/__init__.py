@@ -1,0 +1,1 @@
+"""Rules as constraints on the posterior: the contract, the compiler and weight learning."""

@@ -1,0 +1,159 @@
+"""The contract between the sweep and whatever steers it.
+
+A constraint offers three things: log-potentials for a shard, given global sums that stay frozen
+through a sweep; its own sums over a shard, which add across shards; and an update from their
+total. It reaches tokens in three ways, from cheap to dear:
+
+- by **document**: one row of potentials each;
+- by **class**: it marks tokens with labels, and gives a row for each label;
+- **privately**: a token gets a cell and a row of its own.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from regbayes._jit import jit
+from regbayes._threads import Threads
+from regbayes._types import Floats, Ints
+from regbayes.corpus.corpus import Corpus
+from regbayes.corpus.shards import Shard, build_shards
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """Modelled tokens, ascending, each with one of `n_classes` labels."""
+
+    positions: Ints
+    label: Ints
+    n_classes: int
+
+
+class Constraint(ABC):
+    marks: Marks | None = None
+    """The tokens that it reaches by class."""
+    private: Ints | None = None
+    """The tokens that it reaches privately."""
+    private_width: int = 0
+    """Its private potentials are 0 from this topic on."""
+
+    @abstractmethod
+    def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
+        """Add this constraint's log-potentials for a shard."""
+
+    @abstractmethod
+    def sums(self, posterior: Posterior) -> Floats:
+        """What `update` needs to know of a shard."""
+
+    @abstractmethod
+    def update(self, total: Floats, sweep: int) -> None:
+        """Learn from the sums over all shards. Sweep 0 is the random start."""
+
+    @property
+    def settled(self) -> bool:
+        """May the fit stop, for all this constraint cares?"""
+        return True
+
+
+class Layout:
+    """Shards of a corpus, with a row of potentials for each combination of classes."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        constraints: Sequence[Constraint],
+        *,
+        n_shards: int = 1,
+        blocked: bool = True,
+        all_private: bool = False,
+    ) -> None:
+        self.constraints = constraints
+        all_marks = [c.marks for c in constraints if c.marks is not None]
+        token_row, self.n_rows = _joint_rows(all_marks, len(corpus.tokens))
+        self._rows: dict[Marks, tuple[Ints, Ints]] = {}
+        for marks in all_marks:
+            label = np.full(self.n_rows, -1)
+            label[token_row[marks.positions]] = marks.label
+            self._rows[marks] = np.flatnonzero(label >= 0), label[label >= 0]
+
+        is_private = np.full(len(corpus.tokens), all_private)
+        for constraint in constraints:
+            if constraint.private is not None:
+                is_private[constraint.private] = True
+        self.private_width = max((c.private_width for c in constraints), default=0)
+        self.n_words = corpus.n_words
+        self.shards = build_shards(
+            corpus, token_row, is_private, n_shards=n_shards, blocked=blocked
+        )
+        self.marked_cells = {shard: np.flatnonzero(shard.row) for shard in self.shards}
+
+    def rows_of(self, marks: Marks) -> tuple[Ints, Ints]:
+        """The rows that hold marked tokens, and the label of each."""
+        return self._rows[marks]
+
+
+@dataclass(eq=False)
+class Posterior:
+    """A shard's topic probabilities as they stand. Do not keep it: the next sweep outdates it."""
+
+    layout: Layout
+    shard: Shard
+    psi: Floats
+    """Cells by topics; like `by_document` it may have padding columns past `n_topics`."""
+    by_document: Floats
+    """Expected tokens per document and topic."""
+    n_topics: int
+    threads: Threads
+
+    def by_class(self, marks: Marks) -> Floats:
+        """Expected tokens per class and topic."""
+        rows, label = self.layout.rows_of(marks)
+        counts = np.zeros((marks.n_classes, self.n_topics))
+        np.add.at(counts, label, self._by_row[rows])
+        return counts
+
+    @cached_property
+    def _by_row(self) -> Floats:
+        counts = np.zeros((self.layout.n_rows, self.n_topics))
+        marked = self.layout.marked_cells[self.shard]
+        add_cells(counts, self.shard.row, self.shard.count, self.psi, marked)
+        return counts
+
+
+@dataclass(eq=False)
+class Potentials:
+    """A shard's log-potentials. A cell's is the sum of its three rows."""
+
+    layout: Layout
+    by_document: Floats
+    by_row: Floats
+    private: Floats
+
+    def add_by_class(self, marks: Marks, table: Floats) -> None:
+        rows, label = self.layout.rows_of(marks)
+        self.by_row[rows] += table[label]
+
+
+@jit
+def add_cells(out: Floats, index: Ints, weight: Floats, psi: Floats, cells: Ints) -> None:
+    """`out[index[i]] += weight[i] * psi[i]` for each i of `cells`, in double precision."""
+    for i in cells:
+        row, scale = index[i], np.float64(weight[i])
+        for k in range(out.shape[1]):
+            out[row, k] += scale * psi[i, k]
+
+
+def _joint_rows(all_marks: Sequence[Marks], n_tokens: int) -> tuple[Ints, int]:
+    """Number the combinations of labels. Row 0 is for tokens with none."""
+    row, n_rows = np.zeros(n_tokens, dtype=np.int32), 1
+    for marks in all_marks:
+        combination = row[marks.positions].astype(np.int64) * marks.n_classes + marks.label
+        distinct, number = np.unique(combination, return_inverse=True)
+        row[marks.positions] = n_rows + number
+        n_rows += len(distinct)
+    return row, n_rows

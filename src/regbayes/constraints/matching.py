@@ -1,0 +1,119 @@
+"""Which tokens a rule's words, wildcards and phrases match."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Set
+from fnmatch import translate
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from regbayes._types import Ints
+from regbayes.corpus.tokens import Tokens, words_of
+from regbayes.corpus.words import can_carry_topic, is_clitic, normalize
+from regbayes.logic import formulas as f
+from regbayes.logic.codebook import Codebook
+from regbayes.logic.statements import Claim
+
+
+class Match(NamedTuple):
+    words: list[str]
+    """The words that the term was read as: several for a wildcard or a phrase."""
+    positions: Ints
+    is_phrase: bool = False
+
+
+class Matcher:
+    """Looks terms up in one corpus.
+
+    A wildcard stands for the words that it matches here, unless `wildcards` has them from an
+    earlier fit. Afterwards `wildcards` holds every expansion that was used.
+    """
+
+    def __init__(self, tokens: Tokens, wildcards: Mapping[str, list[str]] | None = None) -> None:
+        self.tokens = tokens
+        self.wildcards = dict(wildcards or {})
+        self._matches: dict[tuple[str, bool], Match] = {}
+
+    def positions(self, terms: Iterable[f.Term]) -> Ints:
+        """The tokens that some term matches and no `-term` does, ascending."""
+        found: dict[bool, list[Ints]] = {False: [], True: []}
+        for term in terms:
+            found[term.excluded].append(self.match(term).positions)
+        included, excluded = (np.concatenate([np.zeros(0, int), *x]) for x in found.values())
+        return np.setdiff1d(included, excluded)
+
+    def match(self, term: f.Term) -> Match:
+        key = term.text, term.is_wildcard
+        if key not in self._matches:
+            text = normalize(str(term.text))
+            self._matches[key] = self._wildcard(text) if term.is_wildcard else self._plain(text)
+        return self._matches[key]
+
+    def _wildcard(self, pattern: str) -> Match:
+        if pattern not in self.wildcards:
+            matches = regex.compile(translate(pattern.replace("[", "[[]"))).match
+            longest = max(regex.split(r"[*?]", pattern), key=len)
+            self.wildcards[pattern] = sorted(
+                w for w in self.tokens.ids if longest in w and matches(w)
+            )
+        return Match(self.wildcards[pattern], self._occurrences(self.wildcards[pattern]))
+
+    def _plain(self, text: str) -> Match:
+        """A phrase also matches a single token that spells it, as pre-cut tokens may."""
+        words = [text] if is_clitic(text) else words_of(text)
+        whole = self._occurrences([text])
+        if text in self.tokens.ids and (len(words) < 2 or self.tokens.sentence is None):
+            return Match([text], whole)
+        if len(words) < 2:
+            return Match(words, self._occurrences(words))
+        return Match(words, np.union1d(whole, self._phrase(words)), is_phrase=True)
+
+    def _phrase(self, words: list[str]) -> Ints:
+        sentence, size = self.tokens.sentence, len(words)
+        if sentence is None:
+            return np.zeros(0, dtype=int)
+        first = self._occurrences(words[:1])
+        first = first[first + size <= len(sentence)]
+        first = first[sentence[first] == sentence[first + size - 1]]
+        for offset, word in enumerate(words):
+            first = first[np.isin(self.tokens.word[first + offset], self.tokens.ids.get(word, []))]
+        return (first[:, None] + np.arange(size)).ravel()
+
+    def _occurrences(self, words: Iterable[str]) -> Ints:
+        return self.tokens.positions([i for word in words for i in self.tokens.ids.get(word, [])])
+
+
+def protected_words(codebook: Codebook, matcher: Matcher, stop_words: Set[str]) -> set[str]:
+    """Words that a rule names outright for a topic, and that are therefore never pruned.
+
+    A phrase does not bring in its stop words, unless it has nothing else.
+    """
+    protected: set[str] = set()
+    for claim in codebook.claims:
+        for term in steered_terms(claim, codebook):
+            if not term.is_wildcard:
+                words = matcher.match(term).words
+                content = [w for w in words if w not in stop_words and can_carry_topic(w)]
+                protected.update(content or words, [normalize(term.text)])
+    return protected
+
+
+def steered_terms(claim: Claim, codebook: Codebook) -> list[f.Term]:
+    """The words whose topic a claim speaks of, unlike those that only set its context."""
+    atoms = _steered_words(codebook.formula_of(claim), frozenset())
+    terms = (term for atom in atoms for term in codebook.terms(atom.terms))
+    return list(dict.fromkeys(term for term in terms if not term.excluded))
+
+
+def _steered_words(formula: f.Formula, latent: frozenset[str]) -> Iterator[f.Word]:
+    """Word atoms on a variable that has a topic, but for those directly under a `not`."""
+    if isinstance(formula, f.Quantifier):
+        latent -= set(formula.variables)
+        latent |= {name for name in formula.variables if f.has_topic(name, formula.body)}
+    if isinstance(formula, f.Word) and formula.variables[0] in latent:
+        yield formula
+    if not (isinstance(formula, f.Not) and f.is_observed(formula)):
+        for child in f.children(formula):
+            yield from _steered_words(child, latent)

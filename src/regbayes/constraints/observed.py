@@ -1,0 +1,229 @@
+"""The truth of observed formulas, for many groundings at once.
+
+A quantifier is a join. `same_document`, `same_sentence`, `before` and `within` each confine a
+variable to an interval of positions, so most joins are two binary searches a row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from regbayes._types import Bools, Ints
+from regbayes.constraints.matching import Matcher
+from regbayes.constraints.metadata import documents_passing
+from regbayes.corpus.corpus import Corpus
+from regbayes.corpus.shards import even_ranges
+from regbayes.logic import formulas as f
+from regbayes.logic.clauses import TooCostly, all_of, conjuncts
+from regbayes.logic.scopes import implied_scopes, relaxed
+
+_CHUNK = 1 << 20  # groundings held at once
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Groundings: for each variable, a token position per row."""
+
+    size: int
+    columns: dict[str, Ints]
+
+    @classmethod
+    def of(cls, variable: str, positions: Ints) -> Rows:
+        return cls(len(positions), {variable: positions})
+
+    def take(self, index: Ints) -> Rows:
+        return Rows(len(index), {name: column[index] for name, column in self.columns.items()})
+
+    def bind(self, variable: str, positions: Ints) -> Rows:
+        return Rows(self.size, {**self.columns, variable: positions})
+
+
+NO_VARIABLES = Rows(1, {})
+
+
+class Join(NamedTuple):
+    """Row r may take `candidates[low[r]:high[r]]`, where `rest` must still be checked."""
+
+    candidates: Ints
+    low: Ints
+    high: Ints
+    rest: f.Formula
+
+    @property
+    def cumulative(self) -> Ints:
+        return np.concatenate([[0], np.cumsum(self.high - self.low)])
+
+    def pairs(self, numbers: Ints) -> tuple[Ints, Ints]:
+        """The row and token of some (row, candidate) pairs, which are numbered in order."""
+        cumulative = self.cumulative
+        row = np.searchsorted(cumulative, numbers, side="right") - 1
+        return row, self.candidates[self.low[row] + numbers - cumulative[row]]
+
+
+class Facts:
+    """Everything that a rule can observe of one corpus."""
+
+    def __init__(self, corpus: Corpus, matcher: Matcher) -> None:
+        self.corpus, self.tokens, self.matcher = corpus, corpus.tokens, matcher
+        self._documents: dict[f.Meta, Bools] = {}
+        self.reset_budget()
+
+    def reset_budget(self) -> None:
+        """Each rule may look at this many groundings one by one."""
+        self._budget = self._allowance = max(50_000_000, 40 * len(self.tokens))
+
+    def truth(self, formula: f.Formula, rows: Rows) -> Bools:
+        match formula:
+            case f.Not(parts=(part,)):
+                return ~self.truth(part, rows)
+            case f.And() | f.Or():
+                goes_on = isinstance(formula, f.And)
+                result, open_rows = np.full(rows.size, not goes_on), np.arange(rows.size)
+                for part in sorted(formula.parts, key=_is_dear):
+                    open_rows = open_rows[self.truth(part, rows.take(open_rows)) == goes_on]
+                result[open_rows] = goes_on
+                return result
+            case f.Exists():
+                return self.count(formula.variables, formula.body, rows) > 0
+            case f.Atom():
+                return self._atom(formula, *(rows.columns[name] for name in formula.variables))
+        raise TypeError(formula)
+
+    def select(self, variable: str, formula: f.Formula) -> Ints:
+        """The tokens that satisfy a formula of one variable, ascending."""
+        parts = conjuncts(formula)
+        narrow = next(filter(_names_words, parts), None)
+        if isinstance(narrow, f.Word):
+            positions = self.matcher.positions(narrow.terms)
+        elif isinstance(narrow, f.Or):
+            found = [self.select(variable, part) for part in narrow.parts]
+            positions = np.unique(np.concatenate([np.zeros(0, dtype=int), *found]))
+        elif (narrow := f.Modelled((variable,))) in parts:
+            positions = self.corpus.modelled
+        else:
+            positions = np.arange(len(self.tokens))
+        rest = all_of(part for part in parts if part != narrow)
+        return positions[self.truth(rest, Rows.of(variable, positions))]
+
+    def count(self, variables: Sequence[str], body: f.Formula, rows: Rows) -> Ints:
+        """Per row, how many values of `variables` make `body` true."""
+        variable, *later = variables
+        join = self.join(variable, relaxed(body, later) if later else body, rows, body)
+        if not later and join.rest == f.TRUE:
+            return join.high - join.low
+        if not later and isinstance(join.rest, f.Relation) and join.rest.name == "!=":
+            (other,) = set(join.rest.variables) - {variable}
+            place = np.searchsorted(join.candidates, rows.columns[other] + [[0], [1]])
+            first, after = np.clip(place, join.low, join.high)
+            return join.high - join.low - (after - first)
+        counts = np.zeros(rows.size, dtype=int)
+        for parent, extended in self.extend(variable, join, rows):
+            np.add.at(counts, parent, self.count(later, body, extended) if later else 1)
+        return counts
+
+    def join(self, variable: str, body: f.Formula, rows: Rows, context: f.Formula) -> Join:
+        """Candidates for a variable that must satisfy `body`, in the scopes of `context`."""
+        others = f.free_variables(body) - {variable}
+        candidates = self.select(variable, relaxed(body, others))
+        scopes = implied_scopes(context)
+        bounds = [
+            f.Relation((variable, other), scopes[variable, other])
+            for other in rows.columns
+            if (variable, other) in scopes
+        ]
+        row_tests: list[f.Formula] = []
+        rest: list[f.Formula] = []
+        for part in conjuncts(body):
+            free = f.free_variables(part)
+            if variable not in free:
+                row_tests.append(part)
+            elif len(free) > 1 and isinstance(part, f.Relation) and part.name != "!=":
+                bounds.append(part)
+            elif len(free) > 1:
+                rest.append(part)
+
+        low, high = np.zeros(rows.size, dtype=int), np.full(rows.size, len(self.tokens))
+        for relation in set(bounds):
+            is_first = relation.variables[0] == variable
+            start, stop = self.interval(
+                relation, rows.columns[relation.variables[is_first]], is_first
+            )
+            low, high = np.maximum(low, start), np.minimum(high, stop)
+        high = np.where(self.truth(all_of(row_tests), rows), np.maximum(high, low), low)
+        low, high = np.searchsorted(candidates, low), np.searchsorted(candidates, high)
+        return Join(candidates, low, high, all_of(rest))
+
+    def extend(self, variable: str, join: Join, rows: Rows) -> Iterator[tuple[Ints, Rows]]:
+        """Spell a join out in chunks: the rows with `variable` bound, and the parent of each."""
+        cumulative = join.cumulative
+        self.spend(int(cumulative[-1]))
+        for part in even_ranges(cumulative, int(cumulative[-1]) // _CHUNK + 1):
+            sizes = np.diff(cumulative[part.start : part.stop + 1])
+            parent = np.repeat(np.arange(part.start, part.stop), sizes)
+            number = np.arange(cumulative[part.start], cumulative[part.stop])
+            tokens = join.candidates[join.low[parent] + number - cumulative[parent]]
+            extended = rows.take(parent).bind(variable, tokens)
+            passed = np.flatnonzero(self.truth(join.rest, extended))
+            yield parent[passed], extended.take(passed)
+
+    def spend(self, n_groundings: int) -> None:
+        self._budget -= n_groundings
+        if self._budget < 0:
+            raise TooCostly(
+                f"it would look at {self._allowance - self._budget:,} or more combinations of "
+                f"tokens, and the limit is {self._allowance:,}. Tie each variable to another "
+                "with same_sentence or within, or to a list of words"
+            )
+
+    def interval(self, relation: f.Relation, anchor: Ints, is_first: bool) -> tuple[Ints, Ints]:
+        """The positions that a relation leaves one of its tokens, given the other, `anchor`."""
+        tokens = self.tokens
+        if relation.name == "==":
+            return anchor, anchor + 1
+        if relation.name == "same_sentence":
+            assert tokens.sentence is not None
+            sentence = tokens.sentence[anchor]
+            return tokens.sentence_start[sentence], tokens.sentence_start[sentence + 1]
+        document = tokens.document[anchor]
+        start, stop = tokens.document_start[document], tokens.document_start[document + 1]
+        if relation.name == "before":
+            return (start, anchor) if is_first else (anchor + 1, stop)
+        if relation.distance is not None:
+            reach = np.int64(relation.distance)
+            return np.maximum(start, anchor - reach), np.minimum(stop, anchor + reach + 1)
+        return start, stop
+
+    def _atom(self, atom: f.Atom, first: Ints, *others: Ints) -> Bools:
+        tokens = self.tokens
+        match atom:
+            case f.Modelled():
+                return self.corpus.words(first) >= 0
+            case f.Word():
+                matched = np.zeros(len(tokens), dtype=bool)
+                matched[self.matcher.positions(atom.terms)] = True
+                return matched[first]
+            case f.Meta():
+                if atom not in self._documents:
+                    self._documents[atom] = documents_passing(atom, self.corpus.metadata)
+                return self._documents[atom][tokens.document[first]]
+            case f.Relation(name="!="):
+                return first != others[0]
+            case f.Relation():
+                start, stop = self.interval(atom, others[0], is_first=True)
+                return (start <= first) & (first < stop)
+        raise TypeError(atom)
+
+
+def _names_words(formula: f.Formula) -> bool:
+    """Is every token that satisfies it on some word list?"""
+    if isinstance(formula, f.Or):
+        return all(any(map(_names_words, conjuncts(part))) for part in formula.parts)
+    return isinstance(formula, f.Word)
+
+
+def _is_dear(formula: f.Formula) -> bool:
+    return any(isinstance(node, f.Exists | f.Predicate) for node in f.walk(formula))

@@ -1,0 +1,129 @@
+"""Tier 1: rules in which one token has a topic. Seeds, docseeds and focus are such rules.
+
+The observed atoms are joined once, and sort tokens (or whole documents) into a few classes. The
+potentials are then exact, and do not depend on the posterior.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import product
+
+import numpy as np
+
+from regbayes._types import Floats, Ints
+from regbayes.constraints.contract import Marks, Posterior, Potentials
+from regbayes.constraints.observed import Facts, Rows
+from regbayes.constraints.rule import CompiledRule
+from regbayes.constraints.tables import Skeleton, classify
+from regbayes.constraints.weights import Weight
+from regbayes.logic import formulas as f
+from regbayes.logic.clauses import Clauses, all_of, negate
+from regbayes.logic.scopes import relaxed, sees_only_document
+
+MAX_JOINED_LEAVES = 6
+
+
+class SingleTokenRule(CompiledRule):
+    """`premises[c, k]` and `held[c, k]` are P and H for a token of class c that takes topic k."""
+
+    method = "single tokens"
+
+    def __init__(self, weight: Weight, premises: Floats, held: Floats) -> None:
+        self.weight, self.premises, self.held = weight, premises, held
+        self.is_matched = bool(premises.any())
+
+
+class TokenClassRule(SingleTokenRule):
+    marks: Marks
+
+    def __init__(self, weight: Weight, premises: Floats, held: Floats, marks: Marks) -> None:
+        super().__init__(weight, premises, held)
+        self.marks = marks
+
+    def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
+        potentials.add_by_class(self.marks, self.gain(self.premises, self.held))
+
+    def sums(self, posterior: Posterior) -> Floats:
+        counts = posterior.by_class(self.marks)
+        return np.array([(counts * self.held).sum(), (counts * self.premises).sum()])
+
+
+class DocumentClassRule(SingleTokenRule):
+    """`label` gives each document's class. The last is for those that the rule leaves alone."""
+
+    def __init__(self, weight: Weight, premises: Floats, held: Floats, label: Ints) -> None:
+        super().__init__(weight, premises, held)
+        self.label = label
+        self._topics = np.flatnonzero(premises.any(axis=0))
+
+    def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
+        label, gain = self.label[posterior.shard.documents], self.gain(self.premises, self.held)
+        for k in self._topics:
+            potentials.by_document[:, k] += gain[:, k].astype(np.float32)[label]
+
+    def sums(self, posterior: Posterior) -> Floats:
+        label, total = self.label[posterior.shard.documents], np.zeros(2)
+        for k in self._topics:
+            counts = np.bincount(label, posterior.by_document[:, k], minlength=len(self.held))
+            total += counts @ self.held[:, k], counts @ self.premises[:, k]
+        return total
+
+
+def compile_single(
+    clauses: Clauses, facts: Facts, n_topics: int, weight: Weight
+) -> SingleTokenRule | None:
+    """None if the rule does not have this shape."""
+    skeleton = Skeleton(clauses.cases)
+    nodes = (node for clause in skeleton.cases for part in clause for node in f.walk(part))
+    if len(clauses.latent) != 1 or any(isinstance(node, f.Exists) for node in nodes):
+        return None
+    (variable,) = clauses.latent
+    others = [name for name in clauses.variables if name != variable]
+    if others and len(skeleton.leaves) > MAX_JOINED_LEAVES:
+        return None
+
+    corpus, guard = facts.corpus, relaxed(clauses.guard, others)
+    by_document = all(sees_only_document(leaf, variable) for leaf in skeleton.leaves)
+    if by_document:
+        positions = corpus.modelled[corpus.modelled_start[:-1][corpus.lengths > 0]]
+        positions = positions[facts.truth(guard, Rows.of(variable, positions))]
+    else:
+        positions = facts.select(variable, guard)
+    rows, topics = Rows.of(variable, positions), {variable: np.arange(n_topics)}
+
+    if others:
+        label, premises, held = _joined_classes(skeleton, others, rows, topics, facts)
+        per_token = premises.max(axis=1, initial=0)[label]
+        weight.scale = float(per_token[per_token > 0].mean()) if per_token.any() else 1.0
+    else:
+        values = [facts.truth(leaf, rows) for leaf in skeleton.leaves]
+        label, first = classify(values, rows.size)
+        leaves = [value[first, None] for value in values]
+        premises, held = skeleton.tables(leaves, topics, (len(first), n_topics))
+
+    if not by_document:
+        return TokenClassRule(weight, premises, held, Marks(positions, label, len(premises)))
+    document_label = np.full(corpus.n_documents, len(premises))
+    document_label[corpus.tokens.document[positions]] = label
+    premises, held = (np.vstack([table, np.zeros(n_topics)]) for table in (premises, held))
+    return DocumentClassRule(weight, premises, held, document_label)
+
+
+def _joined_classes(
+    skeleton: Skeleton, others: list[str], rows: Rows, topics: Mapping[str, Ints], facts: Facts
+) -> tuple[Ints, Floats, Floats]:
+    """With further variables, a token's class is its number of groundings of each signature."""
+    (n_topics,) = (len(axis) for axis in topics.values())
+    counts, tables = [], []
+    for signature in product([np.False_, np.True_], repeat=len(skeleton.leaves)):
+        premises, held = skeleton.tables(signature, topics, (n_topics,))
+        if premises.any():
+            literals = zip(skeleton.leaves, signature, strict=True)
+            body = all_of(leaf if value else negate(leaf) for leaf, value in literals)
+            counts.append(facts.count(others, body, rows))
+            tables.append([premises, held])
+    label, first = classify(counts, rows.size)
+    by_class = np.array([count[first] for count in counts]).reshape(len(counts), len(first))
+    premises, held = np.einsum("sc,sxk->xck", by_class, np.reshape(tables, (-1, 2, n_topics)))
+    return label, premises, held

@@ -1,0 +1,188 @@
+"""What a user may pass as documents, turned into tokens and metadata."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import regex
+from scipy import sparse
+
+from regbayes.corpus.tokens import Tokens, from_counts, from_token_lists, tokenize
+from regbayes.errors import RegBayesError, RegBayesWarning, listing
+from regbayes.io.columns import column_position
+
+MAX_COUNTED_TOKENS = 2_000_000_000
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}]$|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{15}")
+
+
+class Documents(NamedTuple):
+    tokens: Tokens
+    metadata: pd.DataFrame
+    columns: list[str] | None
+    """For a count matrix, the names of its columns."""
+
+
+def read_documents(
+    X: Any,
+    metadata: Any = None,
+    vocabulary: Any = None,
+    *,
+    text_column: str | Sequence[str] = "text",
+    known: Sequence[str] | None = None,
+) -> Documents:
+    """Strings, token lists, a DataFrame with a `text_column`, or a count matrix.
+
+    A matrix's columns are named by `vocabulary`, else by its own labels, else by `known`.
+    """
+    if isinstance(X, str | bytes | os.PathLike | Mapping) or not _is_collection(X):
+        raise RegBayesError(
+            f"X must be a collection of documents, not a {type(X).__name__}. Pass a list of "
+            "strings or of token lists, a DataFrame with a 'text' column, or a count matrix."
+        )
+    carried = None
+    if isinstance(X, pd.DataFrame):
+        X, carried, labels = _split_frame(X, text_column)
+        vocabulary = labels if vocabulary is None else vocabulary
+    if not sparse.issparse(X):
+        X = np.asarray(X) if hasattr(X, "__array__") else list(X)
+
+    columns = None
+    if _is_matrix(X):
+        counts = _checked_counts(X)
+        columns = _column_names(vocabulary, known, counts.shape[1])
+        tokens = from_counts(counts, columns)
+    elif vocabulary is not None:
+        raise RegBayesError("vocabulary= names the columns of a count matrix, but X holds text.")
+    else:
+        tokens = _text_tokens(X[:, 0] if getattr(X, "shape", ())[1:] == (1,) else X)
+    return Documents(tokens, _checked_metadata(carried, metadata, tokens.n_documents), columns)
+
+
+def _is_collection(X: Any) -> bool:
+    return isinstance(X, Iterable) or hasattr(X, "__array__")
+
+
+def _split_frame(
+    frame: pd.DataFrame, text_column: str | Sequence[str]
+) -> tuple[Any, pd.DataFrame | None, list[str] | None]:
+    """The documents, their metadata, and for counts the names of the columns."""
+    if all(map(pd.api.types.is_numeric_dtype, frame.dtypes)):
+        labelled = all(isinstance(name, str) for name in frame.columns)
+        return frame.to_numpy(dtype=float), None, list(frame.columns) if labelled else None
+    wanted = [text_column] if isinstance(text_column, str) else list(text_column)
+    found = [column_position(name, frame.columns) for name in wanted]
+    places = [0] if frame.shape[1] == 1 else [place for place in found if place is not None]
+    if frame.shape[1] > 1 and None in found:
+        raise RegBayesError(
+            f"X needs one column called '{wanted[found.index(None)]}', but has "
+            f"{listing(frame.columns)}. Name the text's column with text_column=."
+        )
+    rest = frame.iloc[:, [place for place in range(frame.shape[1]) if place not in places]]
+    if len(places) == 1:
+        return frame.iloc[:, places[0]].tolist(), rest, None
+    return joined_text(frame.iloc[:, places]), rest, None
+
+
+def joined_text(columns: pd.DataFrame) -> list[str]:
+    """Several columns as one text a row, with a paragraph for each."""
+    rows = columns.itertuples(index=False)
+    return ["\n\n".join(str(cell) for cell in row if not _is_missing(cell)) for row in rows]
+
+
+def _is_matrix(X: Any) -> bool:
+    if sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biufc"):
+        return True
+    first = X[0] if len(X) else None
+    is_row = isinstance(first, list | tuple | np.ndarray) and len(first) > 0
+    return is_row and isinstance(X[0][0], Number) and not _is_missing(X[0][0])
+
+
+def _checked_counts(X: Any) -> sparse.csr_array:
+    from sklearn.utils import check_array
+
+    try:
+        checked = check_array(X, accept_sparse="csr", dtype=float, ensure_non_negative=True)
+    except ValueError as error:
+        raise RegBayesError(f"X is not a matrix of counts. {error}") from error
+    counts = sparse.csr_array(checked, copy=True)
+    counts.sum_duplicates()
+    if counts.sum() > MAX_COUNTED_TOKENS:
+        raise RegBayesError(f"X counts over {MAX_COUNTED_TOKENS:,} tokens. Fit a sample of it.")
+    return counts
+
+
+def _column_names(vocabulary: Any, known: Sequence[str] | None, n_columns: int) -> list[str]:
+    if vocabulary is None:
+        if known is not None and len(known) != n_columns:
+            raise RegBayesError(
+                f"X has {n_columns} features, but the model is expecting {len(known)} features "
+                "as input. Name the matrix's columns with vocabulary=."
+            )
+        return [f"x{column}" for column in range(n_columns)] if known is None else list(known)
+    if isinstance(vocabulary, Mapping):
+        if sorted(vocabulary.values()) != list(range(len(vocabulary))):
+            raise RegBayesError("vocabulary must map its words to the columns 0, 1, 2 and so on.")
+        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
+    names = [str(word) for word in vocabulary]
+    if len(names) != n_columns or len(set(names)) != n_columns:
+        raise RegBayesError(
+            f"vocabulary needs a distinct word for each of X's {n_columns} columns, "
+            f"but it has {len(names)} words, {len(set(names))} of them distinct."
+        )
+    return names
+
+
+def _text_tokens(documents: Iterable[Any]) -> Tokens:
+    rows = [None if _is_missing(document) else document for document in documents]
+    if all(row is None or isinstance(row, str) for row in rows):
+        tokens = tokenize([row or "" for row in rows])
+        _warn_if_unspaced(tokens)
+        return tokens
+    lists = [[] if row is None else _token_list(row, place) for place, row in enumerate(rows)]
+    return from_token_lists(lists)
+
+
+def _token_list(row: Any, place: int) -> list[str]:
+    items: list[Any] = (
+        list(row) if isinstance(row, Iterable) and not isinstance(row, str) else [None]
+    )
+    if not all(isinstance(item, str) for item in items):
+        raise RegBayesError(
+            f"Documents must all be strings or all be lists of strings, but document {place} "
+            f"is {row!r:.60}."
+        )
+    return items
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or value is pd.NA or (isinstance(value, float) and np.isnan(value))
+
+
+def _warn_if_unspaced(tokens: Tokens) -> None:
+    unspaced = [i for i, w in enumerate(tokens.lexicon) if not w.isascii() and _UNSPACED.match(w)]
+    if tokens.frequency[unspaced].sum() > 0.1 * len(tokens):
+        warnings.warn(
+            "Much of the text is in a script without spaces, and is not segmented into words: a "
+            "Chinese character counts as a word, and so does a whole run of Thai. For better "
+            "topics, cut it with a word segmenter and pass lists of tokens.",
+            RegBayesWarning,
+            stacklevel=2,
+        )
+
+
+def _checked_metadata(carried: pd.DataFrame | None, given: Any, n_documents: int) -> pd.DataFrame:
+    """Metadata is matched to documents by position, never by index."""
+    frame = pd.DataFrame(index=range(n_documents))
+    for part in (carried, given):
+        if part is not None:
+            part = pd.DataFrame(part).reset_index(drop=True)
+            if len(part) != n_documents:
+                raise RegBayesError(f"metadata has {len(part)} rows for {n_documents} documents.")
+            frame = pd.concat([frame.drop(columns=part.columns, errors="ignore"), part], axis=1)
+    return frame

@@ -1,0 +1,86 @@
+"""Which words the model sees, and why the others are left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Set
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import stopwordsiso
+
+from regbayes.corpus.tokens import Tokens
+from regbayes.corpus.words import can_carry_topic, normalize, split_clitics
+from regbayes.errors import RegBayesError, listing
+
+AUTOMATIC, NO_LANGUAGE = "auto", "none"
+_COMMONEST = 50  # words, which tell a corpus's language
+
+
+@dataclass(frozen=True)
+class Pruning:
+    """The settings that choose a vocabulary."""
+
+    language: str
+    stop_words: Set[str]
+    min_count: int
+    protected: Set[str]
+
+    def why_left_out(self, word: str, count: int) -> str | None:
+        """None if the word is modelled."""
+        if word in self.protected:
+            return None
+        if count < self.min_count:
+            return f"rarer than the minimum count of {self.min_count}"
+        if word in self.stop_words:
+            return "a stop word"
+        return None if can_carry_topic(word) else "a number, a lone letter or a clitic"
+
+    def vocabulary(self, tokens: Tokens) -> list[str]:
+        """The modelled words, in alphabetical order."""
+        counted = zip(tokens.lexicon, tokens.frequency.tolist(), strict=True)
+        return sorted(word for word, n in counted if n and self.why_left_out(word, n) is None)
+
+
+def default_min_count(n_tokens: int) -> int:
+    """Rare words cost time and teach little, but a small corpus has few to spare."""
+    return 1 if n_tokens < 1_000 else 2 if n_tokens < 500_000 else 4
+
+
+def normal_forms(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(piece for word in words for piece in split_clitics(normalize(word.strip())))
+
+
+@cache
+def stop_words_of(language: str) -> frozenset[str]:
+    if language == NO_LANGUAGE:
+        return frozenset()
+    if language == "en":  # the other package's English list holds "computer", "web", "research"
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        content = {"bill", "cry", "fire", "interest", "mill", "mine", "system", "thick", "thin"}
+        return frozenset(ENGLISH_STOP_WORDS - content | {"did", "does", "doing", "just", "shall"})
+    return normal_forms(stopwordsiso.stopwords(language))
+
+
+def choose_language(language: str, tokens: Tokens) -> str:
+    """Check a language code. For "auto", take the one whose stop words cover the most text."""
+    code = language.lower().replace("_", "-").split("-")[0]
+    known = sorted(stopwordsiso.langs())
+    if code in (NO_LANGUAGE, *known):
+        return code
+    if code != AUTOMATIC:
+        raise RegBayesError(
+            f"There are no stop words for the language '{language}'. Use 'auto', 'none' with "
+            f"your own stop words, or one of {listing(known, len(known))}."
+        )
+    commonest = np.argsort(-tokens.frequency, kind="stable")[:_COMMONEST]
+    counts = {tokens.lexicon[i]: int(tokens.frequency[i]) for i in commonest}
+
+    def coverage(code: str) -> int:
+        found = [n for word, n in counts.items() if word in stop_words_of(code)]
+        return sum(found) if len(found) >= 4 else 0
+
+    best = max(known, key=coverage)
+    clear = coverage(best) > max(1.2 * coverage("en"), 0.2 * sum(counts.values()))
+    return best if clear else "en"

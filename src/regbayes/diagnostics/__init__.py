@@ -1,0 +1,1 @@
+"""What can be said of rules, topics and documents, before a fit and after."""

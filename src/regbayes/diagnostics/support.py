@@ -1,0 +1,163 @@
+"""Does the corpus bear out a claim that some words belong together?
+
+Mei et al. (2014) want a rule "corroborated by the model", but a constrained fit meets junk as
+readily as sense. So we ask a short fit without rules whether the words keep the same company.
+With c_v the mean topic mix of the documents that hold word v, its own tokens left out,
+
+    support_v = log sum_k c_vk * rest_k / overall_k        rest = mean of c over the other words
+
+Its scale differs tenfold between corpora, so it is judged against random sets of words. A false
+veto is far worse than a miss: `Support.is_refuted` needs five conditions at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq
+from scipy.special import pdtrc
+
+from regbayes._threads import Threads
+from regbayes._types import Floats, Ints
+from regbayes.constraints.contract import Layout, add_cells
+from regbayes.corpus.corpus import Corpus
+from regbayes.inference.cvb0 import CVB0
+from regbayes.inference.loop import run
+from regbayes.inference.state import Priors, State
+
+_PRIORS, _SWEEPS = Priors(n_topics=32, doc_topic=0.1, topic_word=0.01), 15
+_RANDOM_SETS, _NEAREST_WORDS = 300, 100
+
+
+class Support(NamedTuple):
+    by_word: Floats
+    chance: float
+    """The share of random sets, of words about as common, that score as high."""
+    shared_documents: int
+    """Summed over the pairs of words."""
+    expected_documents: float
+    visibility: float
+    """How far two documents with the same word score above the random sets, in their SDs."""
+
+    @property
+    def score(self) -> float:
+        return float(self.by_word.mean())
+
+    @property
+    def is_weak(self) -> bool:
+        """Very short documents show nothing either way, and that is not weakness."""
+        return self.chance > 0.05 and (self.visibility > 3 or self.expected_documents >= 5)
+
+    @property
+    def is_refuted(self) -> bool:
+        observed, expected = self.shared_documents, self.expected_documents
+        as_many_by_chance = pdtrc(observed - 1, expected) if observed else 1.0
+        return bool(
+            len(self.by_word) >= 3
+            and self.chance > 0.2
+            and as_many_by_chance > 0.05
+            and expected >= 5
+            and self.visibility > 3
+        )
+
+
+class Pilot:
+    """A short fit without rules. Its seed is fixed, so verdicts do not vary with the user's."""
+
+    def __init__(self, corpus: Corpus, threads: Threads) -> None:
+        state = State.in_memory(Layout(corpus, []), _PRIORS, threads)
+        run(CVB0(state, corpus.n_documents, np.random.default_rng(0)), [], _SWEEPS, tol=0)
+        (posterior,) = state.posteriors()
+        self._corpus, self._shard, self._psi = corpus, posterior.shard, posterior.psi
+        self._doc_topic = state.counts_by_document()
+        self._distinct = np.bincount(self._shard.document, minlength=corpus.n_documents)
+        self._frequency = np.bincount(self._shard.word, minlength=corpus.n_words)
+
+        sums = self._company_sums()
+        self._overall = sums.sum(axis=0) / max(sums.sum(), 1e-300) + 1e-12
+        self._company = sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-300)
+        seen = np.flatnonzero(sums.any(axis=1))
+        shuffled = np.random.default_rng(0).permutation(seen)  # breaks ties in frequency
+        self._by_frequency = shuffled[np.argsort(self._frequency[shuffled], kind="stable")]
+
+    def support(self, words: Sequence[Ints]) -> tuple[list[int], Support] | None:
+        """Score words, each given as its modelled tokens. Also returns which could be scored."""
+        found = {place: self._mixes(positions) for place, positions in enumerate(words)}
+        found = {place: x for place, x in found.items() if len(x[1])}
+        if len(found) < 2 or len(self._by_frequency) <= len(found):
+            return None
+        documents, mixes = zip(*found.values(), strict=True)
+        by_word = self._scores(np.array([mix.mean(axis=0) for mix in mixes]))
+        null = self._scores(self._company[self._random_sets(list(map(len, documents)))]).mean(
+            axis=1
+        )
+
+        holding = np.bincount(np.concatenate(documents))
+        own = [self._self_score(mix) for mix in mixes if len(mix) > 1]
+        visibility = (np.mean(own) - np.median(null)) / max(null.std(), 1e-12) if own else 0.0
+        return list(found), Support(
+            by_word,
+            chance=float((null >= by_word.mean()).mean()),
+            shared_documents=int((holding * (holding - 1)).sum() // 2),
+            expected_documents=self._expected_documents(list(map(len, documents))),
+            visibility=float(visibility),
+        )
+
+    def _company_sums(self) -> Floats:
+        """Per word, the summed mixes of its documents, each without the word's own tokens."""
+        shard = self._shard
+        others = self._corpus.lengths[shard.document] - shard.count
+        inverse = np.where(others > 1e-6, 1 / np.maximum(others, 1e-6), 0)
+        shape = self._corpus.n_words, self._corpus.n_documents
+        sums = sparse.coo_array((inverse, (shard.word, shard.document)), shape) @ self._doc_topic
+        own = (-inverse * shard.count).astype(np.float32)
+        add_cells(sums, shard.word, own, self._psi, np.arange(shard.n_cells))
+        return np.maximum(sums, 0)
+
+    def _mixes(self, positions: Ints) -> tuple[Ints, Floats]:
+        """The documents that hold these tokens, and the topic mix of their other tokens."""
+        corpus = self._corpus
+        documents, place = np.unique(corpus.tokens.document[positions], return_inverse=True)
+        counts, weights = self._doc_topic[documents], corpus.weights(positions)
+        np.subtract.at(counts, place, weights[:, None] * self._psi[self._shard.cells_of(positions)])
+        has_others = corpus.lengths[documents] - np.bincount(place, weights) > 1e-6
+        counts = np.maximum(counts[has_others], 1e-12)
+        return documents, counts / counts.sum(axis=1, keepdims=True)
+
+    def _scores(self, company: Floats) -> Floats:
+        """`support_v` for sets of words; the last two axes are words and topics."""
+        rest = (company.sum(axis=-2, keepdims=True) - company) / (company.shape[-2] - 1)
+        return np.log(np.maximum((company * rest / self._overall).sum(axis=-1), 1e-12))
+
+    def _self_score(self, mixes: Floats) -> float:
+        n = len(mixes)
+        between = (mixes.sum(axis=0) ** 2 - (mixes**2).sum(axis=0)) / (n * (n - 1))
+        return float(np.log(max((between / self._overall).sum(), 1e-12)))
+
+    def _random_sets(self, frequencies: list[int]) -> Ints:
+        """Sets of distinct words, each from those nearest a rule word in document frequency."""
+        random, ranked = np.random.default_rng(0), self._by_frequency
+        width = min(max(_NEAREST_WORDS, 2 * len(frequencies)), len(ranked))
+        ties = (np.searchsorted(self._frequency[ranked], frequencies, x) for x in ("left", "right"))
+        first = np.clip(sum(ties) // 2 - width // 2, 0, len(ranked) - width)
+        sets = np.empty((_RANDOM_SETS, len(frequencies)), dtype=int)
+        for place, start in enumerate(first):
+            redraw = np.arange(_RANDOM_SETS)
+            while len(redraw):
+                sets[redraw, place] = start + random.integers(width, size=len(redraw))
+                redraw = redraw[(sets[redraw, :place] == sets[redraw, place, None]).any(axis=1)]
+        return ranked[sets]
+
+    def _expected_documents(self, frequencies: list[int]) -> float:
+        """Shared documents by chance, if v is in d with p = 1 - exp(-r_v * distinct words of d)."""
+        size, n_documents = np.unique(self._distinct[self._distinct > 0], return_counts=True)
+
+        def excess(rate: float, frequency: float) -> float:
+            return -n_documents @ np.expm1(-rate * size) - min(frequency, n_documents.sum() - 1e-6)
+
+        rates = np.array([brentq(excess, 0, 100, args=(x,)) for x in frequencies])
+        p = -np.expm1(-rates[:, None] * size)
+        return float(n_documents @ (p.sum(axis=0) ** 2 - (p**2).sum(axis=0)) / 2)

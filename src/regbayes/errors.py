@@ -1,0 +1,41 @@
+"""The errors and warnings that regbayes raises for things a user can mend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RegBayesError(ValueError):
+    """Bad input. The message names the cause; the command line prints it and exits with 2."""
+
+
+class RuleError(RegBayesError):
+    """A rule that cannot be read or run. `line` and `column` count from 1, where known."""
+
+    def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+        self.column = column
+
+
+class ModelFileError(RegBayesError):
+    """A saved model that is damaged, or that a later version wrote."""
+
+
+class RegBayesWarning(UserWarning):
+    """Something about the data or the rules that the user should read."""
+
+
+def did_you_mean(name: str, choices: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest choice; or nothing."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    near = get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean '{by_folded[near[0]]}'?" if near else ""
+
+
+def listing(items: Iterable[object], limit: int = 8) -> str:
+    """Items for a message: "a, b, c", or "a, b and 5 more" past the limit."""
+    names = [str(item) for item in items]
+    shown = ", ".join(names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"

@@ -1,0 +1,1 @@
+"""The sweep, the loop around it, and inference for new documents."""

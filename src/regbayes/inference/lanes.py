@@ -1,0 +1,144 @@
+"""Eight float32 lanes as a Numba type, so that kernels spell out their vector operations.
+
+LLVM's automatic vectoriser leaves loops over 20 or 30 topics slow. An explicit `<8 x float>` is
+portable: it becomes one AVX register, or two on NEON and SSE.
+
+Numba's disk cache does not notice edits here. After one, delete `inference/__pycache__`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+
+
+def padded(n_topics: int) -> int:
+    """The width of a row of topics: the next multiple of the lane count."""
+    return -(-n_topics // LANES) * LANES
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="float32x8")
+
+
+_lanes = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _is_matrix(array: Any) -> bool:
+    return array.dtype == types.float32 and array.ndim == 2 and array.layout == "C"
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """A vector pointer to `matrix[row, column]`, the first three arguments. Not bounds-checked."""
+    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
+    index = [context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2)]
+    pointer = cgutils.get_item_pointer(context, builder, signature.args[0], matrix, index)
+    return builder.bitcast(pointer, _VECTOR.as_pointer())
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, LANES), order))
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column:column + 8]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return (_lanes(matrix, row, column), emit) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
+    """`matrix[row, column:column + 8] = value`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
+        return context.get_dummy_value()
+
+    return (types.void(matrix, row, column, value), emit) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start fetching the cache line of `matrix[row, column]`. Any address is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bytes_ = ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [bytes_, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(_address(context, builder, signature, arguments), bytes_)
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # read, keep, data
+        return context.get_dummy_value()
+
+    return (types.void(matrix, row, column), emit) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """A number in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        scalar = context.cast(builder, arguments[0], signature.args[0], types.float32)
+        vector = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), scalar, _INT(0))
+        return _shuffle(builder, vector, [0] * LANES)
+
+    return _lanes(value), emit
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """The sum of the lanes, added in a fixed order."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        for distance in (4, 2, 1):
+            partner = _shuffle(builder, vector, [lane ^ distance for lane in range(LANES)])
+            vector = builder.fadd(vector, partner)
+        return builder.extract_element(vector, _INT(0))
+
+    return types.float32(value), emit
+
+
+def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
+    def typer(_: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return instruction(builder, *arguments)
+
+        return _lanes(left, right), emit
+
+    return intrinsic(typer)
+
+
+def _define_operator(symbol: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
+    operation = _lanewise(instruction)
+
+    @overload(symbol)
+    def _(left, right):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
+        if left == right == _lanes:
+            return lambda left, right: operation(left, right)
+        return None
+
+
+maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)

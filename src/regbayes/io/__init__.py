@@ -1,0 +1,1 @@
+"""Files: tables in and out, the model archive, and safe writing."""

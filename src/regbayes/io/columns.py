@@ -1,0 +1,28 @@
+"""Finding a column by name, and reading a cell as text."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
+
+
+def column_position(name: str, columns: Iterable[Any]) -> int | None:
+    """The one column of this name or, failing that, the one that differs in case or spacing."""
+    names = [str(column) for column in columns]
+    for form in (str, loosely):
+        places = [place for place, other in enumerate(names) if form(other) == form(name)]
+        if len(places) == 1:
+            return places[0]
+    return None
+
+
+def loosely(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def cell_text(cell: Any) -> str:
+    """A cell as a spreadsheet shows it: 1990 for 1990.0, and a date without its midnight."""
+    if isinstance(cell, date):
+        return cell.isoformat().removesuffix("T00:00:00")
+    if isinstance(cell, float):
+        return "" if cell != cell else str(cell).removesuffix(".0")
+    return "" if cell is None else str(cell)

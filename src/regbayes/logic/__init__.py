@@ -1,0 +1,1 @@
+"""The rule language: its grammar, syntax tree, printing, checking and meaning."""

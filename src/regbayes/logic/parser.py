@@ -1,0 +1,230 @@
+"""Rule text to statements. Names are not looked up here; `Codebook` does that."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import regex
+from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
+
+from regbayes.logic import formulas as f
+from regbayes.logic import statements as s
+from regbayes.logic.mistakes import Mistake, explain_syntax, located_error
+
+MAX_DEPTH = 50
+_QUOTED_OR_COMMENT = regex.compile(r'(?m)"[^"\n]*"|`[^`\n]*`|((?:^#|(?<=\s)#(?!\S)).*)')
+_RELATIONS = {
+    "same_document": "i, j",
+    "same_sentence": "i, j",
+    "before": "i, j",
+    "within": "i, j, 4",
+}
+_KINDS: dict[str, Any] = {
+    kind.kind: kind for kind in (s.MustLink, s.CannotLink, s.Inclusion, s.Exclusion)
+}
+
+
+def parse(text: str, source: str = "") -> list[s.Statement]:
+    """The statements of a rule file whose lines end in "\\n". `source` names it in errors."""
+    code = _QUOTED_OR_COMMENT.sub(lambda match: " " * len(match[0]) if match[1] else match[0], text)
+    try:
+        statements: Any = _parser().parse(code)
+    except Mistake as mistake:
+        raise mistake.in_text(text, source) from None
+    except UnexpectedInput as error:
+        position = _position(error, code)
+        expected = getattr(error, "accepts", None) or getattr(error, "allowed", None) or set()
+        line, column = code.count("\n", 0, position) + 1, position - code.rfind("\n", 0, position)
+        message = explain_syntax(code, position, expected)
+        raise located_error(message, text, source, line, column) from None
+    return statements
+
+
+def _position(error: UnexpectedInput, code: str) -> int:
+    """Where the parser stopped; for a statement cut short, just after its last character."""
+    position = error.pos_in_stream or 0
+    if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+        position = len(code)
+    return len(code[:position].rstrip()) if code[position : position + 1] in "\n" else position
+
+
+@cache
+def _parser() -> Lark:
+    grammar = resources.files("regbayes.logic").joinpath("grammar.lark").read_text("utf-8")
+    return Lark(grammar, parser="lalr", regex=True, transformer=_Builder())
+
+
+def _located(text: str, token: Any) -> f.Located:
+    name = f.Located(text)
+    name.line, name.column = token.line, token.column
+    return name
+
+
+def _unquote(text: str) -> str:
+    return text[1:-1].replace(2 * text[0], text[0]) if text[:1] in ('"', "`") else text
+
+
+def _share(token: Token, what: str) -> float:
+    if not 0 <= float(token) <= 1:
+        raise Mistake(f"A {what} is a share from 0 to 1, such as 0.9, not {token}.", token)
+    return float(token)
+
+
+def _check_depth(formula: f.Formula, at: Token) -> f.Formula:
+    level = [formula]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in f.children(node)]
+    if level:
+        raise Mistake(f"The formula is nested over {MAX_DEPTH} deep. Split it into rules.", at)
+    return formula
+
+
+@v_args(inline=True)
+class _Builder(Transformer[Token, Any]):
+    """One method per rule of the grammar."""
+
+    def start(self, *statements: s.Statement) -> list[s.Statement]:
+        """A rule without a name is called after its kind and place among the rules: seed_3."""
+        named, place = [], 0
+        for statement in statements:
+            if isinstance(statement, s.Claim):
+                place += 1
+                name = statement.name or _located(f"{statement.kind}_{place}", statement.name)
+                statement = replace(statement, name=name)
+            named.append(statement)
+        return named
+
+    def topics(self, names: tuple[str, ...]) -> s.Topics:
+        return s.Topics(names)
+
+    def group(self, name: str, names: tuple[str, ...]) -> s.Group:
+        return s.Group(name, names)
+
+    def word_list(self, name: str, words: tuple[f.Term, ...]) -> s.WordList:
+        return s.WordList(name, words)
+
+    def ignore(self, words: tuple[f.Term, ...]) -> s.Ignore:
+        return s.Ignore(words)
+
+    def concept(self, _: Token, name: str, words: tuple[f.Term, ...]) -> s.Concept:
+        return s.Concept(name, words)
+
+    def seed(self, kind: Token, name: str, words: Any, negated: Any, topics: Any) -> s.Seed:
+        return s.Seed(name or _located("", kind), words, topics, bool(negated))
+
+    def docseed(self, kind: Token, name: str, test: Any, negated: Any, topics: Any) -> s.DocSeed:
+        test = _check_depth(test, kind)
+        return s.DocSeed(name or _located("", kind), test, topics, bool(negated))
+
+    def link(self, kind: Token, name: str, words: tuple[f.Term, ...]) -> s.Claim:
+        return _KINDS[str(kind)](name or _located("", kind), words)
+
+    def neighbours(self, kind: Token, name: str, topic: str, other: str) -> s.Claim:
+        return _KINDS[str(kind)](name or _located("", kind), topic, other)
+
+    def rule(self, kind: Token, name: str, formula: f.Formula) -> s.Rule:
+        return s.Rule(name or _located("", kind), _check_depth(formula, kind))
+
+    def claim(self, claim: s.Claim, belief: dict[str, Any] | None, *options: Token) -> s.Claim:
+        changes = belief or {}
+        for option in options:
+            if option.type == "KEEP":
+                changes["keep"] = True
+            elif not isinstance(claim, s.Concept):
+                raise Mistake("Only a concept has a focus. Remove the option.", option)
+            elif option.type == "SENTENCE":
+                changes["focus_scope"] = "sentence"
+            else:
+                changes["focus"] = None if option.type == "OFF" else _share(option, "focus")
+        return replace(claim, **changes)
+
+    def belief(self, bound: Token | None, *numbers: Token) -> dict[str, Any]:
+        shares = [_share(number, "belief") for number in numbers]
+        return {"bound": str(bound or ">=").replace("==", "="), "belief": shares}
+
+    def option(self, token: Token) -> Token:
+        return token
+
+    def names(self, *items: Any) -> tuple[Any, ...]:
+        return items
+
+    words = names
+
+    def name(self, token: Token) -> str:
+        if not _unquote(token).strip():
+            raise Mistake("A name cannot be blank. Write one between the backticks.", token)
+        return _located(_unquote(token), token)
+
+    def term(self, token: Token) -> f.Term:
+        excluded, text = token.startswith("-"), token.removeprefix("-")
+        if token.type == "PHRASE":
+            return f.Term(_located(_unquote(text), token), "literal", excluded)
+        if text in ("", "$"):
+            raise Mistake(f"'{token}' needs a word straight after it, with no space.", token)
+        if text.startswith("$"):
+            return f.Term(_located(_unquote(text[1:]), token), "list", excluded)
+        return f.Term(_located(text, token), "word", excluded)
+
+    def iff(self, *parts: f.Formula) -> f.Formula:
+        return f.Iff(parts)
+
+    def implies(self, *parts: f.Formula) -> f.Formula:
+        return f.Implies(parts)
+
+    def any_of(self, *parts: f.Formula) -> f.Formula:
+        return f.Or(parts)
+
+    def all_of(self, *parts: f.Formula) -> f.Formula:
+        return f.And(parts)
+
+    def negation(self, _: Token, part: f.Formula) -> f.Formula:
+        return f.Not((part,))
+
+    def quantified(self, kind: Token, variables: tuple[str, ...], body: f.Formula) -> f.Formula:
+        return (f.Forall if kind == "forall" else f.Exists)(variables, body)
+
+    def topic(self, variable: str, topics: tuple[str, ...]) -> f.Formula:
+        return f.Topic((variable,), topics)
+
+    def word(self, variable: str, terms: tuple[f.Term, ...]) -> f.Formula:
+        return f.Word((variable,), terms)
+
+    def tag(self, variable: str, tags: tuple[str, ...]) -> f.Formula:
+        return f.Tag((variable,), tags)
+
+    def meta(self, variable: str, column: str, comparison: tuple[str, Any]) -> f.Formula:
+        return f.Meta((variable,), column, *comparison)
+
+    def column_test(self, column: str, comparison: tuple[str, Any]) -> f.Formula:
+        return f.Meta(("i",), column, *comparison)
+
+    def identity(self, left: str, operator: Token, right: str) -> f.Formula:
+        return f.Relation((left, right), str(operator))
+
+    def call(self, name: str, arguments: tuple[str, ...]) -> f.Formula:
+        if name not in _RELATIONS:
+            return f.Predicate(arguments, name)
+        distance = arguments[2:]
+        expected = 3 if name == "within" else 2
+        if len(arguments) != expected or not all(
+            regex.fullmatch("[0-9]{1,9}", d) for d in distance
+        ):
+            raise Mistake(f"Write this atom as {name}({_RELATIONS[name]}).", name)
+        return f.Relation(arguments[:2], name, int(distance[0]) if distance else None)
+
+    def comparison(self, operator: Token, value: str | float) -> tuple[str, Any]:
+        return str(operator), (value,)
+
+    def membership(self, negated: Token | None, *values: str | float) -> tuple[str, Any]:
+        return "not in" if negated else "in", values
+
+    def value(self, token: Token) -> str | float:
+        if token.type != "NUMBER":
+            return _unquote(str(token))
+        if not math.isfinite(float(token)):
+            raise Mistake(f"{token} is too large for a number. Quote it if it is text.", token)
+        return float(token)

@@ -1,0 +1,203 @@
+"""The statements of a codebook. The parser returns them, and Python code may build them.
+
+Wherever a list of words or names is taken, a bare string is a list of one. A word is written as
+in a rule file (`"hospital*"`, `"-hospitality"`, `"$negation"`); one with spaces is a phrase.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Any, ClassVar, Literal, TypeAlias
+
+import regex
+
+from regbayes.errors import RuleError
+from regbayes.logic.formulas import Formula, Term
+
+DEFAULT_FOCUS = 0.7
+_BARE_WORD = regex.compile(r'(?!@[\d.=<>]|[@#]$|[-$])(?:(?!->)[^\s,;()"`])+')
+
+Words: TypeAlias = str | Sequence[str | Term]
+Names: TypeAlias = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A line of a rule file. Its `words`, `topics` and `belief` become tuples."""
+
+    kind: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for field, convert in [("words", _term), ("topics", _name), ("belief", float)]:
+            if not hasattr(self, field):
+                continue
+            given = getattr(self, field)
+            items = [given] if isinstance(given, str | Real) else given
+            try:
+                converted = tuple(map(convert, sorted(items) if isinstance(items, set) else items))
+            except (TypeError, ValueError) as error:
+                raise RuleError(f"{self._title()} cannot take {field}={given!r}.") from error
+            if not converted and field != "belief":
+                raise RuleError(f"{self._title()} has an empty list of {field}. Give at least one.")
+            object.__setattr__(self, field, converted)
+
+    def _title(self) -> str:
+        name = getattr(self, "name", None)
+        return f"The {self.kind} '{name}'" if name else f"A {self.kind} statement"
+
+
+@dataclass(frozen=True)
+class Topics(Statement):
+    """Names topics that have no concept of their own."""
+
+    kind = "topics"
+    topics: Names
+
+
+@dataclass(frozen=True)
+class Group(Statement):
+    """A set of topics, which may stand wherever a topic does."""
+
+    kind = "group"
+    name: str
+    topics: Names
+
+
+@dataclass(frozen=True)
+class WordList(Statement):
+    """A list of words, used as `$name`."""
+
+    kind = "words"
+    name: str
+    words: Words
+
+
+@dataclass(frozen=True)
+class Ignore(Statement):
+    """More stop words."""
+
+    kind = "ignore"
+    words: Words
+
+
+@dataclass(frozen=True)
+class Claim(Statement):
+    """A statement that constrains the posterior and gets a verdict.
+
+    `belief` is the share of cases in which it holds, or several raters' shares; none means 1.
+    `bound` makes that a floor (">="), an equality ("=") or a ceiling ("<=").
+    `keep` forbids setting the rule aside.
+    """
+
+    name: str
+    _: KW_ONLY
+    belief: float | Sequence[float] = ()
+    bound: Literal[">=", "=", "<="] = ">="
+    keep: bool = False
+
+    @property
+    def beliefs(self) -> tuple[float, ...]:
+        return tuple(self.belief) if isinstance(self.belief, Sequence) else (self.belief,)
+
+
+@dataclass(frozen=True)
+class Concept(Claim):
+    """Names a topic, sends these words to it, and keeps it focused on them.
+
+    `focus` is the share of the topic that should lie in a `focus_scope` with a seed, or None.
+    """
+
+    kind = "concept"
+    words: Words
+    _: KW_ONLY
+    focus: float | None = DEFAULT_FOCUS
+    focus_scope: Literal["document", "sentence"] = "document"
+
+
+@dataclass(frozen=True)
+class Seed(Claim):
+    """These words take one of these topics or, if `negated`, none of them."""
+
+    kind = "seed"
+    words: Words
+    topics: Names
+    negated: bool = False
+
+
+@dataclass(frozen=True)
+class DocSeed(Claim):
+    """Documents that pass a test such as `'party == "R"'` take these topics, or avoid them."""
+
+    kind = "docseed"
+    test: Formula | str
+    topics: Names
+    negated: bool = False
+
+
+@dataclass(frozen=True)
+class Link(Claim):
+    words: Words
+
+
+class MustLink(Link):
+    """Any two of these words take the same topic."""
+
+    kind = "must_link"
+
+
+class CannotLink(Link):
+    """No two of these words take the same topic."""
+
+    kind = "cannot_link"
+
+
+@dataclass(frozen=True)
+class Neighbours(Claim):
+    topic: str
+    other: str
+
+
+class Inclusion(Neighbours):
+    """A token of `topic` has another token of `other` in its sentence."""
+
+    kind = "inclusion"
+
+
+class Exclusion(Neighbours):
+    """A token of `topic` has no other token of `other` in its sentence."""
+
+    kind = "exclusion"
+
+
+@dataclass(frozen=True)
+class Rule(Claim):
+    """Any formula, such as `"forall i: word(i, fee) -> not topic(i, pets)"`."""
+
+    kind = "rule"
+    formula: Formula | str
+
+
+def terms_of(words: Iterable[str | Term]) -> tuple[Term, ...]:
+    """A statement's `words`, with their type known."""
+    return tuple(map(_term, words))
+
+
+def _term(word: str | Term) -> Term:
+    if isinstance(word, Term):
+        return word
+    text = " ".join(_name(word).split())
+    excluded = text.startswith("-")
+    text = text.removeprefix("-")
+    if text.startswith("$"):
+        return Term(text[1:], "list", excluded)
+    if len(text) > 1 and text[0] == text[-1] == '"':
+        return Term(text[1:-1], "literal", excluded)
+    return Term(text, "word" if _BARE_WORD.fullmatch(text) else "literal", excluded)
+
+
+def _name(name: Any) -> str:
+    if not isinstance(name, str) or not name.strip():
+        raise TypeError(name)
+    return name

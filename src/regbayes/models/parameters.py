@@ -1,0 +1,45 @@
+"""Checks and conversions for parameters that several estimators share."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from joblib import cpu_count
+
+from regbayes._threads import Threads
+from regbayes.errors import RegBayesError
+
+
+def number(name: str, value: Any, low: float, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise RegBayesError(f"{name} must be a number {_range(low, high)}, not {value!r}.")
+    return float(value)
+
+
+def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise RegBayesError(f"{name} must be a whole number {_range(low, high)}, not {value!r}.")
+    return int(value)
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        random_state = int(random_state.randint(2**31))
+    elif random_state is not None and not isinstance(random_state, np.random.Generator):
+        whole_number("random_state", random_state, 0)
+    return np.random.default_rng(random_state)
+
+
+def threads(n_jobs: Any) -> Threads:
+    """As in scikit-learn: None is one, and -1 is every core."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise RegBayesError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    n_threads = 1 if n_jobs is None else int(n_jobs)
+    return Threads(n_threads if n_threads > 0 else max(1, cpu_count() + 1 + n_threads))
+
+
+def _range(low: float, high: float) -> str:
+    return f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:,g}"

@@ -1,0 +1,1 @@
+"""Topic models that follow a codebook."""

@@ -1,0 +1,243 @@
+"""What the topic models share: reading, fitting around one inference step, and publishing."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from regbayes._threads import Threads
+from regbayes._types import Floats
+from regbayes.constraints.observed import Facts
+from regbayes.constraints.rule import CompiledRule
+from regbayes.corpus.corpus import Corpus
+from regbayes.corpus.inputs import read_documents
+from regbayes.diagnostics.coding import Evidence, fit_coder
+from regbayes.diagnostics.perplexity import completion_perplexity
+from regbayes.errors import RegBayesWarning
+from regbayes.inference.loop import History
+from regbayes.inference.state import Priors, State
+from regbayes.io.archive import Archive
+from regbayes.io.progress import Progress
+from regbayes.logic.codebook import Codebook
+from regbayes.models import parameters
+from regbayes.models.saving import Saveable
+from regbayes.models.topics import storage
+from regbayes.models.topics.fitted import Coding, Fitted
+from regbayes.models.topics.preparation import Prepared, choose_n_topics, prepare, read_stop_words
+from regbayes.models.topics.steering import Steering
+from regbayes.models.topics.summary import summarise
+
+_TOP_WORDS = 20
+
+
+class Plan(NamedTuple):
+    prepared: Prepared
+    steering: Steering
+    priors: Priors
+    stop_words: list[str]
+
+
+class _Published(NamedTuple):
+    shares: Floats
+    lengths: Floats
+    evidence: Evidence | None
+
+
+class TopicModel(TransformerMixin, Saveable):
+    """A subclass says which rules are in force (`_steer`) and how topics are found (`_infer`)."""
+
+    n_components: int | None
+    rules: Any
+    doc_topic_prior: float | None
+    topic_word_prior: float | None
+    text_column: Any
+    language: str
+    stop_words: Any
+    min_count: int | None
+    random_state: Any
+    n_jobs: int | None
+    verbose: bool
+
+    def fit(self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None) -> Self:
+        """Learn topics from documents.
+
+        Args:
+            X: strings, lists of tokens, a DataFrame whose other columns are metadata, or a
+                documents-by-words matrix of counts.
+            y: ignored.
+            metadata: a table with a row per document, in the same order, for rules to read.
+            vocabulary: the words of a matrix's columns, as a list or a mapping to columns.
+        """
+        self._fit(X, metadata, vocabulary)
+        return self
+
+    def fit_transform(
+        self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None
+    ) -> Floats:
+        """`fit`, and return what `transform` gives for the same documents."""
+        return self._fit(X, metadata, vocabulary).shares
+
+    def fit_code(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Coding:
+        """`fit`, and return what `code` gives for the same documents."""
+        published = self._fit(X, metadata, vocabulary)
+        return self._fitted.coding(*published)
+
+    def transform(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Floats:
+        """Each document's topic shares, with the rules on and their weights frozen.
+
+        Rows sum to 1, and do not depend on the other documents of the call. One with no word of
+        the vocabulary gets equal shares; `code` flags it.
+        """
+        facts = self._facts(X, metadata, vocabulary)
+        with parameters.threads(self.n_jobs) as threads:
+            return self._fitted.shares(facts, threads)
+
+    def code(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Coding:
+        """The tables of documents.csv and codes.csv, without `id`, as `.documents` and `.codes`."""
+        facts = self._facts(X, metadata, vocabulary)
+        with parameters.threads(self.n_jobs) as threads:
+            shares = self._fitted.shares(facts, threads)
+        return self._fitted.coding(shares, facts.corpus.lengths, self._fitted.evidence(facts))
+
+    def perplexity(self, X: Any, *, vocabulary: Any = None) -> float:
+        """Perplexity of half of each document, given its other half. No rule takes part."""
+        counts, fitted = self._facts(X, None, vocabulary).corpus.counts, self._fitted
+        with parameters.threads(self.n_jobs) as threads:
+            return completion_perplexity(counts, fitted.topic_word, fitted.priors, threads)
+
+    def score(self, X: Any, y: Any = None, *, vocabulary: Any = None) -> float:
+        """Minus the log of `perplexity`, so that higher is better."""
+        return -math.log(self.perplexity(X, vocabulary=vocabulary))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(self.topic_names_, dtype=object)
+
+    def _steer(
+        self, codebook: Codebook, prepared: Prepared, n_topics: int, pilot: Threads | None
+    ) -> Steering:
+        """Decide which rules are in force. `pilot` runs the fit that measures their support."""
+        raise NotImplementedError
+
+    def _infer(
+        self,
+        corpus: Corpus,
+        rules: list[CompiledRule],
+        priors: Priors,
+        threads: Threads,
+        progress: Progress,
+    ) -> tuple[State, History]:
+        raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        """Those of the subclass, before any text is read."""
+
+    def _plan(
+        self, X: Any, metadata: Any = None, vocabulary: Any = None, pilot: Threads | None = None
+    ) -> Plan:
+        """Everything that comes before the first sweep."""
+        self._check_parameters()
+        codebook, stop_words = Codebook(self.rules), read_stop_words(self.stop_words)
+        priors = self._priors(choose_n_topics(self.n_components, codebook))
+        documents = read_documents(X, metadata, vocabulary, text_column=self.text_column)
+        prepared = prepare(documents, codebook, self.language, stop_words, self.min_count)
+        steering = self._steer(codebook, prepared, priors.n_topics, pilot)
+        return Plan(prepared, steering, priors, stop_words)
+
+    def _fit(self, X: Any, metadata: Any, vocabulary: Any) -> _Published:
+        with parameters.threads(self.n_jobs) as threads, Progress(self.verbose) as progress:
+            progress.stage("Reading the text and the rules", announce=False)
+            prepared, steering, priors, stop_words = self._plan(X, metadata, vocabulary, threads)
+            corpus = prepared.facts.corpus
+            progress.stage(
+                f"Fitting {priors.n_topics} topics to {corpus.lengths.sum():,.0f} tokens"
+            )
+            state, history = self._infer(corpus, steering.enforced, priors, threads, progress)
+            fitted = summarise(steering, prepared, state, history)
+            del state
+            progress.stage("Scoring the documents")
+            published = _last_transform(fitted, prepared.facts, threads)
+        self._publish(fitted)
+        self._stop_words = stop_words
+        self._warn(history)
+        return published
+
+    def _priors(self, n_topics: int) -> Priors:
+        alpha = 0.1 if self.doc_topic_prior is None else self.doc_topic_prior
+        beta = 0.01 if self.topic_word_prior is None else self.topic_word_prior
+        return Priors(
+            n_topics,
+            parameters.number("doc_topic_prior", alpha, 1e-12, 1e6),
+            parameters.number("topic_word_prior", beta, 1e-12, 1e6),
+        )
+
+    def _publish(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+        self.codebook_ = fitted.codebook
+        self.components_ = fitted.topic_word
+        self.vocabulary_ = {word: column for column, word in enumerate(fitted.vocabulary)}
+        self.topic_names_ = list(fitted.topic_names)
+        self.rules_ = fitted.verdicts.copy()
+        self.n_components_, self.doc_topic_prior_, self.topic_word_prior_ = fitted.priors
+        self.language_, self.converged_ = fitted.details["language"], fitted.details["converged"]
+        self.n_iter_ = len(fitted.details["changes"])
+        top = np.argsort(-fitted.topic_word, axis=1, kind="stable")[:, :_TOP_WORDS]
+        words = [" ".join(fitted.vocabulary[v].replace(" ", "_") for v in row) for row in top]
+        self.topics_ = pd.DataFrame(
+            {"topic": self.topic_names_, "share": fitted.topic_shares, "words": words}
+        )
+
+    def _warn(self, history: History) -> None:
+        for verdict in self.rules_[self.rules_.status != "held"].itertuples():
+            message = (
+                f"The rule '{verdict.rule}' is {verdict.status.replace('_', ' ')}. {verdict.reason}"
+            )
+            warnings.warn(message, RegBayesWarning, stacklevel=4)
+        if not history.converged:
+            warnings.warn(
+                f"The fit has not converged after {self.n_iter_} sweeps: the last moved "
+                f"{history.change[-1]:.2%} of the tokens. Allow more sweeps with max_iter.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+    def _facts(self, X: Any, metadata: Any, vocabulary: Any) -> Facts:
+        check_is_fitted(self)
+        known = self._fitted.vocabulary
+        documents = read_documents(
+            X, metadata, vocabulary, text_column=self.text_column, known=known
+        )
+        return self._fitted.facts_of(documents)
+
+    def _saved_parameters(self) -> dict[str, Any]:
+        rules = str(self.codebook_) if self.codebook_.statements else None
+        return {"rules": rules, "stop_words": self._stop_words or None}
+
+    def _export(self) -> Archive:
+        return storage.export(self._fitted)
+
+    def _restore(self, state: Archive) -> None:
+        self._publish(storage.restore(state))
+        self._stop_words = list(self.stop_words or [])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.positive_only = True
+        return tags
+
+
+def _last_transform(fitted: Fitted, facts: Facts, threads: Threads) -> _Published:
+    """Score the training corpus as if it were new. Gives `fitted` its topic shares and coder."""
+    shares, lengths = fitted.shares(facts, threads), facts.corpus.lengths
+    fitted.topic_shares = np.average(shares, axis=0, weights=lengths)
+    if (evidence := fitted.evidence(facts)) is not None:
+        fitted.coder = fit_coder(evidence, np.delete(shares, fitted.concepts, axis=1), threads)
+    return _Published(shares, lengths, evidence)

@@ -1,0 +1,121 @@
+"""All that a fitted topic model knows, and how it reads new documents."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from regbayes._threads import Threads
+from regbayes._types import Floats, Ints
+from regbayes.constraints.compiler import Compiler
+from regbayes.constraints.matching import Matcher
+from regbayes.constraints.observed import Facts
+from regbayes.constraints.rule import CompiledRule
+from regbayes.constraints.weights import FixedWeight
+from regbayes.corpus.corpus import Corpus
+from regbayes.corpus.inputs import Documents
+from regbayes.corpus.words import normalize
+from regbayes.diagnostics.coding import Coder, Evidence
+from regbayes.inference.fold_in import fold_in
+from regbayes.inference.state import Priors
+from regbayes.logic.codebook import Codebook
+from regbayes.logic.formulas import Formula
+from regbayes.models.topics.steering import seed_tokens
+
+
+class Coding(NamedTuple):
+    """Tables with a row for each document, in order."""
+
+    documents: pd.DataFrame
+    """`n_tokens`, `top_topic`, `top_concept`, and a share for each topic."""
+    codes: pd.DataFrame
+    """0 or 1 for each concept."""
+
+
+class FrozenRule(NamedTuple):
+    """A formula with the weight that the fit ended on."""
+
+    name: str
+    formula: Formula
+    weight: float
+    target: float
+    scale: float
+
+    @classmethod
+    def of(cls, name: str, formula: Formula, rule: CompiledRule) -> FrozenRule:
+        return cls(name, formula, rule.weight.value, rule.weight.target, rule.weight.scale)
+
+    def compile(self, compiler: Compiler) -> CompiledRule:
+        weight = FixedWeight(self.target, tolerance=0, value=self.weight)
+        rule = compiler.compile(self.name, self.formula, weight)
+        weight.scale = self.scale
+        return rule
+
+
+@dataclass
+class Fitted:
+    codebook: Codebook
+    priors: Priors
+    vocabulary: list[str]
+    ignored_columns: list[int]
+    """Columns of a count matrix that `ignore` or the stop words emptied."""
+    wildcards: dict[str, list[str]]
+    topic_word: Floats
+    topic_names: list[str]
+    rules: list[FrozenRule]
+    verdicts: pd.DataFrame
+    details: dict[str, Any]
+    """How the fit went: `language`, `min_count`, `changes` and `converged`."""
+    coder: Coder | None = None
+    topic_shares: Floats = field(default_factory=lambda: np.zeros(0))
+
+    @property
+    def concepts(self) -> list[int]:
+        """The topics of the concepts in force."""
+        names = {concept.name for concept in self.codebook.concepts}
+        return [k for k, name in enumerate(self.topic_names) if name in names]
+
+    def facts_of(self, documents: Documents) -> Facts:
+        """New documents, prepared as the training corpus was."""
+        tokens, metadata = documents.tokens, documents.metadata
+        if documents.columns == self.vocabulary:
+            column: Ints = np.arange(len(self.vocabulary), dtype=np.int32)
+        else:
+            column = Corpus.over(tokens, list(map(normalize, self.vocabulary)), metadata).column
+        column[np.isin(column, self.ignored_columns)] = -1
+        corpus = Corpus(tokens, column, len(self.vocabulary), metadata)
+        return Facts(corpus, Matcher(tokens, self.wildcards))
+
+    def shares(self, facts: Facts, threads: Threads) -> Floats:
+        compiler = Compiler(self.codebook, facts, self.priors.n_topics)
+        constraints = [rule.compile(compiler) for rule in self.rules]
+        return fold_in(facts.corpus, self.topic_word, self.priors, constraints, threads)
+
+    def evidence(self, facts: Facts) -> Evidence | None:
+        """What the coder reads, if any concept is in force."""
+        in_force = [x for x in self.codebook.concepts if x.name in self.topic_names]
+        seeds = [seed_tokens(concept, self.codebook, facts) for concept in in_force]
+        return Evidence.of(facts.corpus, self.vocabulary, seeds) if seeds else None
+
+    def coding(self, shares: Floats, lengths: Floats, evidence: Evidence | None) -> Coding:
+        """A document with no modelled token gets `n_tokens` 0, and nothing else."""
+        names, concepts, empty = (
+            np.array(self.topic_names, dtype=object),
+            self.concepts,
+            lengths == 0,
+        )
+        top_concept, about = np.full(len(shares), None), np.zeros((len(shares), 0), dtype=bool)
+        if self.coder is not None and evidence is not None:
+            best, about = self.coder.code(evidence, shares[:, concepts])
+            top_concept = names[concepts][best]
+        summary = {
+            "n_tokens": np.ceil(lengths.round(6)).astype(int),
+            "top_topic": pd.Series(names[shares.argmax(axis=1)]).mask(empty),
+            "top_concept": pd.Series(top_concept).mask(empty),
+        }
+        by_topic = pd.DataFrame(np.where(empty[:, None], np.nan, shares), columns=list(names))
+        codes = pd.DataFrame(np.where(empty[:, None], np.nan, about), columns=list(names[concepts]))
+        return Coding(pd.concat([pd.DataFrame(summary), by_topic], axis=1), codes.astype("Int8"))

@@ -1,0 +1,145 @@
+"""LDA, LogicLDA and Robust LogicLDA."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from regbayes._threads import Threads
+from regbayes.constraints.contract import Layout
+from regbayes.constraints.raters import Panel
+from regbayes.constraints.rule import CompiledRule
+from regbayes.constraints.weights import Weight
+from regbayes.corpus.corpus import Corpus
+from regbayes.inference.cvb0 import CVB0
+from regbayes.inference.loop import History, run
+from regbayes.inference.state import Priors, State
+from regbayes.io.progress import Progress
+from regbayes.logic.codebook import Codebook
+from regbayes.logic.statements import Claim
+from regbayes.models import parameters
+from regbayes.models.topics.base import TopicModel
+from regbayes.models.topics.preparation import Prepared
+from regbayes.models.topics.steering import Steering
+
+
+class LogicLDA(TopicModel):
+    """Topics that follow a codebook: Robust RegBayes for LDA (Mei, Zhu and Zhu 2014).
+
+    It finds the distribution nearest to LDA's posterior under which each rule holds in the
+    believed share of its cases, and learns the weight that each rule needs for that.
+
+    >>> texts = ["cat dog vet", "dog leash cat", "bank loan cash", "cash debt bank"] * 5
+    >>> model = LogicLDA(2, rules={"pets": "cat", "money": "bank"}, random_state=0).fit(texts)
+    >>> model.code(["Dog, VET!"]).documents.top_concept[0]
+    'pets'
+
+    Args:
+        n_components: the number of topics. By default `named + max(5, ceil(0.6 * named))`, or 20
+            with no named topic.
+        rules: rule text, the path of a rule file, a mapping of concepts to words, a list of
+            statements, or a `Codebook`. With none, the model is plain LDA.
+        robust: set aside the rules that their raters or the corpus do not support.
+        doc_topic_prior: alpha; 0.1 by default.
+        topic_word_prior: beta; 0.01 by default.
+        rule_penalty: the paper's C, a bound on a rule's weight summed over its groundings.
+            None is no bound, and 0 measures the rules without enforcing them.
+        rule_tolerance: the paper's epsilon, how far a rule may stay from its belief.
+        max_iter: the most sweeps. Reaching it gives a `ConvergenceWarning`.
+        tol: stop once a sweep moves less than this share of the tokens and the weights settle.
+        text_column: when X is a DataFrame, its column of text, or a list of columns to join.
+        language: whose stop words to leave out: an ISO 639-1 code, "auto" or "none".
+        stop_words: more stop words, as a list or the path of a file.
+        min_count: leave out rarer words. By default 1, 2 or 4, by the corpus's size.
+        random_state: an integer makes the fit repeatable, bit for bit at any `n_jobs`.
+        n_jobs: threads; -1 is every core.
+        verbose: show progress on standard error.
+
+    Attributes:
+        components_: topics by words; each row sums to 1.
+        vocabulary_: maps a word to its column.
+        topic_names_: named topics first, then `topic_N`.
+        topics_: the table of topics.csv.
+        rules_: the table of rules.csv.
+        codebook_: the `Codebook` that was used.
+        n_components_, doc_topic_prior_, topic_word_prior_, language_: the values that were used.
+        n_iter_, converged_: the number of sweeps, and whether they were enough.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        rules: Any = None,
+        robust: bool = True,
+        doc_topic_prior: float | None = None,
+        topic_word_prior: float | None = None,
+        rule_penalty: float | None = None,
+        rule_tolerance: float = 0.001,
+        max_iter: int = 1000,
+        tol: float = 0.002,
+        text_column: Any = "text",
+        language: str = "auto",
+        stop_words: Any = None,
+        min_count: int | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.rules = rules
+        self.robust = robust
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.rule_penalty = rule_penalty
+        self.rule_tolerance = rule_tolerance
+        self.max_iter = max_iter
+        self.tol = tol
+        self.text_column = text_column
+        self.language = language
+        self.stop_words = stop_words
+        self.min_count = min_count
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        parameters.whole_number("max_iter", self.max_iter, 1)
+        parameters.number("tol", self.tol, 0)
+        parameters.number("rule_tolerance", self.rule_tolerance, 0, 0.5)
+        if self.rule_penalty is not None:
+            parameters.number("rule_penalty", self.rule_penalty, 0)
+
+    def _steer(
+        self, codebook: Codebook, prepared: Prepared, n_topics: int, pilot: Threads | None
+    ) -> Steering:
+        penalty = math.inf if self.rule_penalty is None else self.rule_penalty
+
+        def make_weight(claim: Claim, panel: Panel) -> Weight:
+            return Weight(panel.belief(self.robust), claim.bound, self.rule_tolerance, penalty)
+
+        steering = Steering(codebook, prepared, n_topics, make_weight)
+        if pilot is not None:
+            steering.screen(pilot)
+        if self.robust:
+            steering.set_aside_unreliable()
+        steering.complete_concepts(self.rule_tolerance, penalty)
+        return steering
+
+    def _infer(
+        self,
+        corpus: Corpus,
+        rules: list[CompiledRule],
+        priors: Priors,
+        threads: Threads,
+        progress: Progress,
+    ) -> tuple[State, History]:
+        def show(sweep: int, change: float) -> None:
+            nearness = self.tol / max(change, 1e-12) * min(sweep / 20, 1)
+            progress.advance(
+                max(sweep / self.max_iter, nearness), f"sweep {sweep}, {change:.2%} moved"
+            )
+
+        state = State.in_memory(Layout(corpus, rules), priors, threads)
+        algorithm = CVB0(state, corpus.n_documents, parameters.generator(self.random_state))
+        return state, run(algorithm, rules, self.max_iter, self.tol, show)

@@ -1,0 +1,111 @@
+"""From documents and a codebook to the corpus that a fit sees."""
+
+from __future__ import annotations
+
+import math
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regbayes.constraints.matching import Matcher, protected_words
+from regbayes.constraints.observed import Facts
+from regbayes.corpus.corpus import Corpus
+from regbayes.corpus.inputs import Documents
+from regbayes.corpus.vocabulary import (
+    NO_LANGUAGE,
+    Pruning,
+    choose_language,
+    default_min_count,
+    normal_forms,
+    stop_words_of,
+)
+from regbayes.errors import RegBayesError
+from regbayes.io.text import read_text
+from regbayes.logic.codebook import Codebook
+from regbayes.models.parameters import whole_number
+
+MAX_TOPICS = 10_000
+
+
+class Prepared(NamedTuple):
+    facts: Facts
+    vocabulary: list[str]
+    pruning: Pruning
+
+
+def prepare(
+    documents: Documents,
+    codebook: Codebook,
+    language: str,
+    stop_words: list[str],
+    min_count: int | None,
+) -> Prepared:
+    """Choose the vocabulary. A count matrix keeps its columns, though `ignore` empties some."""
+    tokens, matcher = documents.tokens, Matcher(documents.tokens)
+    if tokens.n_documents == 0:
+        raise RegBayesError("The corpus is empty: it has no documents.")
+    is_matrix = documents.columns is not None
+    language = NO_LANGUAGE if is_matrix else choose_language(str(language), tokens)
+    if min_count is None:
+        min_count = 1 if is_matrix else default_min_count(len(tokens))
+    ignored = stop_words_of(language) | normal_forms(stop_words) | _ignored(codebook, matcher)
+    protected = protected_words(codebook, matcher, ignored)
+    pruning = Pruning(language, ignored, whole_number("min_count", min_count, 1), protected)
+
+    if documents.columns is None:
+        vocabulary = pruning.vocabulary(tokens)
+        corpus = Corpus.over(tokens, vocabulary, documents.metadata)
+    else:
+        vocabulary = documents.columns
+        kept = [word in protected or word not in ignored for word in tokens.lexicon]
+        column = np.where(kept, np.arange(len(kept)), -1).astype(np.int32)
+        corpus = Corpus(tokens, column, len(vocabulary), documents.metadata)
+    if not len(corpus.modelled):
+        cause = "its documents hold no words"
+        if len(tokens):
+            cause = f"every word is a stop word, a number, or seen fewer than {min_count} times"
+        raise RegBayesError(f"The corpus is empty: {cause}.")
+    return Prepared(Facts(corpus, matcher), vocabulary, pruning)
+
+
+def choose_n_topics(requested: int | None, codebook: Codebook) -> int:
+    """By default, the named topics and enough spare ones for whatever else the corpus holds."""
+    named = len(codebook.topics)
+    if requested is None:
+        usual = named + max(5, math.ceil(3 * named / 5)) if named else 20
+        requested = max(usual, codebook.min_topics)
+    n_topics = whole_number("The number of topics", requested, 1, MAX_TOPICS)
+    if n_topics < codebook.min_topics:
+        raise RegBayesError(
+            f"The codebook names {codebook.min_topics} topics, but the model has only {n_topics}. "
+            f"Ask for at least {codebook.min_topics} topics, or leave the number out."
+        )
+    return n_topics
+
+
+def read_stop_words(stop_words: Any) -> list[str]:
+    """A list of words, or the path of a file with white space or commas between them."""
+    if stop_words is None:
+        return []
+    if isinstance(stop_words, str) and stop_words == "english":  # scikit-learn's spelling
+        return sorted(stop_words_of("en"))
+    if isinstance(stop_words, str | os.PathLike):
+        lines = read_text(Path(stop_words), "stop-word file").splitlines()
+        text = " ".join(line for line in lines if not line.startswith("#"))
+        return text.translate(str.maketrans(',;"', "   ")).split()
+    return sorted(map(str, stop_words))
+
+
+def _ignored(codebook: Codebook, matcher: Matcher) -> set[str]:
+    words: set[str] = set()
+    for terms in codebook.ignored:
+        for term in terms:
+            if matcher.match(term).is_phrase:
+                raise codebook.error(
+                    "'ignore' takes single words. List them one by one.", term.text
+                )
+        ids = np.unique(matcher.tokens.word[matcher.positions(terms)])
+        words.update(matcher.tokens.lexicon[i] for i in ids)
+    return words

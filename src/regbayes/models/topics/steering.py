@@ -1,0 +1,148 @@
+"""A codebook on a corpus: compile each rule, and decide before the fit which to enforce."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regbayes._threads import Threads
+from regbayes._types import Ints
+from regbayes.constraints.compiler import Compiler
+from regbayes.constraints.matching import steered_terms
+from regbayes.constraints.observed import Facts
+from regbayes.constraints.raters import Panel, weigh_panel
+from regbayes.constraints.rule import CompiledRule
+from regbayes.constraints.weights import FocusWeight, Weight
+from regbayes.diagnostics.coverage import Coverage, coverage_of
+from regbayes.diagnostics.support import Pilot, Support
+from regbayes.logic import statements as s
+from regbayes.logic.codebook import Codebook
+from regbayes.logic.expansion import focus_formula, shared_seed_formula
+from regbayes.logic.formulas import Formula
+from regbayes.logic.printer import show_term
+from regbayes.models.topics.preparation import Prepared
+
+_MOST_WORDS_SCREENED = 200
+
+
+@dataclass
+class Case:
+    """One statement of the codebook, and all that is known of it."""
+
+    claim: s.Claim
+    panel: Panel
+    formula: Formula
+    rule: CompiledRule
+    coverage: list[Coverage]
+    focus: CompiledRule | None = None
+    support: Support | None = None
+    supported_words: list[str] = field(default_factory=list)
+    """The words that `support.by_word` scores."""
+    set_aside_by: str | None = None
+    """ "raters" or "corpus"."""
+
+    @property
+    def name(self) -> str:
+        return str(self.claim.name)
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.rule.is_matched and self.set_aside_by is None
+
+    @property
+    def objection(self) -> str | None:
+        """Who would set the rule aside. Only claims that words belong together face the corpus."""
+        if self.panel.is_scattered:
+            return "raters"
+        is_screened = isinstance(self.claim, s.Concept | s.MustLink) and self.asserts_kinship
+        return "corpus" if is_screened and self.support and self.support.is_refuted else None
+
+    @property
+    def asserts_kinship(self) -> bool:
+        return self.claim.bound != "<="
+
+
+class Steering:
+    """The cases of a codebook. `make_weight` gives a claim's weight for its panel's belief."""
+
+    def __init__(
+        self,
+        codebook: Codebook,
+        prepared: Prepared,
+        n_topics: int,
+        make_weight: Callable[[s.Claim, Panel], Weight],
+    ) -> None:
+        self.codebook, self.facts = codebook, prepared.facts
+        self._compiler = Compiler(codebook, self.facts, n_topics)
+        self.cases = []
+        for claim in codebook.claims:
+            panel, formula = weigh_panel(claim.beliefs), codebook.formula_of(claim)
+            rule = self._compiler.compile(claim.name, formula, make_weight(claim, panel))
+            coverage = coverage_of(claim, codebook, self.facts, prepared.pruning)
+            self.cases.append(Case(claim, panel, formula, rule, coverage))
+
+    @property
+    def concepts(self) -> list[tuple[Case, s.Concept]]:
+        """Those in force."""
+        in_force = (case for case in self.cases if case.is_in_force)
+        return [(case, case.claim) for case in in_force if isinstance(case.claim, s.Concept)]
+
+    @property
+    def enforced(self) -> list[CompiledRule]:
+        """The rules that take part in the fit."""
+        rules = (x for case in self.cases if case.is_in_force for x in (case.rule, case.focus))
+        return [rule for rule in rules if rule and rule.weight.penalty > 0]
+
+    def screen(self, threads: Threads) -> None:
+        """Measure the support of every rule that lists several words."""
+        pilot = None
+        for case in self.cases:
+            words = self._words_of(case.claim)
+            if len(words) > 1:
+                pilot = pilot or Pilot(self.facts.corpus, threads)
+                if found := pilot.support(list(words.values())):
+                    scored, case.support = found
+                    case.supported_words = [list(words)[place] for place in scored]
+
+    def set_aside_unreliable(self) -> None:
+        for case in self.cases:
+            if case.rule.is_matched and not case.claim.keep:
+                case.set_aside_by = case.objection
+
+    def complete_concepts(self, tolerance: float, penalty: float) -> None:
+        """Let concepts in force share the words that several list, and give each its focus."""
+        concepts = self.concepts
+        seeds = [seed_tokens(concept, self.codebook, self.facts) for _, concept in concepts]
+        claimed = np.bincount(np.concatenate([np.zeros(0, dtype=int), *seeds]))
+        shared = [own[claimed[own] > 1] for own in seeds]
+        for (case, concept), own in zip(concepts, shared, strict=True):
+            if len(own):
+                pairs = zip(concepts, shared, strict=True)
+                sharers = [c for (_, c), x in pairs if c is not concept and np.isin(x, own).any()]
+                case.formula = self.codebook.unshadowed(shared_seed_formula(concept, sharers))
+                case.rule = self._compiler.compile(concept.name, case.formula, case.rule.weight)
+            if concept.focus is not None:
+                weight = FocusWeight(concept.focus, tolerance=tolerance, penalty=penalty)
+                case.focus = self._compiler.compile(
+                    concept.name, self.focus_formula(concept), weight
+                )
+
+    def focus_formula(self, concept: s.Concept) -> Formula:
+        return self.codebook.unshadowed(focus_formula(concept))
+
+    def _words_of(self, claim: s.Claim) -> dict[str, Ints]:
+        """The modelled tokens of each word that the claim steers. Of many, the commonest."""
+        atoms = self.codebook.word_atoms(claim)
+        exclusions = [term for atom in atoms for term in atom.terms if term.excluded]
+        words = {}
+        for term in steered_terms(claim, self.codebook):
+            positions = self.facts.matcher.positions([term, *exclusions])
+            words[show_term(term)] = self.facts.corpus.only_modelled(positions)
+        commonest = sorted(words, key=lambda word: -len(words[word]))[:_MOST_WORDS_SCREENED]
+        return {word: words[word] for word in words if word in commonest and len(words[word])}
+
+
+def seed_tokens(concept: s.Concept | s.Seed, codebook: Codebook, facts: Facts) -> Ints:
+    return facts.corpus.only_modelled(facts.matcher.positions(codebook.terms(concept.words)))

@@ -1,0 +1,1 @@
+"""Whole tasks, built from the estimators: checking a codebook, and the demo."""
