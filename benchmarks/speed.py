@@ -37,6 +37,7 @@ def run_tomotopy(train, n_topics, n_threads):
     model.optim_interval = 0
     for row in train:
         model.add_doc([str(word) for word in np.repeat(row.indices, row.data)])
+    warnings.filterwarnings("ignore", "The training result may differ")
     model.train(0, workers=n_threads)
     _, seconds = timed(model.train, PEER_SWEEPS, workers=n_threads)
     topic_word = np.zeros((n_topics, train.shape[1]))
@@ -88,7 +89,7 @@ if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--set", default="newsgroups20")
     parser.add_argument("--topics", type=int, nargs="+", default=[20, 50])
-    parser.add_argument("--threads", type=int, nargs="+", default=[2])
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     options = parser.parse_args()
     train, test = split_counts(read_set(options.data, options.set).text)
     results = [compare(train, test, k, n) for k in options.topics for n in options.threads]

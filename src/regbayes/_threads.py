@@ -22,6 +22,9 @@ class Threads:
             return [function(item) for item in items]
         return list(self._pool.map(function, items))
 
+    def run(self, *tasks: Callable[[], Result]) -> list[Result]:
+        return self.map(lambda task: task(), tasks)
+
     def __enter__(self) -> Self:
         return self
 

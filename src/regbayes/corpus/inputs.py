@@ -40,7 +40,7 @@ def read_documents(
 
     A matrix's columns are named by `vocabulary`, else by its own labels, else by `known`.
     """
-    if isinstance(X, str | bytes | os.PathLike | Mapping) or not _is_collection(X):
+    if not _is_collection(X):
         raise RegBayesError(
             f"X must be a collection of documents, not a {type(X).__name__}. Pass a list of "
             "strings or of token lists, a DataFrame with a 'text' column, or a count matrix."
@@ -65,6 +65,8 @@ def read_documents(
 
 
 def _is_collection(X: Any) -> bool:
+    if isinstance(X, str | bytes | os.PathLike | Mapping):
+        return sparse.issparse(X)
     return isinstance(X, Iterable) or hasattr(X, "__array__")
 
 

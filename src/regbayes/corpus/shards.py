@@ -23,7 +23,7 @@ _CELLS_PER_BLOCK = 8192  # smaller blocks cost more to hand to a thread than to 
 
 @dataclass(frozen=True, eq=False)
 class Shard:
-    """Cells in sweep order. A **run** is the cells of one document in one block."""
+    """Cells, by block and then in reading order."""
 
     documents: slice
     """Which documents of the corpus these are."""
@@ -39,10 +39,8 @@ class Shard:
     """The shard's modelled tokens, as positions in the corpus."""
     token_cell: Ints
     """The cell of each of those."""
-    run_start: Ints
-    """Run r is cells `run_start[r]:run_start[r + 1]`."""
     block_start: Ints
-    """Block b is runs `block_start[b]:block_start[b + 1]`; diagonal s is blocks s P to s P + P."""
+    """Block b is cells `block_start[b]:block_start[b + 1]`; a diagonal is P blocks in a row."""
     side: int
 
     @property
@@ -69,8 +67,7 @@ def build_shards(
     """Cut a corpus into shards of about equal size.
 
     `token_row` gives each token's row of potentials, and a token that `is_private` gets a cell
-    to itself. Without `blocked` a shard is one block, and a document's cells, in reading order,
-    are one run.
+    to itself. Without `blocked` a shard is one block, so a document's cells lie together.
     """
     token_row = np.zeros(len(corpus.tokens), dtype=np.int32) if token_row is None else token_row
     is_private = np.zeros(len(corpus.tokens), dtype=bool) if is_private is None else is_private
@@ -111,7 +108,6 @@ def _build_shard(
     place = np.empty(len(order), dtype=np.int32)
     place[order] = np.arange(len(order))
 
-    runs = np.flatnonzero(np.diff(document[first], prepend=-1) | np.diff(block, prepend=-1))
     return Shard(
         documents=documents,
         document=document[first],
@@ -121,8 +117,7 @@ def _build_shard(
         private=np.cumsum(private[first], dtype=np.int32) * private[first],
         positions=positions,
         token_cell=place[cell],
-        run_start=np.append(runs, len(first)),
-        block_start=np.searchsorted(block[runs], np.arange(side * side + 1)),
+        block_start=np.searchsorted(block, np.arange(side * side + 1)),
         side=side,
     )
 

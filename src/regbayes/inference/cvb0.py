@@ -8,7 +8,7 @@ import numpy as np
 
 from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint, Posterior
-from regbayes.inference.kernels import Factors, start_runs, sweep_runs
+from regbayes.inference.kernels import Factors, start_cells, sweep_cells
 from regbayes.inference.potentials import factors_of
 from regbayes.inference.state import State, cells_of, topic_rows
 
@@ -43,7 +43,9 @@ class CVB0:
         counts = posterior.psi, posterior.by_document, state.word_topic
 
         def sweep_block(first: int, last: int, totals: Floats) -> None:
-            sweep_runs(first, last, cells, *counts, totals, factors, alpha, state.priors.topic_word)
+            sweep_cells(
+                first, last, cells, *counts, totals, factors, alpha, state.priors.topic_word
+            )
 
         by_diagonals(state, posterior, sweep_block)
 
@@ -60,7 +62,7 @@ class CVB0:
 def start_shard(posterior: Posterior, word_factor: Floats, factors: Factors) -> None:
     cells, edges = cells_of(posterior.shard), posterior.shard.block_start
     posterior.threads.map(
-        lambda b: start_runs(edges[b], edges[b + 1], cells, posterior.psi, word_factor, factors),
+        lambda b: start_cells(edges[b], edges[b + 1], cells, posterior.psi, word_factor, factors),
         range(len(edges) - 1),
     )
 
@@ -73,7 +75,7 @@ def by_diagonals(
     Each block updates its own copy of the topics' totals, and the changes are merged in order.
     """
     side, edges = posterior.shard.side, posterior.shard.block_start
-    totals = state.word_topic.sum(axis=0, dtype=float)
+    totals = state.topic_total
     for first_block in range(0, side * side, side):
         shared = totals.astype(np.float32)
         copies = [topic_rows(1, len(shared), shared) for _ in range(side)]

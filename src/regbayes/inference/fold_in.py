@@ -12,13 +12,13 @@ from regbayes.constraints.contract import Constraint, Layout, Posterior, add_cel
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.shards import even_ranges
 from regbayes.inference.cvb0 import start_shard
-from regbayes.inference.kernels import Factors, fold_in_runs
+from regbayes.inference.kernels import Factors, fold_in_documents
 from regbayes.inference.potentials import factors_of
 from regbayes.inference.state import Priors, cells_of, topic_rows
 
 _MAX_PASSES, _TOLERANCE = 100, 2e-4
 _SHARD_FLOATS = 1 << 24  # of psi, which is dropped shard by shard
-_TASK_CELLS = 20_000
+_TASK_SIZE = 200  # documents
 
 
 def fold_in(
@@ -68,7 +68,6 @@ def _iterate(
         factors,
         priors.alpha,
     )
-    posterior.threads.map(
-        lambda runs: fold_in_runs(runs.start, runs.stop, *shared, max_passes, _TOLERANCE),
-        even_ranges(shard.run_start, shard.n_cells // _TASK_CELLS + 1),
-    )
+    start = np.append(np.flatnonzero(np.diff(shard.document, prepend=-1)), shard.n_cells)
+    tasks = [start[x.start : x.stop + 1] for x in even_ranges(start, len(start) // _TASK_SIZE + 1)]
+    posterior.threads.map(lambda x: fold_in_documents(x, *shared, max_passes, _TOLERANCE), tasks)

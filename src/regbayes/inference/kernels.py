@@ -15,8 +15,8 @@ from regbayes.inference.lanes import LANES, load, maximum, prefetch, splat, stor
 
 FLOOR = 1e-30
 """Added to each unnormalised probability: no row sums to 0, and no denormal slows a sweep."""
-_AHEAD = 6  # cells
-_LINE = 16  # floats in a cache line
+STREAMS = 4
+_AHEAD = 3  # steps
 
 
 class Cells(NamedTuple):
@@ -27,7 +27,6 @@ class Cells(NamedTuple):
     count: Floats  # type: ignore[assignment]  # shadows tuple.count, which nothing calls
     row: Ints
     private: Ints
-    run_start: Ints
 
 
 class Factors(NamedTuple):
@@ -39,9 +38,9 @@ class Factors(NamedTuple):
 
 
 @jit
-def sweep_runs(
-    first_run: int,
-    last_run: int,
+def sweep_cells(
+    first: int,
+    last: int,
     cells: Cells,
     psi: Floats,
     doc_topic: Floats,
@@ -51,65 +50,63 @@ def sweep_runs(
     alpha: Floats,
     beta: float,
 ) -> None:
-    """Update each cell of some runs once. Mutates `psi` and the three arrays of counts.
+    """Update cells `first:last` once each. Mutates `psi` and the three arrays of counts.
 
         psi_k ~ (alpha_k + n_dk - own_k) (beta + n_wk - own_k) / (V beta + n_k) * factors
 
-    `own` is the share of one token. It is not taken out of n_k, which is refreshed once a run:
-    both errors are of order 1 / n_k. `alpha` and `topic_total` are single rows.
+    `own` is the share of one token. It is not taken out of n_k, which is read once a step: both
+    errors are of order 1 / n_k. `alpha` and `topic_total` are single rows.
+
+    A cell must wait for the one before it in its document. So the range is cut into `STREAMS`
+    parts, and a step takes one cell from each: the processor overlaps their updates.
     """
     width = psi.shape[1]
+    document, word, count, row, private = cells
     doc_factor, row_factor, private_factor = factors
-    work = np.empty((3, width), dtype=np.float32)
-    SCALE, UNNORMALISED, BEFORE = 0, 1, 2
+    work = np.empty((2, width), dtype=np.float32)
+    INVERSE_SIZE, UNNORMALISED = 0, 1
     zero, floor, beta_ = splat(0), splat(FLOOR), splat(beta)
     all_beta = splat(beta * word_topic.shape[0])
-    last_cell = len(cells.word) - 1
+    n_steps = -((first - last) // STREAMS)
 
-    for run in range(first_run, last_run):
-        d = cells.document[cells.run_start[run]]
+    for step in range(first, first + n_steps):
         for k in range(0, width, LANES):
             size = all_beta + maximum(load(topic_total, 0, k), zero)
-            store(work, SCALE, k, load(doc_factor, d, k) / size)
-            store(work, BEFORE, k, load(doc_topic, d, k))
+            store(work, INVERSE_SIZE, k, splat(1) / size)
 
-        for i in range(cells.run_start[run], cells.run_start[run + 1]):
-            w, r = cells.word[i], cells.row[i]
-            upcoming = cells.word[min(i + _AHEAD, last_cell)]
-            for k in range(0, width, _LINE):
-                prefetch(word_topic, upcoming, k)
-                prefetch(psi, i + 2 * _AHEAD, k)
-
-            count, one = splat(cells.count[i]), splat(min(cells.count[i], np.float32(1)))
+        for cell in range(step, last, n_steps):
+            i = np.uint64(cell)  # spares the checks for a negative index
+            d, w, r = document[i], word[i], row[i]
+            upcoming = word[np.uint64(min(cell + _AHEAD, last - 1))]
+            tokens, one = splat(count[i]), splat(min(count[i], np.float32(1)))
             mass = zero
             for k in range(0, width, LANES):
+                prefetch(word_topic, upcoming, k)
+                prefetch(psi, cell + 2 * _AHEAD, k)
                 own = one * load(psi, i, k)
-                in_word = beta_ + maximum(load(word_topic, w, k) - own, zero)
-                in_word = in_word * load(work, SCALE, k) * load(row_factor, r, k)
+                factor = load(doc_factor, d, k) * load(row_factor, r, k)
                 if k < private_factor.shape[1]:
-                    in_word = in_word * load(private_factor, cells.private[i], k)
+                    factor = factor * load(private_factor, private[i], k)
+                in_word = beta_ + maximum(load(word_topic, w, k) - own, zero)
                 in_document = load(alpha, 0, k) + maximum(load(doc_topic, d, k) - own, zero)
-                p = in_document * in_word + floor
+                p = in_document * (in_word * load(work, INVERSE_SIZE, k) * factor) + floor
                 store(work, UNNORMALISED, k, p)
                 mass = mass + p
 
             normaliser = splat(np.float32(1) / total(mass))
             for k in range(0, width, LANES):
                 new = load(work, UNNORMALISED, k) * normaliser
-                change = count * (new - load(psi, i, k))
+                change = tokens * (new - load(psi, i, k))
                 store(psi, i, k, new)
                 store(doc_topic, d, k, load(doc_topic, d, k) + change)
                 store(word_topic, w, k, load(word_topic, w, k) + change)
-
-        for k in range(0, width, LANES):
-            change = load(doc_topic, d, k) - load(work, BEFORE, k)
-            store(topic_total, 0, k, load(topic_total, 0, k) + change)
+                store(topic_total, 0, k, load(topic_total, 0, k) + change)
 
 
 @jit
-def start_runs(
-    first_run: int,
-    last_run: int,
+def start_cells(
+    first: int,
+    last: int,
     cells: Cells,
     psi: Floats,
     word_factor: Floats,
@@ -118,7 +115,7 @@ def start_runs(
     """Set `psi` in proportion to the product of a word's, a document's and a row's factors."""
     width = psi.shape[1]
     doc_factor, row_factor, private_factor = factors
-    for i in range(cells.run_start[first_run], cells.run_start[last_run]):
+    for i in range(first, last):
         d, w, r = cells.document[i], cells.word[i], cells.row[i]
         mass = splat(0)
         for k in range(0, width, LANES):
@@ -134,9 +131,8 @@ def start_runs(
 
 
 @jit
-def fold_in_runs(
-    first_run: int,
-    last_run: int,
+def fold_in_documents(
+    document_start: Ints,
     cells: Cells,
     psi: Floats,
     doc_topic: Floats,
@@ -146,11 +142,12 @@ def fold_in_runs(
     max_passes: int,
     tolerance: float,
 ) -> None:
-    """Infer whole documents, one a run, under frozen topics. Mutates `psi` and `doc_topic`.
+    """Infer the documents that start at these cells, under frozen topics.
 
         psi_k ~ (alpha_k + n_dk - own_k) phi_kw * factors
 
-    A document is done when a pass moves its shares by less than `tolerance`, in L1.
+    Mutates `psi` and `doc_topic`. A document is done when a pass moves its shares by less than
+    `tolerance`, in L1.
     """
     width = psi.shape[1]
     doc_factor, row_factor, private_factor = factors
@@ -158,8 +155,8 @@ def fold_in_runs(
     UNNORMALISED, BEFORE = 0, 1
     zero, floor = splat(0), splat(FLOOR)
 
-    for run in range(first_run, last_run):
-        first, last = cells.run_start[run], cells.run_start[run + 1]
+    for place in range(len(document_start) - 1):
+        first, last = document_start[place], document_start[place + 1]
         d = cells.document[first]
         for _ in range(max_passes):
             for k in range(0, width, LANES):

@@ -8,6 +8,7 @@ Numba's disk cache does not notice edits here. After one, delete `inference/__py
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -18,6 +19,7 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
+_MAY_FUSE = ("contract",)  # a multiply with an add; nothing is reordered
 
 
 def padded(n_topics: int) -> int:
@@ -138,7 +140,7 @@ def _define_operator(symbol: Any, instruction: Callable[[Any, Any, Any], Any]) -
 
 
 maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-_define_operator(operator.add, ir.IRBuilder.fadd)
-_define_operator(operator.sub, ir.IRBuilder.fsub)
-_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.add, partial(ir.IRBuilder.fadd, flags=_MAY_FUSE))
+_define_operator(operator.sub, partial(ir.IRBuilder.fsub, flags=_MAY_FUSE))
+_define_operator(operator.mul, partial(ir.IRBuilder.fmul, flags=_MAY_FUSE))
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)

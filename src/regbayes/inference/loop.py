@@ -57,8 +57,9 @@ def run(
         for posterior in state.posteriors():
             before = posterior.by_document.copy()
             algorithm.sweep(posterior, constraints)
-            n_tokens += float(before.sum())
-            moved += float(np.abs(before - posterior.by_document).sum()) / 2
+            n_tokens += float(posterior.shard.count.sum())
+            before -= posterior.by_document
+            moved += float(np.abs(before, out=before).sum()) / 2
             swept = state.posterior(posterior.shard, posterior.psi)
             sums.append([constraint.sums(swept) for constraint in constraints])
         _update(constraints, _added(sums), sweep)

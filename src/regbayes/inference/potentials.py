@@ -34,6 +34,8 @@ def factors_of(constraints: Sequence[Constraint], posterior: Posterior) -> Facto
 
 
 def _factor_rows(logs: Floats) -> Floats:
-    logs = logs - logs.max(axis=1, keepdims=True)
+    if not logs.any():
+        return topic_rows(len(logs), logs.shape[1], 1.0)
+    logs -= logs.max(axis=1, keepdims=True)
     np.exp(np.maximum(logs, -_RANGE, out=logs), out=logs)
     return topic_rows(len(logs), logs.shape[1], logs)

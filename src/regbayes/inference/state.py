@@ -5,6 +5,7 @@
 | `psi` | psi | cells x topics, per shard |
 | `doc_topic` | n_dk | documents x topics, per shard |
 | `word_topic` | n_wk | words x topics |
+| `topic_total` | n_k | topics, in float64 |
 | `Priors.doc_topic`, `Priors.topic_word` | alpha, beta | numbers |
 
 Rows of topics are float32, padded to whole lanes.
@@ -15,6 +16,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -62,11 +64,13 @@ class State:
     threads: Threads
     store: PsiStore
     word_topic: Floats = field(init=False)
+    topic_total: Floats = field(init=False)
     doc_topic: dict[Shard, Floats] = field(init=False)
 
     def __post_init__(self) -> None:
         n_topics = self.priors.n_topics
         self.word_topic = topic_rows(self.layout.n_words, n_topics)
+        self.topic_total = np.zeros(padded(n_topics))
         self.doc_topic = {x: topic_rows(x.n_documents, n_topics) for x in self.layout.shards}
 
     @classmethod
@@ -89,13 +93,12 @@ class State:
         for posterior in self.posteriors():
             shard, psi = posterior.shard, posterior.psi
             by_document, cells = np.zeros(posterior.by_document.shape), np.arange(shard.n_cells)
-            sums = [
-                (out, index, shard.count, psi, cells)
-                for out, index in [(by_word, shard.word), (by_document, shard.document)]
-            ]
-            self.threads.map(lambda arguments: add_cells(*arguments), sums)
+            add = partial(add_cells, weight=shard.count, psi=psi, cells=cells)
+            self.threads.run(
+                partial(add, by_word, shard.word), partial(add, by_document, shard.document)
+            )
             posterior.by_document[:] = by_document
-        self.word_topic[:] = by_word
+        self.word_topic[:], self.topic_total[:] = by_word, by_word.sum(axis=0)
 
     def counts_by_document(self) -> Floats:
         """Expected tokens per document and topic, for the whole corpus."""
@@ -115,4 +118,4 @@ def topic_rows(n_rows: int, n_topics: int, values: Floats | float | None = None)
 
 
 def cells_of(shard: Shard) -> Cells:
-    return Cells(shard.document, shard.word, shard.count, shard.row, shard.private, shard.run_start)
+    return Cells(shard.document, shard.word, shard.count, shard.row, shard.private)

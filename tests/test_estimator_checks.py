@@ -1,0 +1,16 @@
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from regbayes import LogicLDA
+
+TEXT_FIRST = "X is usually text, so there is no fixed number of features"
+EXEMPT = {
+    "check_n_features_in": TEXT_FIRST,
+    "check_n_features_in_after_fitting": TEXT_FIRST,
+}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@parametrize_with_checks([LogicLDA(3, max_iter=30)], expected_failed_checks=lambda _: EXEMPT)
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)

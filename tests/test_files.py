@@ -1,0 +1,121 @@
+import bz2
+import gzip
+
+import pandas as pd
+import pytest
+
+from regbayes import RegBayesError, RegBayesWarning
+from regbayes.io.corpus_file import read_corpus
+from regbayes.io.writing import replacing, write_csv
+
+TABLE = pd.DataFrame(
+    {"id": ["007", "NA", "1.0"], "text": ['Café, "quoted"; two\nlines', "", "null"]}
+)
+CSV = TABLE.to_csv(index=False)
+
+WRITERS = {
+    "a.csv": lambda path: path.write_text(CSV, "utf-8"),
+    "mark.csv": lambda path: path.write_text(CSV, "utf-8-sig"),
+    "wide.csv": lambda path: path.write_text(CSV, "utf-16"),
+    "titled.csv": lambda path: path.write_text(f"Survey, 2024\n\n{CSV}\n,\n", "utf-8"),
+    "upper.CSV": lambda path: TABLE.rename(columns=str.upper).to_csv(path, index=False),
+    "semicolon.csv": lambda path: TABLE.to_csv(path, index=False, sep=";"),
+    "a.tsv": lambda path: TABLE.to_csv(path, index=False, sep="\t"),
+    "table.txt": lambda path: TABLE.to_csv(path, index=False, sep="\t", encoding="utf-16"),
+    "a.csv.gz": lambda path: path.write_bytes(gzip.compress(CSV.encode())),
+    "a.csv.bz2": lambda path: path.write_bytes(bz2.compress(CSV.encode())),
+    "a.zip": lambda path: TABLE.to_csv(path, index=False),
+    "a.xlsx": lambda path: TABLE.to_excel(path, index=False, startrow=2),
+    "a.jsonl": lambda path: TABLE.to_json(path, orient="records", lines=True),
+    "a.json": lambda path: TABLE.to_json(path, orient="records", indent=2),
+    "a.parquet": lambda path: TABLE.to_parquet(path),
+}
+
+
+def read(path, **options):
+    corpus = read_corpus(path, **options)
+    return corpus.labels["id"].tolist(), corpus.frame[corpus.text_columns[0]].tolist()
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_gives_the_same_rows(name, tmp_path):
+    WRITERS[name](tmp_path / name)
+    assert read(tmp_path / name) == (TABLE.id.tolist(), TABLE.text.tolist())
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("lines.txt", "one, a\r\n\r\nthree\u2028b\n", ["one, a", "", "three\u2028b"]),
+        ("single.csv", 'text\none, a\n\n"three"\n', ["one, a", "", "three"]),
+        ("bare.tsv", 'n\ttext\n1\t"one\n2\t\n3\tthree" b\n', ['"one', "", 'three" b']),
+    ],
+)
+def test_rows_without_ids_are_numbered_and_blank_ones_count(name, content, texts, tmp_path):
+    (tmp_path / name).write_bytes(content.encode())
+    assert read(tmp_path / name) == (["1", "2", "3"], texts)
+
+
+def test_a_folder(tmp_path):
+    (tmp_path / "sub").mkdir()
+    for name in ("b.txt", "sub/a.txt", ".hidden", "c.pdf"):
+        (tmp_path / name).write_text(name)
+    with pytest.warns(RegBayesWarning, match=r"c\.pdf"):
+        assert read(tmp_path) == (["b.txt", "sub/a.txt"],) * 2
+
+
+def test_windows_1252_is_read_with_a_warning(tmp_path):
+    (tmp_path / "a.csv").write_text(CSV, "cp1252")
+    with pytest.warns(RegBayesWarning, match="Windows-1252"):
+        assert read(tmp_path / "a.csv")[1] == TABLE.text.tolist()
+
+
+def test_several_sheets_must_be_chosen_from(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
+        TABLE.to_excel(book, sheet_name="one")
+        TABLE[:1].to_excel(book, sheet_name="two")
+    with pytest.raises(RegBayesError, match="--sheet"):
+        read(path)
+    assert read(path, sheet="two")[0] == ["007"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"", "empty"),
+        ("a.csv", b"id,body\n1,x\n", "no column 'text'. Its columns are id, body"),
+        ("a.csv", b"id,text\n1,x\n2,x, y\n", "line 3: 3 cells"),
+        ("a.csv", b'id,text\n1,x\n2,"y\n3,z\n', "line 3: a double quote"),
+        ("a.csv", b"text,Text \nx,y\n".replace(b"text,", b"TEXT,"), "several columns"),
+        ("a.csv", "text\nкошка собака\n".encode("cp1251"), "not UTF-8 on line 2"),
+        ("a.jsonl", b'{"text": "x"}\n{"text": \n', "line 2"),
+        ("a.csv.gz", b"not gzip", "decompressed"),
+        ("a.xlsx", b"not a workbook", "not a readable workbook"),
+        ("a.parquet", b"not parquet", "not readable Parquet"),
+        ("a.docx", b"", "does not read"),
+    ],
+)
+def test_bad_files_name_the_cause(name, content, message, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(RegBayesError, match=message):
+        read(tmp_path / name)
+
+
+def test_formulas_are_written_as_text(tmp_path):
+    write_csv(pd.DataFrame({"=name": ["=1+1", "@a", "-5", "-5+3", "a=b"]}), tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().split() == [
+        "'=name",
+        "'=1+1",
+        "'@a",
+        "-5",
+        "'-5+3",
+        "a=b",
+    ]
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "a").write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as file:
+        file.write(b"new")
+        raise KeyboardInterrupt
+    assert [(x.name, x.read_text()) for x in tmp_path.iterdir()] == [("a", "old")]

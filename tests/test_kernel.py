@@ -1,0 +1,156 @@
+"""The compiled sweep against plain NumPy, and the contract around it."""
+
+import math
+
+import numpy as np
+import pytest
+from corpora import RULES, facts_of, fit, planted, two_themes
+
+from regbayes._threads import Threads
+from regbayes.constraints.compiler import Compiler
+from regbayes.constraints.contract import Constraint, Layout
+from regbayes.constraints.weights import FixedWeight, Weight
+from regbayes.corpus import shards
+from regbayes.inference import kernels
+from regbayes.inference.cvb0 import CVB0
+from regbayes.inference.loop import run, totals_of
+from regbayes.inference.potentials import gather
+from regbayes.inference.state import Priors, State
+
+MIXED = 'topics a, b\nseed s: cat, loan -> a @ = 0.7\ndocseed d: half == "x" -> b @ = 0.6\n'
+HALVES = {"half": list("xy") * 20}
+
+
+def compiled(texts, rules, n_topics, weight, metadata=None):
+    codebook, facts = facts_of(texts, rules, metadata)
+    compiler = Compiler(codebook, facts, n_topics)
+    rules = [compiler.compile(x.name, codebook.formula_of(x), weight(x)) for x in codebook.claims]
+    return facts.corpus, rules
+
+
+def started(corpus, constraints, priors, n_shards=1):
+    state = State.in_memory(Layout(corpus, constraints, n_shards=n_shards), priors, Threads())
+    algorithm = CVB0(state, corpus.n_documents, np.random.default_rng(0))
+    algorithm.start(constraints)
+    return algorithm
+
+
+class PrivateNoise(Constraint):
+    """Reaches every third token privately, as a new kind of constraint might."""
+
+    private_width = 2
+
+    def __init__(self, corpus):
+        self.private = corpus.modelled[::3]
+
+    def add_potentials(self, posterior, potentials):
+        rows = posterior.shard.private[posterior.shard.cells_of(self.private)]
+        potentials.private[rows, :2] += np.sin(self.private)[:, None] * [1, -2]
+
+    def sums(self, posterior):
+        return np.zeros(1)
+
+    def update(self, total, sweep):
+        pass
+
+
+def numpy_sweep(shard, psi, log_potential, priors, n_words):
+    """CVB0 cell by cell. A block sees the topics' totals as they were when its diagonal began."""
+    psi, (_, alpha, beta) = psi.copy(), priors
+    by_document, by_word = (
+        np.zeros((shard.n_documents, psi.shape[1])),
+        np.zeros((n_words, psi.shape[1])),
+    )
+    np.add.at(by_document, shard.document, shard.count[:, None] * psi)
+    np.add.at(by_word, shard.word, shard.count[:, None] * psi)
+    for block in range(shard.side**2):
+        if block % shard.side == 0:
+            at_diagonal = by_word.sum(axis=0)
+        totals = at_diagonal.copy()
+        first, last = shard.block_start[block : block + 2]
+        n_steps = math.ceil((last - first) / kernels.STREAMS)
+        for step in range(n_steps):
+            size = n_words * beta + totals
+            for i in range(first + step, last, n_steps):
+                d, w = shard.document[i], shard.word[i]
+                p = (alpha + by_document[d] - psi[i]) * (beta + by_word[w] - psi[i]) / size
+                p *= np.exp(log_potential[i])
+                change = shard.count[i] * (p / p.sum() - psi[i])
+                psi[i] = p / p.sum()
+                by_document[d] += change
+                by_word[w] += change
+                totals += change
+    return psi
+
+
+@pytest.mark.parametrize(("n_topics", "cells_per_block"), [(3, 8192), (8, 8), (19, 8)])
+def test_a_sweep_equals_plain_numpy(n_topics, cells_per_block, monkeypatch):
+    monkeypatch.setattr(shards, "_CELLS_PER_BLOCK", cells_per_block)
+    priors = Priors(n_topics, 0.1, 0.01)
+    corpus, rules = compiled(
+        two_themes(), MIXED, n_topics, lambda _: FixedWeight(1, value=2), HALVES
+    )
+    constraints = [*rules, PrivateNoise(corpus)]
+    algorithm = started(corpus, constraints, priors)
+    (posterior,) = algorithm.state.posteriors()
+    shard, potentials = posterior.shard, gather(constraints, posterior)
+    assert shard.side == (1 if cells_per_block > 8 else 4)
+    logs = potentials.by_document[shard.document] + potentials.by_row[shard.row]
+    logs[:, :2] += potentials.private[shard.private, :2]
+
+    for _ in range(3):
+        before = posterior.psi[:, :n_topics].astype(float)
+        expected = numpy_sweep(shard, before, logs, priors, corpus.n_words)
+        algorithm.sweep(posterior, constraints)
+        np.testing.assert_allclose(posterior.psi[:, :n_topics], expected, atol=1e-4)
+
+
+def test_blocks_of_a_diagonal_share_no_document_or_word(monkeypatch):
+    monkeypatch.setattr(shards, "_CELLS_PER_BLOCK", 16)
+    corpus = facts_of(planted()[0])[1].corpus
+    (shard,) = shards.build_shards(corpus)
+    block = np.repeat(np.arange(64), np.diff(shard.block_start))
+    for item in (shard.document, shard.word):
+        assert len(set(zip(block, item, strict=True))) == len(
+            set(zip(block // 8, item, strict=True))
+        )
+    assert shard.count.sum() == len(corpus.modelled)
+
+
+def test_sums_add_across_shards():
+    corpus, rules = compiled(two_themes(), MIXED, 4, lambda _: FixedWeight(1, value=1), HALVES)
+    states = [started(corpus, rules, Priors(4, 0.1, 0.01), n).state for n in (1, 3)]
+    whole, parts = (totals_of(rules, state.posteriors()) for state in states)
+    np.testing.assert_allclose(whole, parts, rtol=1e-6)
+
+
+def test_a_fit_in_two_shards_finds_the_same_topics_and_meets_its_rules():
+    rules = "topics a, b\nseed s: t0w0 -> a @ = 0.8\nseed t: t1w0, t1w1 -> b\n"
+    topics = []
+    for n_shards in (1, 2):
+        corpus, constraints = compiled(
+            planted()[0], rules, 5, lambda x: Weight(*x.beliefs or [1], bound=x.bound)
+        )
+        algorithm = started(corpus, constraints, Priors(5, 0.1, 0.01), n_shards)
+        assert len(algorithm.state.layout.shards) == n_shards
+        assert run(algorithm, constraints, 300, 1e-3).converged
+        assert [x.weight.satisfaction for x in constraints] == pytest.approx([0.8, 1], abs=0.01)
+        topics.append(algorithm.state.word_topic[:, :2] / algorithm.state.word_topic[:, :2].sum(0))
+    assert np.abs(topics[0] - topics[1]).sum(axis=0).max() < 0.05
+
+
+def test_threads_never_change_a_bit(monkeypatch):
+    monkeypatch.setattr(shards, "_CELLS_PER_BLOCK", 64)
+    texts = two_themes() * 50
+    first, *others = (fit(texts, n_jobs=n) for n in (1, 2, 4))
+    for other in others:
+        np.testing.assert_array_equal(other.components_, first.components_)
+        np.testing.assert_array_equal(other.transform(texts), first.transform(texts))
+        assert other.rules_.equals(first.rules_)
+
+
+def test_each_kernel_compiles_once():
+    fit(two_themes(), RULES, 3).perplexity(two_themes())
+    fit(np.arange(12).reshape(3, 4), None, 20)
+    for kernel in (kernels.sweep_cells, kernels.start_cells, kernels.fold_in_documents):
+        assert len(kernel.signatures) == 1
