@@ -1,0 +1,229 @@
+"""Compiled dual coordinate ascent, for `dual.py`.
+
+Both kernels visit rows in random order and maximise the dual over one row's multipliers. What
+sits at a bound, pressed against it harder than anything was pulled in the pass before, is left
+out of later passes (Hsieh et al. 2008, §3.2). A kernel returns once the gap over the rows that it
+still visits is below `enough`, or it has made `budget` visits. The caller measures the true gap.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regbayes._jit import jit
+from regbayes._types import Floats, Ints
+
+DENSE, SPARSE, KERNEL = range(3)
+
+
+class Rows(NamedTuple):
+    """A matrix in one layout for all three forms, so that a kernel compiles once.
+
+    With a kernel matrix, the vector `w` below holds the scores K A in place of the weights.
+    """
+
+    form: int
+    values: Floats
+    starts: Ints
+    columns: Ints
+    """Empty unless sparse."""
+    curvature: Floats
+    """|x_i|^2, or K_ii."""
+
+
+@jit
+def _score(rows: Rows, i: int, w: Floats) -> float:
+    if rows.form == KERNEL:
+        return w[i]
+    start, stop = rows.starts[i], rows.starts[i + 1]
+    x = rows.values[start:stop]
+    a = b = c = d = 0.0
+    if rows.form == SPARSE:
+        columns = rows.columns[start:stop]
+        for j in range(len(x)):
+            a += x[j] * w[columns[j]]
+        return a
+    for j in range(len(x) // 4):  # four sums, since one would wait on each addition
+        a += x[4 * j] * w[4 * j]
+        b += x[4 * j + 1] * w[4 * j + 1]
+        c += x[4 * j + 2] * w[4 * j + 2]
+        d += x[4 * j + 3] * w[4 * j + 3]
+    for j in range(len(x) // 4 * 4, len(x)):
+        a += x[j] * w[j]
+    return (a + b) + (c + d)
+
+
+@jit
+def _add(rows: Rows, i: int, step: float, w: Floats) -> None:
+    start, stop = rows.starts[i], rows.starts[i + 1]
+    x = rows.values[start:stop]
+    if rows.form == SPARSE:
+        columns = rows.columns[start:stop]
+        for j in range(len(x)):
+            w[columns[j]] += step * x[j]
+    else:
+        for j in range(len(x)):
+            w[j] += step * x[j]
+
+
+@jit
+def _shuffle(order: Ints, n: int, rng: np.random.Generator) -> None:
+    for i in range(n - 1, 0, -1):
+        j = int(rng.random() * (i + 1))
+        order[i], order[j] = order[j], order[i]
+
+
+@jit
+def _box_optimum(u: float, q: float, low: float, high: float, tube: float, barrier: float) -> float:
+    """argmax of a u - q a^2 / 2 - tube |a| + barrier log(1 - a / bound) over [low, high]."""
+    drive, bound = abs(u) - tube, high if u > 0 else -low
+    if drive <= 0 or bound == 0:
+        return 0.0
+    if barrier == 0:
+        size = min(drive / q, bound)
+    else:  # the room left, bound - |a|, is the positive root of q z^2 + b z - barrier
+        b = drive - q * bound
+        root = np.sqrt(b * b + 4 * q * barrier)
+        size = max(bound - (2 * barrier / (b + root) if b > 0 else (root - b) / (2 * q)), 0.0)
+    return size if u > 0 else -size
+
+
+@jit
+def ascend_box(
+    rows: Rows,
+    targets: Floats,
+    low: Floats,
+    high: Floats,
+    tube: float,
+    barrier: Floats,
+    multipliers: Floats,
+    w: Floats,
+    enough: float,
+    budget: int,
+    rng: np.random.Generator,
+) -> int:
+    """Update one output's `multipliers` and `w` in place. Returns the number of visits."""
+    order = np.arange(len(targets))
+    n_active, visits, last_pull = len(order), 0, np.inf
+    while visits < budget:
+        _shuffle(order, n_active, rng)
+        n_kept, gap, largest_pull = 0, 0.0, 0.0
+        for place in range(n_active):
+            i = order[place]
+            a, q = multipliers[i], rows.curvature[i]
+            residual = targets[i] - _score(rows, i, w)
+            # The dual's slope upwards and downwards, and the room that there is to move.
+            drag = tube + (barrier[i] / (high[i] - low[i] - abs(a)) if barrier[i] else 0.0)
+            up = residual - (drag if a >= 0 else -drag) if a < high[i] else -np.inf
+            down = -residual - (drag if a <= 0 else -drag) if a > low[i] else -np.inf
+            pull = max(up, down)
+            if pull < -last_pull:
+                continue
+            order[n_kept] = i
+            n_kept += 1
+            if pull > 0:
+                largest_pull = max(largest_pull, pull)
+                gap += pull * (high[i] - a if up > down else a - low[i])
+                multipliers[i] = _box_optimum(
+                    a * q + residual, q, low[i], high[i], tube, barrier[i]
+                )
+                _add(rows, i, multipliers[i] - a, w)
+        visits += n_active
+        n_active, last_pull = n_kept, largest_pull
+        if gap <= enough:
+            break
+    return visits
+
+
+@jit
+def _project(values: Floats, n: int, total: float) -> None:
+    """Project `values[:n]` onto the simplex that sums to `total`, by Michelot's thresholding."""
+    top = values[0]
+    for k in range(1, n):
+        top = max(top, values[k])
+    for k in range(n):  # or a huge step would round `total` away
+        values[k] -= top
+    threshold, n_above = -total, n + 1
+    while True:
+        count, mass = 0, 0.0
+        for k in range(n):
+            if values[k] > threshold:
+                count += 1
+                mass += values[k]
+        if count >= n_above:
+            break
+        threshold, n_above = (mass - total) / count, count
+    for k in range(n):
+        values[k] = max(values[k] - threshold, 0.0)
+
+
+@jit
+def ascend_simplex(
+    rows: Rows,
+    costs: Floats,
+    totals: Floats,
+    alpha: Floats,
+    weights: Floats,
+    scores: Floats,
+    enough: float,
+    budget: int,
+    rng: np.random.Generator,
+) -> int:
+    """Update `alpha` and `weights` in place. A visit is one class of one row.
+
+    `scores` are those of the weights on entry, and choose the classes to begin with.
+    """
+    n_rows, n_classes = costs.shape
+    classes, n_live = np.empty((n_rows, n_classes), np.int32), np.zeros(n_rows, np.int64)
+    order, n_active = np.empty(n_rows, np.int64), 0
+    for i in range(n_rows):
+        floor = np.inf
+        for k in range(n_classes):
+            if alpha[i, k] > 0:
+                floor = min(floor, costs[i, k] + scores[i, k])
+        for k in range(n_classes):
+            if costs[i, k] + scores[i, k] >= floor:
+                classes[i, n_live[i]] = k
+                n_live[i] += 1
+        if n_live[i] > 1:
+            order[n_active] = i
+            n_active += 1
+
+    slope, visits = np.empty(n_classes), 0
+    while visits < budget:
+        _shuffle(order, n_active, rng)
+        n_kept, gap = 0, 0.0
+        for place in range(n_active):
+            i = order[place]
+            live, n, q = classes[i], n_live[i], rows.curvature[i]
+            visits += n
+            top, floor, mean = -np.inf, np.inf, 0.0
+            for j in range(n):
+                k = live[j]
+                slope[j] = costs[i, k] + _score(rows, i, weights[k])
+                top, mean = max(top, slope[j]), mean + alpha[i, k] * slope[j]
+                if alpha[i, k] > 0:
+                    floor = min(floor, slope[j])
+            gap += totals[i] * top - mean
+            n = 0
+            for j in range(n_live[i]):
+                if slope[j] >= floor:
+                    live[n], slope[n] = live[j], slope[j]
+                    n += 1
+            n_live[i] = n
+            if n < 2:
+                continue
+            order[n_kept] = i
+            n_kept += 1
+            for j in range(n):  # a row of zeros takes an all but endless step, to its vertex
+                slope[j] = alpha[i, live[j]] + (slope[j] - top) / max(q, 1e-100)
+            _project(slope, n, totals[i])
+            for j in range(n):
+                k = live[j]
+                if slope[j] != alpha[i, k]:
+                    _add(rows, i, alpha[i, k] - slope[j], weights[k])
+                    alpha[i, k] = slope[j]
+        n_active = n_kept
+        if gap <= enough:
+            break
+    return visits

@@ -1,0 +1,134 @@
+"""The weighted dual solver, behind every model with a margin on a flat output.
+
+A prior N(0, diag v) under constraints that are linear in E[w] gives the posterior N(W, diag v),
+where W minimises
+
+    sum_kj W_kj^2 / (2 v_j) + sum_i loss_i(W x_i)
+
+The solution is W = v * (A' X). Row i's multipliers A_i are minus the derivative of its loss in
+its scores, so `A @ W` is the pull on the rows, which a latent model feeds back:
+
+    solution = solve(shares, hinge(signs, C=16.0, margin=64.0), start=previous, rng=rng)
+    pull, previous = solution.multipliers @ solution.weights, solution.multipliers
+
+There is no intercept: add a constant column, or a constant to the kernel. The losses are in
+`losses.py`. Convergence slows with a large C and with features far from centred.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from regbayes._types import Floats
+from regbayes.solvers.ascent import DENSE, KERNEL, SPARSE, Rows
+from regbayes.solvers.losses import Loss
+
+_PASSES_BETWEEN_CHECKS = 10
+_GAIN_BETWEEN_CHECKS = 0.1
+
+
+class Solution(NamedTuple):
+    weights: Floats
+    """W, outputs by features. From `solve_kernel`, the scores (K A)', outputs by rows."""
+    multipliers: Floats
+    """A, rows by outputs."""
+    objective: float
+    gap: float
+    """The objective less the dual's value, so a bound on its distance from the optimum."""
+    n_passes: int
+    """The work done, in passes over the whole matrix."""
+    converged: bool
+
+
+def solve(
+    X: Any,
+    loss: Loss,
+    *,
+    rng: np.random.Generator,
+    variance: float | Floats = 1.0,
+    start: Floats | None = None,
+    tol: float = 1e-3,
+    max_passes: int = 1000,
+) -> Solution:
+    """Minimise until `gap <= tol * objective`. No argument but `rng` is changed.
+
+    Args:
+        X: finite rows, dense or sparse.
+        variance: the prior's, as one number or one per feature.
+        start: multipliers of an earlier solution. The rows, variance and loss may have changed.
+    """
+    scale = np.sqrt(np.broadcast_to(variance, X.shape[1]))
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, dtype=float, copy=True)
+        X.sum_duplicates()
+        X.data *= scale[X.indices]
+        starts, columns = X.indptr.astype(np.int64), X.indices.astype(np.uint32)
+        rows = Rows(SPARSE, X.data, starts, columns, X.power(2).sum(axis=1))
+    else:
+        X = np.require(X if (scale == 1).all() else X * scale, float, ["C", "W", "E"])
+        rows = _dense_rows(DENSE, X, np.einsum("ij,ij->i", X, X))
+    multipliers = _first_multipliers(rows, loss, start)
+    weights = np.ascontiguousarray((X.T @ multipliers).T)
+    solution = _maximise_dual(
+        rows, loss, multipliers, weights, lambda: X @ weights.T, tol, max_passes, rng
+    )
+    return solution._replace(weights=weights * scale)
+
+
+def solve_kernel(
+    gram: Floats,
+    loss: Loss,
+    *,
+    rng: np.random.Generator,
+    start: Floats | None = None,
+    tol: float = 1e-3,
+    max_passes: int = 1000,
+) -> Solution:
+    """`solve` for a Gaussian process prior with covariance `gram`. New rows score k(x, X) A."""
+    gram = np.require(gram, float, ["C", "W", "E"])
+    if gram.shape != (len(gram), len(gram)):
+        raise ValueError(f"A kernel matrix is square, not of shape {gram.shape}.")
+    rows = _dense_rows(KERNEL, gram, np.maximum(gram.diagonal(), 0))
+    multipliers = _first_multipliers(rows, loss, start)
+    scores = multipliers.T @ gram
+    return _maximise_dual(rows, loss, multipliers, scores, lambda: scores.T, tol, max_passes, rng)
+
+
+def _dense_rows(form: int, matrix: Floats, curvature: Floats) -> Rows:
+    starts = np.arange(len(matrix) + 1, dtype=np.int64) * matrix.shape[1]
+    return Rows(form, matrix.ravel(), starts, np.empty(0, np.uint32), curvature)
+
+
+def _first_multipliers(rows: Rows, loss: Loss, start: Floats | None) -> Floats:
+    if loss.shape[0] != len(rows.curvature):
+        raise ValueError(f"There are {len(rows.curvature)} rows and {loss.shape[0]} losses.")
+    return np.zeros(loss.shape) if start is None else loss.feasible(np.reshape(start, loss.shape))
+
+
+def _maximise_dual(
+    rows: Rows,
+    loss: Loss,
+    multipliers: Floats,
+    weights: Floats,
+    current_scores: Callable[[], Floats],
+    tol: float,
+    max_passes: int,
+    rng: np.random.Generator,
+) -> Solution:
+    """Changes `multipliers` and `weights` in place."""
+    n_passes = 0.0
+    while True:
+        scores = current_scores()
+        norm = float(np.vdot(multipliers, scores))  # |W|^2, with or without a kernel
+        objective = norm / 2 + loss.primal(scores)
+        gap = max(objective - (loss.dual(multipliers) - norm / 2), 0.0)
+        converged = gap <= tol * objective
+        if converged or n_passes >= max_passes:
+            return Solution(weights, multipliers, objective, gap, int(np.ceil(n_passes)), converged)
+        allowed = min(_PASSES_BETWEEN_CHECKS, max_passes - n_passes)
+        enough = max(_GAIN_BETWEEN_CHECKS * gap, tol * objective / 2)
+        n_passes += max(loss.ascend(rows, multipliers, weights, scores, enough, allowed, rng), 1)
