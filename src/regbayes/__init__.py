@@ -25,8 +25,11 @@ if TYPE_CHECKING:
         Topics,
         WordList,
     )
+    from regbayes.models.margin.med import MEDClassifier
     from regbayes.models.saving import load
+    from regbayes.models.topics.fold_all import FoldAll
     from regbayes.models.topics.logic_lda import LogicLDA
+    from regbayes.workflows.fold_all_files import read_fold_all
 
 __all__ = [
     "CannotLink",
@@ -34,10 +37,12 @@ __all__ = [
     "Concept",
     "DocSeed",
     "Exclusion",
+    "FoldAll",
     "Group",
     "Ignore",
     "Inclusion",
     "LogicLDA",
+    "MEDClassifier",
     "ModelFileError",
     "MustLink",
     "RegBayesError",
@@ -48,6 +53,7 @@ __all__ = [
     "Topics",
     "WordList",
     "load",
+    "read_fold_all",
 ]
 
 # Imported on first use, so that `regbayes --help` loads neither Numba nor scikit-learn.
@@ -56,6 +62,9 @@ _HOMES = {
     **dict.fromkeys(["ModelFileError", "RegBayesError", "RegBayesWarning", "RuleError"], "errors"),
     "Codebook": "logic.codebook",
     "LogicLDA": "models.topics.logic_lda",
+    "MEDClassifier": "models.margin.med",
+    "FoldAll": "models.topics.fold_all",
+    "read_fold_all": "workflows.fold_all_files",
     "load": "models.saving",
 }
 

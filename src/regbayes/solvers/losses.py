@@ -32,6 +32,12 @@ class Box(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         return self.targets.shape
 
+    def output(self, k: int) -> Box:
+        targets, low, high, barrier = (
+            x[:, [k]] for x in (self.targets, self.low, self.high, self.barrier)
+        )
+        return Box(targets, low, high, self.tube, barrier)
+
     def feasible(self, multipliers: Floats) -> Floats:
         inside = 1 - 1e-12 * (self.barrier > 0)
         return np.clip(multipliers, inside * self.low, inside * self.high)
@@ -66,22 +72,10 @@ class Box(NamedTuple):
         n_rows, n_outputs = self.shape
         visits, budget = 0, int(np.ceil(n_passes * n_rows))
         for k, w in enumerate(weights):
-            targets, low, high, barrier, column = (
-                x[:, k].copy()
-                for x in (self.targets, self.low, self.high, self.barrier, multipliers)
-            )
+            one, column = self.output(k), multipliers[:, k].copy()
+            limits = one.low.ravel(), one.high.ravel(), one.tube, one.barrier.ravel()
             visits += ascend_box(
-                rows,
-                targets,
-                low,
-                high,
-                self.tube,
-                barrier,
-                column,
-                w,
-                enough / n_outputs,
-                budget,
-                rng,
+                rows, one.targets.ravel(), *limits, column, w, enough / n_outputs, budget, rng
             )
             multipliers[:, k] = column
         return visits / multipliers.size

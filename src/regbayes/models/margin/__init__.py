@@ -1,0 +1,1 @@
+"""Maximum entropy discrimination: flat, structured and partly observed."""

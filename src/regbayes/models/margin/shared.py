@@ -1,0 +1,82 @@
+"""What the max-margin estimators have in common: parameter checks, warnings and saved fields."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from regbayes.errors import RegBayesError
+from regbayes.models import parameters
+from regbayes.models.saving import plain
+from regbayes.solvers.laplace import Gaussian, Laplace, Prior
+
+
+def positive(name: str, value: Any) -> float:
+    try:
+        return parameters.number(name, value, sys.float_info.min, sys.float_info.max)
+    except RegBayesError:
+        raise RegBayesError(f"{name} must be a finite number above 0, not {value!r}.") from None
+
+
+def choice(name: str, value: Any, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise RegBayesError(
+            f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}."
+        )
+    return value
+
+
+def prior_of(model: Any) -> Prior:
+    if choice("prior", model.prior, ("gaussian", "laplace")) == "gaussian":
+        return Gaussian()
+    return Laplace(positive("shrinkage", model.shrinkage))
+
+
+def check_classes(classes: np.ndarray) -> None:
+    if len(classes) < 2:
+        found = f"one class only, {plain(classes[0])!r}" if len(classes) else "no label"
+        raise RegBayesError(f"y holds {found}. A margin needs at least two classes.")
+
+
+def warn_unless_converged(model: Any) -> None:
+    if not model.converged_:
+        share = getattr(model, "duality_gap_", np.nan) / max(abs(model.objective_), 1e-300)
+        detail = f": the duality gap is {share:.2%} of the objective" if share > model.tol else ""
+        warnings.warn(
+            f"{type(model).__name__} has not converged after {model.n_iter_} iterations{detail}. "
+            "Standardise the features, lower C, or raise max_iter.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+
+
+def export_summary(model: Any) -> dict[str, Any]:
+    return plain(
+        {
+            "classes": model.classes_,
+            "classes_are_objects": model.classes_.dtype == object,
+            "n_features": model.n_features_in_,
+            "feature_names": getattr(model, "feature_names_in_", None),
+            "objective": model.objective_,
+            "duality_gap": model.duality_gap_,
+            "n_iter": model.n_iter_,
+            "converged": model.converged_,
+        }
+    )
+
+
+def restore_summary(model: Any, header: dict[str, Any]) -> None:
+    model.classes_ = np.array(header["classes"], object if header["classes_are_objects"] else None)
+    if model.classes_.ndim != 1 or len(model.classes_) < 2:
+        raise ValueError("it does not list its classes")
+    model.n_features_in_ = int(header["n_features"])
+    if header["feature_names"] is not None:
+        model.feature_names_in_ = np.array(header["feature_names"], object)
+    model.objective_ = float(header["objective"])
+    model.duality_gap_ = np.nan if header["duality_gap"] is None else float(header["duality_gap"])
+    model.n_iter_, model.converged_ = int(header["n_iter"]), bool(header["converged"])
