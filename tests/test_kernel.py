@@ -101,7 +101,7 @@ def test_a_sweep_equals_plain_numpy(n_topics, cells_per_block, monkeypatch):
     for _ in range(3):
         before = posterior.psi[:, :n_topics].astype(float)
         expected = numpy_sweep(shard, before, logs, priors, corpus.n_words)
-        algorithm.sweep(posterior, constraints)
+        algorithm.sweep(posterior, constraints, fresh=True)
         np.testing.assert_allclose(posterior.psi[:, :n_topics], expected, atol=1e-4)
 
 

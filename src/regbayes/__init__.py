@@ -26,6 +26,9 @@ if TYPE_CHECKING:
         WordList,
     )
     from regbayes.models.margin.med import MEDClassifier
+    from regbayes.models.regularization.em import regularized_em
+    from regbayes.models.regularization.expectation import Expectation
+    from regbayes.models.regularization.posterior import RegularizedPosterior, regularize
     from regbayes.models.saving import load
     from regbayes.models.topics.fold_all import FoldAll
     from regbayes.models.topics.logic_lda import LogicLDA
@@ -37,6 +40,7 @@ __all__ = [
     "Concept",
     "DocSeed",
     "Exclusion",
+    "Expectation",
     "FoldAll",
     "Group",
     "Ignore",
@@ -47,6 +51,7 @@ __all__ = [
     "MustLink",
     "RegBayesError",
     "RegBayesWarning",
+    "RegularizedPosterior",
     "Rule",
     "RuleError",
     "Seed",
@@ -54,6 +59,8 @@ __all__ = [
     "WordList",
     "load",
     "read_fold_all",
+    "regularize",
+    "regularized_em",
 ]
 
 # Imported on first use, so that `regbayes --help` loads neither Numba nor scikit-learn.
@@ -65,6 +72,10 @@ _HOMES = {
     "MEDClassifier": "models.margin.med",
     "FoldAll": "models.topics.fold_all",
     "read_fold_all": "workflows.fold_all_files",
+    "Expectation": "models.regularization.expectation",
+    "RegularizedPosterior": "models.regularization.posterior",
+    "regularize": "models.regularization.posterior",
+    "regularized_em": "models.regularization.em",
     "load": "models.saving",
 }
 

@@ -73,6 +73,13 @@ _table_options = _options(
 )
 _model_options = _options(
     click.option(
+        "--beliefs",
+        type=_PATH,
+        multiple=True,
+        metavar="FILE",
+        help="A table of raters' beliefs; may be repeated.",
+    ),
+    click.option(
         "--topics",
         "n_components",
         type=click.IntRange(1),
@@ -81,15 +88,13 @@ _model_options = _options(
     ),
     click.option(
         "--language",
-        default="auto",
-        show_default=True,
         metavar="CODE",
-        help="The language of the stop words, such as de; or none.",
+        help="The language of the stop words, such as de; or none. [default: auto]",
     ),
     click.option("--stop-words", type=_PATH, metavar="FILE", help="More stop words."),
     click.option(
         "--min-count",
-        type=click.IntRange(1),
+        type=click.IntRange(0),
         metavar="N",
         help="Leave out rarer words. [default: 1, 2 or 4, by the corpus's size]",
     ),
@@ -110,7 +115,7 @@ def main() -> None:
     """Topics that follow your codebook, and a verdict on every rule.
 
     A CORPUS is a CSV, TSV, Excel, JSON Lines or Parquet file, a text file with a document a line,
-    or a folder of text files.
+    a folder of text files, or the .words file of a corpus in Fold.all's format.
     """
 
 
@@ -132,7 +137,12 @@ def demo(out: Path) -> None:
 
 @main.command()
 @click.argument("corpus", type=_PATH)
-@click.option("--rules", type=_PATH, required=True, metavar="FILE", help="The codebook.")
+@click.option(
+    "--rules",
+    type=_PATH,
+    metavar="FILE",
+    help="The codebook. [required, unless the corpus brings one]",
+)
 @_table_options
 @_model_options
 def check(corpus: Path, **options: Any) -> None:
@@ -167,6 +177,19 @@ def check(corpus: Path, **options: Any) -> None:
 )
 @click.option(
     "--max-iter", type=click.IntRange(1), metavar="N", help="The most sweeps. [default: 1000]"
+)
+@click.option(
+    "--method",
+    type=click.Choice(["cvb0", "gibbs", "foldall"]),
+    default="cvb0",
+    show_default=True,
+    help="How to fit; the other two are the paper's baselines.",
+)
+@click.option(
+    "--rule-weight",
+    type=float,
+    metavar="W",
+    help="For foldall, every rule's weight. [default: its file's, or 10]",
 )
 @_jobs_option
 @_table_options

@@ -15,6 +15,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,14 @@ class Marks:
     n_classes: int
 
 
+class Coupling(NamedTuple):
+    """Tokens whose potentials depend on each other's topics: those of one group, on two teams."""
+
+    positions: Ints
+    group: Ints
+    team: Ints
+
+
 class Constraint(ABC):
     marks: Marks | None = None
     """The tokens that it reaches by class."""
@@ -41,6 +50,10 @@ class Constraint(ABC):
     """The tokens that it reaches privately."""
     private_width: int = 0
     """Its private potentials are 0 from this topic on."""
+    coupling: Coupling | None = None
+    """None if its potentials do not depend on the posterior."""
+    period: int = 1
+    """A dear constraint asks for this many sweeps between updates."""
 
     @abstractmethod
     def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
@@ -53,6 +66,13 @@ class Constraint(ABC):
     @abstractmethod
     def update(self, total: Floats, sweep: int) -> None:
         """Learn from the sums over all shards. Sweep 0 is the random start."""
+
+    def freeze(self, total: Floats) -> None:  # noqa: B027
+        """Keep what the potentials need of the sums over all shards. It precedes each update."""
+
+    def is_idle(self, sweep: int) -> bool:
+        """Is it still waiting to take part, so that its sums can be skipped?"""
+        return False
 
     @property
     def settled(self) -> bool:
@@ -137,6 +157,12 @@ class Potentials:
     def add_by_class(self, marks: Marks, table: Floats) -> None:
         rows, label = self.layout.rows_of(marks)
         self.by_row[rows] += table[label]
+
+    def of_cells(self, shard: Shard, cells: Ints) -> Floats:
+        logs = self.by_document[shard.document[cells]] + self.by_row[shard.row[cells]]
+        if width := min(self.private.shape[1], logs.shape[1]):
+            logs[:, :width] += self.private[shard.private[cells], :width]
+        return logs
 
 
 @jit

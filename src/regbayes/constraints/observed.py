@@ -15,13 +15,16 @@ import numpy as np
 from regbayes._types import Bools, Ints
 from regbayes.constraints.matching import Matcher
 from regbayes.constraints.metadata import documents_passing
+from regbayes.constraints.predicates import Predicates, call_predicate
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.shards import even_ranges
+from regbayes.corpus.tagging import tags_matching
 from regbayes.logic import formulas as f
 from regbayes.logic.clauses import TooCostly, all_of, conjuncts
 from regbayes.logic.scopes import implied_scopes, relaxed
 
 _CHUNK = 1 << 20  # groundings held at once
+_CALL_COST = 10  # of a Python predicate, in groundings
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,10 @@ class Join(NamedTuple):
 class Facts:
     """Everything that a rule can observe of one corpus."""
 
-    def __init__(self, corpus: Corpus, matcher: Matcher) -> None:
+    def __init__(
+        self, corpus: Corpus, matcher: Matcher, predicates: Predicates | None = None
+    ) -> None:
+        self.predicates = predicates or {}
         self.corpus, self.tokens, self.matcher = corpus, corpus.tokens, matcher
         self._documents: dict[f.Meta, Bools] = {}
         self.reset_budget()
@@ -206,6 +212,14 @@ class Facts:
                 matched = np.zeros(len(tokens), dtype=bool)
                 matched[self.matcher.positions(atom.terms)] = True
                 return matched[first]
+            case f.Tag():
+                assert tokens.tag is not None
+                return np.isin(tokens.tag[first], tags_matching(atom.tags, tokens.tag_names))
+            case f.Predicate():
+                self.spend(_CALL_COST * len(first))
+                return call_predicate(
+                    atom, self.predicates[atom.name], [first, *others], self.corpus
+                )
             case f.Meta():
                 if atom not in self._documents:
                     self._documents[atom] = documents_passing(atom, self.corpus.metadata)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
-
 from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint
 from regbayes.constraints.weights import Weight
@@ -16,22 +14,38 @@ class CompiledRule(Constraint):
     The constraint is linear in both, and mean field gives token i the log-potential
 
         w * E[H - gamma P | z_i = k]
-
-    `sums` starts with the expectations of H and P.
     """
 
-    method: ClassVar[str]
+    method: str
     """The tier, in words for the user."""
     weight: Weight
     is_matched: bool
     """Could any premise be true?"""
+    is_portable: bool = True
+    """Can it be applied to a new document, whatever batch that comes in?"""
+    can_be_emptied: bool = False
+    """Does it couple tokens, and could it be met by leaving no premise true?"""
+    fraction: float = 1.0
+    """The share of its groundings that is enforced."""
+    standard_error: float = 0.0
+
+    def expectations(self, total: Floats) -> tuple[float, float]:
+        """H and P, from the sums over all shards."""
+        return float(total[0]), float(total[1])
 
     def update(self, total: Floats, sweep: int) -> None:
-        self.weight.update(float(total[0]), float(total[1]), sweep)
+        self.weight.update(*self.expectations(total), sweep)
 
     def observe(self, total: Floats) -> None:
         """Record the satisfaction, and leave the weight alone."""
-        self.weight.observe(float(total[0]), float(total[1]))
+        self.weight.observe(*self.expectations(total))
+
+    def is_idle(self, sweep: int) -> bool:
+        return sweep < self.weight.wait
+
+    def saved_sums(self) -> dict[str, Floats]:
+        """The corpus-wide sums that new documents need."""
+        return {}
 
     @property
     def settled(self) -> bool:

@@ -17,9 +17,8 @@ from regbayes.constraints.observed import Facts, Rows
 from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.tables import Skeleton, classify
 from regbayes.constraints.weights import Weight
-from regbayes.logic import formulas as f
 from regbayes.logic.clauses import Clauses, all_of, negate
-from regbayes.logic.scopes import relaxed, sees_only_document
+from regbayes.logic.scopes import is_local, relaxed, sees_only_document, share_a_document
 
 MAX_JOINED_LEAVES = 6
 
@@ -55,18 +54,22 @@ class DocumentClassRule(SingleTokenRule):
     def __init__(self, weight: Weight, premises: Floats, held: Floats, label: Ints) -> None:
         super().__init__(weight, premises, held)
         self.label = label
-        self._topics = np.flatnonzero(premises.any(axis=0))
+        tables = np.stack([held, premises])
+        self._usual = np.median(tables, axis=2)
+        self._topics = np.flatnonzero((tables != self._usual[..., None]).any(axis=(0, 1)))
+        self._unusual = (tables - self._usual[..., None]).transpose(2, 0, 1)[self._topics]
 
     def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
-        label, gain = self.label[posterior.shard.documents], self.gain(self.premises, self.held)
-        for k in self._topics:
-            potentials.by_document[:, k] += gain[:, k].astype(np.float32)[label]
+        label = self.label[posterior.shard.documents]
+        for k, (held, premises) in zip(self._topics, self._unusual, strict=True):
+            potentials.by_document[:, k] += self.gain(premises, held).astype(np.float32)[label]
 
     def sums(self, posterior: Posterior) -> Floats:
-        label, total = self.label[posterior.shard.documents], np.zeros(2)
-        for k in self._topics:
-            counts = np.bincount(label, posterior.by_document[:, k], minlength=len(self.held))
-            total += counts @ self.held[:, k], counts @ self.premises[:, k]
+        """Most topics have one value in a class, so only the few others are read."""
+        label, n_classes = self.label[posterior.shard.documents], len(self.held)
+        total = self._usual @ np.bincount(label, posterior.shard.lengths, n_classes)
+        for k, table in zip(self._topics, self._unusual, strict=True):
+            total += table @ np.bincount(label, posterior.by_document[:, k], n_classes)
         return total
 
 
@@ -75,8 +78,7 @@ def compile_single(
 ) -> SingleTokenRule | None:
     """None if the rule does not have this shape."""
     skeleton = Skeleton(clauses.cases)
-    nodes = (node for clause in skeleton.cases for part in clause for node in f.walk(part))
-    if len(clauses.latent) != 1 or any(isinstance(node, f.Exists) for node in nodes):
+    if len(clauses.latent) != 1 or skeleton.has_quantifier:
         return None
     (variable,) = clauses.latent
     others = [name for name in clauses.variables if name != variable]
@@ -102,12 +104,17 @@ def compile_single(
         leaves = [value[first, None] for value in values]
         premises, held = skeleton.tables(leaves, topics, (len(first), n_topics))
 
-    if not by_document:
-        return TokenClassRule(weight, premises, held, Marks(positions, label, len(premises)))
-    document_label = np.full(corpus.n_documents, len(premises))
-    document_label[corpus.tokens.document[positions]] = label
-    premises, held = (np.vstack([table, np.zeros(n_topics)]) for table in (premises, held))
-    return DocumentClassRule(weight, premises, held, document_label)
+    rule: SingleTokenRule
+    if by_document:
+        document_label = np.full(corpus.n_documents, len(premises))
+        document_label[corpus.tokens.document[positions]] = label
+        premises, held = (np.vstack([table, np.zeros(n_topics)]) for table in (premises, held))
+        rule = DocumentClassRule(weight, premises, held, document_label)
+    else:
+        rule = TokenClassRule(weight, premises, held, Marks(positions, label, len(premises)))
+    in_one_document = share_a_document(clauses.variables, clauses.guard)
+    rule.is_portable = in_one_document and is_local(clauses.formulas)
+    return rule
 
 
 def _joined_classes(

@@ -6,7 +6,7 @@ same **signature**, differ only in their tokens' topics.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -27,64 +27,67 @@ class Leaf(f.Formula):
 
 
 class Skeleton:
-    """Clauses with each largest subformula that `is_leaf` replaced by a `Leaf`."""
+    """Clauses with each largest observed subformula replaced by a `Leaf`."""
 
-    def __init__(
-        self, cases: Sequence[Clause], is_leaf: Callable[[f.Formula], bool] = f.is_observed
-    ) -> None:
+    def __init__(self, cases: Sequence[Clause]) -> None:
         self._index: dict[f.Formula, int] = {}
-        self._is_leaf = is_leaf
         self.cases = [Clause(*map(self._cut, clause)) for clause in cases]
         self.leaves = list(self._index)
+        nodes = (node for clause in self.cases for part in clause for node in f.walk(part))
+        self.has_quantifier = any(isinstance(node, f.Exists) for node in nodes)
 
     def tables(
-        self, leaves: Sequence[Any], topics: Mapping[str, Ints], shape: tuple[int, ...]
+        self, leaves: Iterable[Any], topics: Mapping[str, Ints], shape: tuple[int, ...]
     ) -> tuple[Floats, Floats]:
         """How many clauses have a true premise, and how many of those hold.
 
         The leaves' values and each variable's topic are arrays that broadcast to `shape`.
         """
         premises, held = np.zeros(shape), np.zeros(shape)
+        known: dict[f.Formula, Any] = {Leaf(index): x for index, x in enumerate(leaves)}
         for premise, conclusion in self.cases:
-            met = evaluate(premise, leaves, topics)
+            met = evaluate(premise, known, topics)
             premises += met
-            held += met & evaluate(conclusion, leaves, topics)
+            held += met & evaluate(conclusion, known, topics)
         return premises, held
 
     def _cut(self, formula: f.Formula) -> f.Formula:
         if formula in (f.TRUE, f.FALSE):
             return formula
-        if self._is_leaf(formula):
+        if f.is_observed(formula):
             return Leaf(self._index.setdefault(formula, len(self._index)))
         if isinstance(formula, f.And | f.Or):
             join = all_of if isinstance(formula, f.And) else any_of
-            observed = join(filter(self._is_leaf, formula.parts))
-            if self._is_leaf(observed):
-                others = [part for part in formula.parts if not self._is_leaf(part)]
-                return join(map(self._cut, [observed, *others]))
+            others = [part for part in formula.parts if not f.is_observed(part)]
+            return join(map(self._cut, [join(filter(f.is_observed, formula.parts)), *others]))
         return f.map_children(formula, self._cut)
 
 
-def evaluate(formula: f.Formula, leaves: Sequence[Any], topics: Mapping[str, Ints]) -> Any:
-    """The truth of a quantifier-free skeleton, by broadcasting."""
+def evaluate(formula: f.Formula, known: Mapping[f.Formula, Any], topics: Mapping[str, Ints]) -> Any:
+    """The truth of a formula of `known` parts and topic atoms, by broadcasting."""
+    if formula in known:
+        return known[formula]
+    parts = (evaluate(part, known, topics) for part in f.children(formula))
     match formula:
-        case Leaf():
-            return leaves[formula.index]
         case f.Topic(variables=(variable,), topics=(only,)):
             return topics[variable] == only
         case f.Topic(variables=(variable,)):
             return np.isin(topics[variable], formula.topics)
-        case f.Not(parts=(part,)):
-            return ~evaluate(part, leaves, topics)
+        case f.Not():
+            return ~next(parts)
         case f.And():
-            return reduce(
-                np.logical_and, (evaluate(x, leaves, topics) for x in formula.parts), np.True_
-            )
+            return reduce(np.logical_and, parts, np.True_)
         case f.Or():
-            return reduce(
-                np.logical_or, (evaluate(x, leaves, topics) for x in formula.parts), np.False_
-            )
+            return reduce(np.logical_or, parts, np.False_)
     raise TypeError(formula)
+
+
+def maximal(formulas: Iterable[f.Formula], test: Callable[[f.Formula], bool]) -> list[f.Formula]:
+    """The distinct largest subformulas that pass a test, in reading order."""
+    found = (
+        x for node in formulas for x in ([node] if test(node) else maximal(f.children(node), test))
+    )
+    return list(dict.fromkeys(found))
 
 
 def classify(features: Sequence[Bools | Ints], size: int) -> tuple[Ints, Ints]:

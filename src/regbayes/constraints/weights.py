@@ -6,7 +6,11 @@ import math
 from dataclasses import dataclass, field
 
 MAX_WEIGHT = 25.0
+WARM_UP = 15
+"""Sweeps in which topics form, before the rules that could empty one take part."""
 _SETTLED_WITHIN = 0.003
+_LARGEST_START = 15.0
+_NOISY_SWEEPS = 100
 
 
 def satisfaction(n_held: float, n_premises: float) -> float:
@@ -40,6 +44,8 @@ class Weight:
     """The paper's C, which bounds the weight summed over all groundings."""
     wait: int = 0
     """Sweeps before the weight leaves 0."""
+    is_noisy: bool = False
+    """H and P come from samples: the error is then linear, the gain falls, and means are kept."""
     value: float = 0.0
     scale: float = 1.0
     """Groundings per token, so that `value` is about the pull on one token."""
@@ -47,6 +53,7 @@ class Weight:
     n_premises: float = 0.0
     settled: bool = False
     _error: float = field(default=math.nan, repr=False)
+    _mean_held: float = field(default=0.0, repr=False)
     _gain: float = field(default=0.5, repr=False)
 
     @property
@@ -68,38 +75,48 @@ class Weight:
     def falls_short(self) -> bool:
         return self.shortfall > self.tolerance + _SETTLED_WITHIN
 
+    @property
+    def is_penalised(self) -> bool:
+        """Is it as large as the penalty allows?"""
+        return abs(self.per_grounding) * self.n_premises >= 0.99 * self.penalty
+
     def observe(self, n_held: float, n_premises: float) -> None:
         self.satisfaction, self.n_premises = satisfaction(n_held, n_premises), n_premises
 
     def update(self, n_held: float, n_premises: float, sweep: int) -> None:
-        self.observe(n_held, n_premises)
+        now = satisfaction(n_held, n_premises)
+        fresh = 5 / (5 + sweep - self.wait) if self.is_noisy and sweep > self.wait else 1.0
+        self._mean_held += fresh * (n_held - self._mean_held)
+        self.observe(self._mean_held, self.n_premises + fresh * (n_premises - self.n_premises))
         self.settled = sweep >= self.wait
-        if sweep < self.wait or not n_premises > 0:
-            return
-        side = self._side()
-        if side == 0:
+        side = self._side(now)
+        if sweep < self.wait or not n_premises > 0 or side == 0:
             self._error = math.nan
             return
         aim = self.belief - side * self.tolerance
-        error = _logit(aim) - _logit(self.satisfaction)
+        error = _logit(aim) - _logit(now)
+        if self.is_noisy and sweep:
+            error = (
+                (aim - now) / max(aim * (1 - aim), 0.02) * _NOISY_SWEEPS / (_NOISY_SWEEPS + sweep)
+            )
         limit = min(self._limit(sweep), self.penalty * self.scale / n_premises)
         step = self._start(error) if sweep == 0 else self._step(error)
         size = min(max(side * (self.value + step), 0.0), limit)
         self.value = side * size
         stuck = size == limit and side * error > 0
-        self.settled = stuck or abs(aim - self.satisfaction) < _SETTLED_WITHIN
+        self.settled = stuck or abs(aim - now) < _SETTLED_WITHIN
 
-    def _side(self) -> int:
+    def _side(self, now: float) -> int:
         """+1 while the rule pushes its satisfaction up, -1 down, and 0 if it need not push."""
         if self.value:
             return 1 if self.value > 0 else -1
-        if self.shortfall <= self.tolerance:
-            return 0
-        return 1 if self.satisfaction < self.belief else -1
+        if now < self.belief - self.tolerance and self.bound != "<=":
+            return 1
+        return -1 if now > self.belief + self.tolerance and self.bound != ">=" else 0
 
     def _start(self, error: float) -> float:
         """At the random start tokens are independent, and a whole Newton step is right."""
-        return error
+        return min(max(error, -_LARGEST_START), _LARGEST_START)
 
     def _step(self, error: float) -> float:
         previous, self._error = error if math.isnan(self._error) else self._error, error
@@ -132,15 +149,37 @@ class FocusWeight(Weight):
         return min(max(self.GAIN * error, -1.0), 1.0)
 
     def _limit(self, sweep: int) -> float:
-        return MAX_WEIGHT if sweep <= self.FIRM_SWEEPS else self.NUDGE
+        return MAX_WEIGHT if sweep <= self.FIRM_SWEEPS * (5 if self.is_noisy else 1) else self.NUDGE
+
+
+class FloorWeight(Weight):
+    """Keeps a topic near the size that it has after the warm-up.
+
+    A rule whose premise mentions a topic could otherwise be met by emptying that topic.
+    """
+
+    KEPT = 0.9
+
+    def update(self, n_held: float, n_premises: float, sweep: int) -> None:
+        if sweep >= self.wait and not self.belief:
+            self.belief = self.KEPT * satisfaction(n_held, n_premises)
+        super().update(n_held, n_premises, sweep)
 
 
 class FixedWeight(Weight):
-    """A weight that is not learned: a saved one, or one set by hand."""
+    """A weight that is not learned, such as a saved one."""
 
     def update(self, n_held: float, n_premises: float, sweep: int) -> None:
         self.observe(n_held, n_premises)
         self.settled = True
+
+
+class HandSetWeight(FixedWeight):
+    """Fold.all's weight on true groundings. Those number H - P, but for a constant."""
+
+    @property
+    def target(self) -> float:
+        return 1.0
 
 
 def _logit(share: float) -> float:

@@ -13,7 +13,9 @@ import pandas as pd
 import regex
 from scipy import sparse
 
+from regbayes.corpus.tagging import Tagger, english_tagger, with_tags
 from regbayes.corpus.tokens import Tokens, from_counts, from_token_lists, tokenize
+from regbayes.corpus.vocabulary import AUTOMATIC, choose_language
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.io.columns import column_position
 
@@ -35,10 +37,12 @@ def read_documents(
     *,
     text_column: str | Sequence[str] = "text",
     known: Sequence[str] | None = None,
+    tagger: Tagger | str | None = None,
 ) -> Documents:
     """Strings, token lists, a DataFrame with a `text_column`, or a count matrix.
 
     A matrix's columns are named by `vocabulary`, else by its own labels, else by `known`.
+    Text without tags gets them from `tagger`, if given; "auto" tags English only.
     """
     if not _is_collection(X):
         raise RegBayesError(
@@ -60,7 +64,7 @@ def read_documents(
     elif vocabulary is not None:
         raise RegBayesError("vocabulary= names the columns of a count matrix, but X holds text.")
     else:
-        tokens = _text_tokens(X[:, 0] if getattr(X, "shape", ())[1:] == (1,) else X)
+        tokens = _text_tokens(X[:, 0] if getattr(X, "shape", ())[1:] == (1,) else X, tagger)
     return Documents(tokens, _checked_metadata(carried, metadata, tokens.n_documents), columns)
 
 
@@ -93,8 +97,10 @@ def _split_frame(
 
 def joined_text(columns: pd.DataFrame) -> list[str]:
     """Several columns as one text a row, with a paragraph for each."""
-    rows = columns.itertuples(index=False)
-    return ["\n\n".join(str(cell) for cell in row if not _is_missing(cell)) for row in rows]
+    rows = ((x for x in row if not _is_missing(x)) for row in columns.itertuples(index=False))
+    return [
+        "\n\n".join(" ".join(x) if isinstance(x, list) else str(x) for x in row) for row in rows
+    ]
 
 
 def _is_matrix(X: Any) -> bool:
@@ -140,26 +146,52 @@ def _column_names(vocabulary: Any, known: Sequence[str] | None, n_columns: int) 
     return names
 
 
-def _text_tokens(documents: Iterable[Any]) -> Tokens:
+def _text_tokens(documents: Iterable[Any], tagger: Tagger | str | None) -> Tokens:
     rows = [None if _is_missing(document) else document for document in documents]
     if all(row is None or isinstance(row, str) for row in rows):
-        tokens = tokenize([row or "" for row in rows])
+        texts = [row or "" for row in rows]
+        tokens = tokenize(texts)
         _warn_if_unspaced(tokens)
+    else:
+        cut = [_cut_document([] if row is None else row, place) for place, row in enumerate(rows)]
+        words, tags, openings = zip(*cut, strict=True)
+        tokens = from_token_lists(words, _if_complete(tags), _if_complete(openings))
+        texts = [" ".join(row) for row in words] if tagger else []
+    if tagger is None or tokens.tag is not None:
         return tokens
-    lists = [[] if row is None else _token_list(row, place) for place, row in enumerate(rows)]
-    return from_token_lists(lists)
+    if isinstance(tagger, str):
+        is_english = choose_language(AUTOMATIC, tokens) == "en"
+        return with_tags(tokens, texts, english_tagger()) if is_english else tokens
+    return with_tags(tokens, texts, tagger)
 
 
-def _token_list(row: Any, place: int) -> list[str]:
+def _cut_document(row: Any, place: int) -> tuple[list[str], list[Any] | None, list[Any] | None]:
+    """The words, tags and sentence openings of strings, (word, tag) pairs or a spaCy document."""
     items: list[Any] = (
         list(row) if isinstance(row, Iterable) and not isinstance(row, str) else [None]
     )
-    if not all(isinstance(item, str) for item in items):
-        raise RegBayesError(
-            f"Documents must all be strings or all be lists of strings, but document {place} "
-            f"is {row!r:.60}."
+    if not items:
+        return [], [], []
+    if all(isinstance(item, str) for item in items):
+        return items, None, None
+    if all(isinstance(x, tuple | list) and len(x) == 2 and isinstance(x[0], str) for x in items):
+        return [word for word, _ in items], [tag for _, tag in items], None
+    if all(hasattr(item, "is_sent_start") for item in items):
+        tags, openings = [x.pos_ or x.tag_ for x in items], [x.is_sent_start for x in items]
+        has_sentences = any(x is not None for x in openings[1:]) or len(items) == 1
+        return (
+            [x.text for x in items],
+            tags if any(tags) else None,
+            list(map(bool, openings)) if has_sentences else None,
         )
-    return items
+    raise RegBayesError(
+        "Documents must all be strings, or all be lists of strings or of (word, tag) pairs, or "
+        f"spaCy documents, but document {place} is {row!r:.60}."
+    )
+
+
+def _if_complete(parts: Sequence[list[Any] | None]) -> list[Any] | None:
+    return None if None in parts else [item for part in parts for item in part or []]
 
 
 def _is_missing(value: Any) -> bool:

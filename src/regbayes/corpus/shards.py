@@ -9,6 +9,7 @@ data alone, which is why the number of threads cannot change a result.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -50,6 +51,11 @@ class Shard:
     @property
     def n_cells(self) -> int:
         return len(self.word)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """Modelled tokens per document."""
+        return np.bincount(self.document, self.count, self.n_documents).astype(float)
 
     def cells_of(self, positions: Ints) -> Ints:
         """The cells of some of this shard's modelled tokens."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -70,6 +70,11 @@ class Tokens:
             ids[word].append(position)
         return dict(ids)
 
+    def tagged(self, tags: Sequence[str]) -> Tokens:
+        number: dict[str, int] = defaultdict(count().__next__)
+        tag = np.array([number[str(name)] for name in tags], dtype=np.int32)
+        return replace(self, tag=tag, tag_names=tuple(number))
+
     def positions(self, ids: Sequence[int]) -> Ints:
         """The tokens of these lexicon entries, ascending."""
         index = self._index
@@ -98,28 +103,38 @@ def words_of(text: str) -> list[str]:
     return [piece for word in scan([text]).words for piece in split_clitics(normalize(word))]
 
 
-def from_token_lists(documents: Sequence[Sequence[str]]) -> Tokens:
+def from_token_lists(
+    documents: Sequence[Sequence[str]],
+    tags: Sequence[str] | None = None,
+    openings: Sequence[bool] | None = None,
+) -> Tokens:
     """Tokens that the user has cut. Offsets are into the tokens joined by spaces.
 
-    Punctuation is dropped, after ".", "?" and the like have ended their sentence.
+    Punctuation is dropped, after ".", "?" and the like have ended their sentence; `openings`
+    marks the sentences' first tokens in their place. It and `tags` run through all documents.
     """
     words = [word for document in documents for word in document]
     lengths = [len(document) for document in documents]
     document = np.repeat(np.arange(len(documents)), lengths)
     size = np.fromiter(map(len, words), dtype=np.int64, count=len(words))
     offset = np.concatenate([[0], np.cumsum(size + 1)])
-    start = offset[:-1] - offset[np.cumsum([0, *lengths])][document]
+    origin = offset[np.cumsum([0, *lengths])]
+    start = offset[:-1] - origin[document]
 
     punctuation = {word for word in set(words) if not is_word(word)}
     stops = {word for word in punctuation if _SENTENCE_END.fullmatch(word)}
     keep = np.flatnonzero([word not in punctuation for word in words])
-    sentence = np.cumsum([word in stops for word in words])[keep]
+    sentence = np.cumsum([word in stops for word in words] if openings is None else openings)[keep]
     opens = np.diff(sentence, prepend=0) > 0
 
     builder = _Builder()
     kept = [words[i] for i in keep.tolist()] if punctuation else words
     builder.add(Scan(kept, document[keep], start[keep], (start + size)[keep], opens))
-    return builder.build(len(documents))
+    tokens = builder.build(len(documents))
+    if tags is None or tokens.start is None:
+        return tokens
+    source = np.searchsorted(offset, origin[tokens.document] + tokens.start, side="right") - 1
+    return tokens.tagged([tags[i] for i in source.tolist()])
 
 
 def from_counts(counts: sparse.csr_array, names: Sequence[str]) -> Tokens:

@@ -34,7 +34,11 @@ class Pruning:
             return f"rarer than the minimum count of {self.min_count}"
         if word in self.stop_words:
             return "a stop word"
-        return None if can_carry_topic(word) else "a number, a lone letter or a clitic"
+        return (
+            None
+            if can_carry_topic(word) or not self.min_count
+            else "a number, a lone letter or a clitic"
+        )
 
     def vocabulary(self, tokens: Tokens) -> list[str]:
         """The modelled words, in alphabetical order."""

@@ -87,10 +87,7 @@ def opponents(
 
 def _gains(rule: CompiledRule, posterior: Posterior, cells: Ints) -> Floats:
     """The rule's log-potentials for some cells, relative to where each cell is."""
-    shard, potentials = posterior.shard, gather([rule], posterior)
-    logs = potentials.by_document[shard.document[cells]] + potentials.by_row[shard.row[cells]]
-    if width := posterior.layout.private_width:
-        logs[:, :width] += potentials.private[shard.private[cells], :width]
+    logs = gather([rule], posterior).of_cells(posterior.shard, cells)
     now = (logs * posterior.psi[cells, : posterior.n_topics]).sum(axis=1, keepdims=True)
     return (logs - now).astype(np.float32)
 

@@ -9,7 +9,7 @@ import numpy as np
 from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint, Posterior
 from regbayes.inference.kernels import Factors, start_cells, sweep_cells
-from regbayes.inference.potentials import factors_of
+from regbayes.inference.potentials import DampedFactors, factors_of
 from regbayes.inference.state import State, cells_of, topic_rows
 
 _START_NOISE = 0.3
@@ -25,6 +25,7 @@ class CVB0:
 
     def __init__(self, state: State, n_documents: int, random: np.random.Generator) -> None:
         self.state = state
+        self._factors = {shard: DampedFactors() for shard in state.layout.shards}
         self._word_noise = self._noise(state.layout.n_words, random)
         self._document_noise = self._noise(n_documents, random)
 
@@ -36,10 +37,11 @@ class CVB0:
             start_shard(posterior, self._word_noise, factors)
         self.state.recount()
 
-    def sweep(self, posterior: Posterior, constraints: Sequence[Constraint]) -> None:
+    def sweep(self, posterior: Posterior, constraints: Sequence[Constraint], fresh: bool) -> None:
         """Update every cell of a shard once."""
         state, cells = self.state, cells_of(posterior.shard)
-        factors, alpha = factors_of(constraints, posterior), state.priors.alpha
+        kept, alpha = self._factors[posterior.shard], state.priors.alpha
+        factors = kept.refresh(constraints, posterior) if fresh else kept.factors
         counts = posterior.psi, posterior.by_document, state.word_topic
 
         def sweep_block(first: int, last: int, totals: Floats) -> None:

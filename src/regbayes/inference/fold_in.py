@@ -13,10 +13,11 @@ from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.shards import even_ranges
 from regbayes.inference.cvb0 import start_shard
 from regbayes.inference.kernels import Factors, fold_in_documents
-from regbayes.inference.potentials import factors_of
+from regbayes.inference.potentials import DampedFactors, factors_of
 from regbayes.inference.state import Priors, cells_of, topic_rows
 
 _MAX_PASSES, _TOLERANCE = 100, 2e-4
+_ROUNDS, _PASSES = 6, 2  # for rules whose potentials depend on the document's own topics
 _SHARD_FLOATS = 1 << 24  # of psi, which is dropped shard by shard
 _TASK_SIZE = 200  # documents
 
@@ -45,12 +46,17 @@ def fold_in(
             topic_rows(shard.n_documents, n_topics),
         )
         posterior = Posterior(layout, shard, psi, doc_topic, n_topics, threads)
-        factors = factors_of(constraints, posterior)
+        factors = factors_of([x for x in constraints if x.private is None], posterior)
         start_shard(posterior, word_factor, factors)
         start = np.zeros(doc_topic.shape)
         add_cells(start, shard.document, shard.count, psi, np.arange(shard.n_cells))
         doc_topic[:] = start
         _iterate(posterior, word_factor, factors, priors, _MAX_PASSES)
+        damped = DampedFactors()
+        for _ in range(_ROUNDS if layout.private_width else 0):
+            _iterate(
+                posterior, word_factor, damped.refresh(constraints, posterior), priors, _PASSES
+            )
         counts[shard.documents] = np.maximum(doc_topic[:, :n_topics], 0)
     counts += priors.doc_topic
     return counts / counts.sum(axis=1, keepdims=True)

@@ -4,22 +4,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from regbayes._lanes import padded
 from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint, Posterior, Potentials
 from regbayes.inference.kernels import Factors
 from regbayes.inference.state import topic_rows
 
 _RANGE = 40.0  # of a log-potential; the product of the factors must stay within float32
+_CHUNK_ROWS = 4096
 
 
-def gather(constraints: Sequence[Constraint], posterior: Posterior) -> Potentials:
+def gather(
+    constraints: Sequence[Constraint], posterior: Posterior, private: Floats | None = None
+) -> Potentials:
+    """`private` is a table of private potentials to add to, in place of a new one."""
     layout, shard, n_topics = posterior.layout, posterior.shard, posterior.n_topics
-    n_private = int(shard.private.max(initial=0)) if layout.private_width else 0
+    if private is None:
+        width = max((constraint.private_width for constraint in constraints), default=0)
+        private = topic_rows(int(shard.private.max(initial=0)) + 1 if width else 1, width)
     potentials = Potentials(
         layout,
         by_document=np.zeros((shard.n_documents, n_topics), dtype=np.float32, order="F"),
         by_row=np.zeros((layout.n_rows, n_topics)),
-        private=topic_rows(n_private + 1, layout.private_width),
+        private=private,
     )
     for constraint in constraints:
         constraint.add_potentials(posterior, potentials)
@@ -27,10 +34,41 @@ def gather(constraints: Sequence[Constraint], posterior: Posterior) -> Potential
 
 
 def factors_of(constraints: Sequence[Constraint], posterior: Posterior) -> Factors:
-    potentials = gather(constraints, posterior)
-    private = potentials.private
-    np.exp(np.clip(private, -_RANGE, _RANGE, out=private), out=private)
-    return Factors(_factor_rows(potentials.by_document), _factor_rows(potentials.by_row), private)
+    return DampedFactors().refresh(constraints, posterior)
+
+
+class DampedFactors:
+    """A shard's factors from sweep to sweep, with private potentials moving only halfway.
+
+    Coupled tokens all answer each other's last move at once. Undamped, two that must not meet
+    would both leave, and then both return.
+    """
+
+    factors: Factors
+
+    def __init__(self) -> None:
+        self._logs = self._private = topic_rows(1, 0)
+
+    def refresh(self, constraints: Sequence[Constraint], posterior: Posterior) -> Factors:
+        width = padded(max((constraint.private_width for constraint in constraints), default=0))
+        is_new = width != self._logs.shape[1]
+        potentials = gather(constraints, posterior, None if is_new else self._logs)
+        if is_new:
+            self._logs, self._private = (
+                potentials.private,
+                topic_rows(len(potentials.private), width),
+            )
+
+        def exponentiate(first: int) -> None:
+            logs, out = (x[first : first + _CHUNK_ROWS] for x in (self._logs, self._private))
+            if not is_new:
+                logs *= 0.5
+            np.exp(np.clip(logs, -_RANGE, _RANGE, out=out), out=out)
+
+        posterior.threads.map(exponentiate, range(0, len(self._logs), _CHUNK_ROWS))
+        rows = _factor_rows(potentials.by_document), _factor_rows(potentials.by_row)
+        self.factors = Factors(*rows, self._private)
+        return self.factors
 
 
 def _factor_rows(logs: Floats) -> Floats:

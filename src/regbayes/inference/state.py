@@ -6,7 +6,7 @@
 | `doc_topic` | n_dk | documents x topics, per shard |
 | `word_topic` | n_wk | words x topics |
 | `topic_total` | n_k | topics, in float64 |
-| `Priors.doc_topic`, `Priors.topic_word` | alpha, beta | numbers |
+| `Priors.doc_topic`, `Priors.topic_word` | alpha, beta | numbers; alpha may be one per topic |
 
 Rows of topics are float32, padded to whole lanes.
 """
@@ -21,19 +21,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regbayes._lanes import padded
 from regbayes._threads import Threads
 from regbayes._types import Floats
 from regbayes.constraints.contract import Layout, Posterior, add_cells
 from regbayes.corpus.shards import Shard
 from regbayes.inference.kernels import Cells
-from regbayes.inference.lanes import padded
 
 _CACHE_LINE = 64
 
 
 class Priors(NamedTuple):
     n_topics: int
-    doc_topic: float
+    doc_topic: float | Floats
     topic_word: float
 
     @property

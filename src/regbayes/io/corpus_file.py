@@ -46,7 +46,16 @@ def read_corpus(
     text_columns = [_column(name, frame, path, "--text") for name in next(present, choices[0])]
     for name in text_columns:
         frame[name] = [_document(cell, name, path) for cell in frame[name]]
+    return labelled_corpus(frame, path, text_columns, id_column, keep)
 
+
+def labelled_corpus(
+    frame: pd.DataFrame,
+    path: Path,
+    text_columns: list[str],
+    id_column: str | None,
+    keep: Sequence[str],
+) -> CorpusFile:
     labels = pd.DataFrame({"id": _ids(frame, id_column, path)}, dtype=object)
     for name in (_column(name, frame, path, "--keep") for name in keep):
         if name != "id" or id_column not in (None, "id"):

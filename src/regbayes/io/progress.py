@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Self
 
 
@@ -33,9 +34,16 @@ class Progress:
             if announce and not self._bar.console.is_terminal:
                 self._bar.console.print(f"{description}...", highlight=False)
 
-    def advance(self, share_done: float, detail: str) -> None:
-        if self._bar is not None:
-            self._bar.update(self._task, total=1, completed=min(share_done, 0.99), detail=detail)
+    def sweeps(self, most: int, tol: float | None = None) -> Callable[[int, float], None]:
+        """A callback for a fit that ends after `most` sweeps, or at a change of `tol`."""
+
+        def show(sweep: int, change: float) -> None:
+            if self._bar is not None:
+                nearness = (tol or 0) / max(change, 1e-12) * min(sweep / 20, 1)
+                done, detail = max(sweep / most, nearness), f"sweep {sweep}, {change:.2%} moved"
+                self._bar.update(self._task, total=1, completed=min(done, 0.99), detail=detail)
+
+        return show
 
     def __enter__(self) -> Self:
         if self._bar is not None and self._bar.console.is_terminal:

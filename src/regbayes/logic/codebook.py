@@ -148,6 +148,20 @@ class Codebook:
             raise Mistake(f"There is no topic '{name}'.{remedy}", name)
         return self._topics[name]
 
+    def topics_in(self, formula: f.Formula, variables: frozenset[str] = frozenset()) -> set[int]:
+        """The positions of the topics that a formula names."""
+        if isinstance(formula, f.Topic):
+            names = (x for x in formula.topics if isinstance(x, str) and x not in variables)
+            return {k for name in names for k in self.positions(name)}
+        if isinstance(formula, f.Quantifier):
+            variables |= set(formula.variables)
+        return {k for child in f.children(formula) for k in self.topics_in(child, variables)}
+
+    @property
+    def needs_tags(self) -> bool:
+        nodes = (node for claim in self.claims for node in f.walk(self.formula_of(claim)))
+        return any(isinstance(node, f.Tag) for node in nodes)
+
     def error(self, message: str, at: object) -> RuleError:
         """An error that points at a name or word of this codebook."""
         return Mistake(message, at).in_text(self._text, self._source)
@@ -203,16 +217,7 @@ class Codebook:
             if f.is_observed(formula):
                 message = "This rule cannot steer anything. Give it a 'topic(...)' atom."
                 raise Mistake(message, claim.name)
-        self._check_topics(formula, frozenset())
-
-    def _check_topics(self, formula: f.Formula, variables: frozenset[str]) -> None:
-        if isinstance(formula, f.Quantifier):
-            variables |= set(formula.variables)
-        for name in formula.topics if isinstance(formula, f.Topic) else ():
-            if name not in variables:
-                self.positions(str(name) if isinstance(name, int) else name)
-        for child in f.children(formula):
-            self._check_topics(child, variables)
+        self.topics_in(formula)
 
 
 def is_output_column(name: str) -> bool:

@@ -42,6 +42,11 @@ def focus_formula(concept: s.Concept) -> f.Formula:
     return _for_token(_topic(I, [concept.name]), f.Exists((J,), nearby))
 
 
+def size_formula(position: int) -> f.Formula:
+    """Its satisfaction is the topic's share of the corpus."""
+    return f.Forall((I,), _topic(I, [f"topic_{position}"]))
+
+
 def avoiding(formula: f.Formula, topic_names: Container[str], is_link: bool = False) -> f.Formula:
     """A short form's formula, with a variable renamed if a topic is called that."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import product
 
 from regbayes.logic import formulas as f
@@ -48,6 +48,21 @@ def sees_only_document(formula: f.Formula, variable: str) -> bool:
         isinstance(atom, f.Meta | f.Modelled) or getattr(atom, "name", "") == "same_document"
         for atom in f.walk(formula)
         if isinstance(atom, f.Atom) and variable in atom.variables
+    )
+
+
+def share_a_document(variables: Sequence[str], guard: f.Formula) -> bool:
+    scopes = implied_scopes(guard)
+    return bool(variables) and all((variables[0], other) in scopes for other in variables[1:])
+
+
+def is_local(formulas: Iterable[f.Formula]) -> bool:
+    """Does every quantifier stay in the document of a variable that is bound outside it?"""
+    return all(
+        any(name == node.variables[0] != other for name, other in implied_scopes(node.body))
+        for formula in formulas
+        for node in f.walk(formula)
+        if isinstance(node, f.Exists)
     )
 
 

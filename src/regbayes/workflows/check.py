@@ -13,7 +13,7 @@ from regbayes.constraints.observed import Facts
 from regbayes.diagnostics.conflicts import overlaps
 from regbayes.diagnostics.coverage import Coverage
 from regbayes.logic.statements import Concept, Seed
-from regbayes.models.topics.logic_lda import LogicLDA
+from regbayes.models.topics.base import TopicModel
 from regbayes.models.topics.steering import Case, seed_tokens
 from regbayes.models.topics.verdicts import warnings_of
 
@@ -65,7 +65,7 @@ class Check(NamedTuple):
     overlaps: list[Shared]
 
 
-def check(model: LogicLDA, frame: pd.DataFrame, texts: Sequence[str]) -> Check:
+def check(model: TopicModel, frame: pd.DataFrame, texts: Sequence[str]) -> Check:
     """Read the corpus as `model` would. `texts` are the frame's documents, for samples."""
     plan = model._plan(frame)
     prepared, steering = plan.prepared, plan.steering

@@ -18,7 +18,7 @@ from regbayes._types import Floats
 from regbayes.constraints.observed import Facts
 from regbayes.constraints.rule import CompiledRule
 from regbayes.corpus.corpus import Corpus
-from regbayes.corpus.inputs import read_documents
+from regbayes.corpus.inputs import Documents, read_documents
 from regbayes.diagnostics.coding import Evidence, fit_coder
 from regbayes.diagnostics.perplexity import completion_perplexity
 from regbayes.errors import RegBayesWarning
@@ -31,7 +31,15 @@ from regbayes.models import parameters
 from regbayes.models.saving import Saveable
 from regbayes.models.topics import storage
 from regbayes.models.topics.fitted import Coding, Fitted
-from regbayes.models.topics.preparation import Prepared, choose_n_topics, prepare, read_stop_words
+from regbayes.models.topics.preparation import (
+    Prepared,
+    checked_predicates,
+    checked_priors,
+    choose_n_topics,
+    choose_tagger,
+    prepare,
+    read_stop_words,
+)
 from regbayes.models.topics.steering import Steering
 from regbayes.models.topics.summary import summarise
 
@@ -56,12 +64,14 @@ class TopicModel(TransformerMixin, Saveable):
 
     n_components: int | None
     rules: Any
-    doc_topic_prior: float | None
+    doc_topic_prior: Any
     topic_word_prior: float | None
     text_column: Any
     language: str
     stop_words: Any
     min_count: int | None
+    tagger: Any
+    predicates: Any
     random_state: Any
     n_jobs: int | None
     verbose: bool
@@ -146,9 +156,15 @@ class TopicModel(TransformerMixin, Saveable):
         """Everything that comes before the first sweep."""
         self._check_parameters()
         codebook, stop_words = Codebook(self.rules), read_stop_words(self.stop_words)
-        priors = self._priors(choose_n_topics(self.n_components, codebook))
-        documents = read_documents(X, metadata, vocabulary, text_column=self.text_column)
-        prepared = prepare(documents, codebook, self.language, stop_words, self.min_count)
+        n_topics = choose_n_topics(self.n_components, codebook)
+        priors = checked_priors(n_topics, self.doc_topic_prior, self.topic_word_prior)
+        documents, predicates = (
+            self._read(X, metadata, vocabulary, codebook),
+            checked_predicates(self.predicates),
+        )
+        prepared = prepare(
+            documents, codebook, self.language, stop_words, self.min_count, predicates
+        )
         steering = self._steer(codebook, prepared, priors.n_topics, pilot)
         return Plan(prepared, steering, priors, stop_words)
 
@@ -170,13 +186,17 @@ class TopicModel(TransformerMixin, Saveable):
         self._warn(history)
         return published
 
-    def _priors(self, n_topics: int) -> Priors:
-        alpha = 0.1 if self.doc_topic_prior is None else self.doc_topic_prior
-        beta = 0.01 if self.topic_word_prior is None else self.topic_word_prior
-        return Priors(
-            n_topics,
-            parameters.number("doc_topic_prior", alpha, 1e-12, 1e6),
-            parameters.number("topic_word_prior", beta, 1e-12, 1e6),
+    def _read(
+        self,
+        X: Any,
+        metadata: Any,
+        vocabulary: Any,
+        codebook: Codebook,
+        known: list[str] | None = None,
+    ) -> Documents:
+        tagger = choose_tagger(self.tagger, codebook)
+        return read_documents(
+            X, metadata, vocabulary, text_column=self.text_column, known=known, tagger=tagger
         )
 
     def _publish(self, fitted: Fitted) -> None:
@@ -201,7 +221,7 @@ class TopicModel(TransformerMixin, Saveable):
                 f"The rule '{verdict.rule}' is {verdict.status.replace('_', ' ')}. {verdict.reason}"
             )
             warnings.warn(message, RegBayesWarning, stacklevel=4)
-        if not history.converged:
+        if history.converged is False:
             warnings.warn(
                 f"The fit has not converged after {self.n_iter_} sweeps: the last moved "
                 f"{history.change[-1]:.2%} of the tokens. Allow more sweeps with max_iter.",
@@ -211,15 +231,18 @@ class TopicModel(TransformerMixin, Saveable):
 
     def _facts(self, X: Any, metadata: Any, vocabulary: Any) -> Facts:
         check_is_fitted(self)
-        known = self._fitted.vocabulary
-        documents = read_documents(
-            X, metadata, vocabulary, text_column=self.text_column, known=known
-        )
-        return self._fitted.facts_of(documents)
+        documents = self._read(X, metadata, vocabulary, self.codebook_, self._fitted.vocabulary)
+        return self._fitted.facts_of(documents, checked_predicates(self.predicates))
 
     def _saved_parameters(self) -> dict[str, Any]:
         rules = str(self.codebook_) if self.codebook_.statements else None
-        return {"rules": rules, "stop_words": self._stop_words or None}
+        tagger = None if callable(self.tagger) else self.tagger
+        return {
+            "rules": rules,
+            "stop_words": self._stop_words or None,
+            "tagger": tagger,
+            "predicates": None,
+        }
 
     def _export(self) -> Archive:
         return storage.export(self._fitted)

@@ -13,8 +13,10 @@ from regbayes._types import Floats, Ints
 from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.matching import Matcher
 from regbayes.constraints.observed import Facts
+from regbayes.constraints.predicates import Predicates
 from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.weights import FixedWeight
+from regbayes.constraints.witnesses import batched
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.inputs import Documents
 from regbayes.corpus.words import normalize
@@ -43,14 +45,16 @@ class FrozenRule(NamedTuple):
     weight: float
     target: float
     scale: float
+    sums: dict[str, Floats]
 
     @classmethod
     def of(cls, name: str, formula: Formula, rule: CompiledRule) -> FrozenRule:
-        return cls(name, formula, rule.weight.value, rule.weight.target, rule.weight.scale)
+        weight = rule.weight
+        return cls(name, formula, weight.value, weight.target, weight.scale, rule.saved_sums())
 
     def compile(self, compiler: Compiler) -> CompiledRule:
         weight = FixedWeight(self.target, tolerance=0, value=self.weight)
-        rule = compiler.compile(self.name, self.formula, weight)
+        rule = compiler.compile(self.name, self.formula, weight, self.sums)
         weight.scale = self.scale
         return rule
 
@@ -78,7 +82,7 @@ class Fitted:
         names = {concept.name for concept in self.codebook.concepts}
         return [k for k, name in enumerate(self.topic_names) if name in names]
 
-    def facts_of(self, documents: Documents) -> Facts:
+    def facts_of(self, documents: Documents, predicates: Predicates) -> Facts:
         """New documents, prepared as the training corpus was."""
         tokens, metadata = documents.tokens, documents.metadata
         if documents.columns == self.vocabulary:
@@ -87,11 +91,12 @@ class Fitted:
             column = Corpus.over(tokens, list(map(normalize, self.vocabulary)), metadata).column
         column[np.isin(column, self.ignored_columns)] = -1
         corpus = Corpus(tokens, column, len(self.vocabulary), metadata)
-        return Facts(corpus, Matcher(tokens, self.wildcards))
+        return Facts(corpus, Matcher(tokens, self.wildcards), predicates)
 
     def shares(self, facts: Facts, threads: Threads) -> Floats:
-        compiler = Compiler(self.codebook, facts, self.priors.n_topics)
-        constraints = [rule.compile(compiler) for rule in self.rules]
+        compiler = Compiler(self.codebook, facts, self.priors.n_topics, may_sample=False)
+        rules = (rule.compile(compiler) for rule in self.rules)
+        constraints = batched([rule for rule in rules if rule.private is None or len(rule.private)])
         return fold_in(facts.corpus, self.topic_word, self.priors, constraints, threads)
 
     def evidence(self, facts: Facts) -> Evidence | None:

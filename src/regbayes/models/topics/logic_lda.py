@@ -10,10 +10,15 @@ from regbayes.constraints.contract import Layout
 from regbayes.constraints.raters import Panel
 from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.weights import Weight
+from regbayes.constraints.witnesses import batched
 from regbayes.corpus.corpus import Corpus
+from regbayes.errors import RegBayesError
 from regbayes.inference.cvb0 import CVB0
-from regbayes.inference.loop import History, run
+from regbayes.inference.gibbs import Gibbs
+from regbayes.inference.loop import Algorithm, History, run
 from regbayes.inference.state import Priors, State
+from regbayes.io.archive import Archive
+from regbayes.io.beliefs import read_beliefs
 from regbayes.io.progress import Progress
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Claim
@@ -40,7 +45,10 @@ class LogicLDA(TopicModel):
         rules: rule text, the path of a rule file, a mapping of concepts to words, a list of
             statements, or a `Codebook`. With none, the model is plain LDA.
         robust: set aside the rules that their raters or the corpus do not support.
-        doc_topic_prior: alpha; 0.1 by default.
+        beliefs: raters' beliefs, which replace those written in the rules: a table or its path,
+            a mapping of rules to lists or to mappings by rater, or a list of such sources.
+        inference: "cvb0", or "gibbs" for the sampler, which runs all `max_iter` sweeps.
+        doc_topic_prior: alpha, or one value per topic; 0.1 by default.
         topic_word_prior: beta; 0.01 by default.
         rule_penalty: the paper's C, a bound on a rule's weight summed over its groundings.
             None is no bound, and 0 measures the rules without enforcing them.
@@ -50,7 +58,12 @@ class LogicLDA(TopicModel):
         text_column: when X is a DataFrame, its column of text, or a list of columns to join.
         language: whose stop words to leave out: an ISO 639-1 code, "auto" or "none".
         stop_words: more stop words, as a list or the path of a file.
-        min_count: leave out rarer words. By default 1, 2 or 4, by the corpus's size.
+        min_count: leave out rarer words. By default 1, 2 or 4, by the corpus's size; 0 also
+            keeps numbers and lone letters.
+        tagger: for rules that read tags in untagged text: "auto" (English), or a function from a
+            sentence's words to their tags.
+        predicates: maps names that rules use to functions of tokens. A token has `word`, `tag`,
+            `position`, `sentence` and `meta`.
         random_state: an integer makes the fit repeatable, bit for bit at any `n_jobs`.
         n_jobs: threads; -1 is every core.
         verbose: show progress on standard error.
@@ -72,7 +85,9 @@ class LogicLDA(TopicModel):
         *,
         rules: Any = None,
         robust: bool = True,
-        doc_topic_prior: float | None = None,
+        beliefs: Any = None,
+        inference: str = "cvb0",
+        doc_topic_prior: Any = None,
         topic_word_prior: float | None = None,
         rule_penalty: float | None = None,
         rule_tolerance: float = 0.001,
@@ -82,6 +97,8 @@ class LogicLDA(TopicModel):
         language: str = "auto",
         stop_words: Any = None,
         min_count: int | None = None,
+        tagger: Any = "auto",
+        predicates: Any = None,
         random_state: Any = None,
         n_jobs: int | None = -1,
         verbose: bool = False,
@@ -89,6 +106,8 @@ class LogicLDA(TopicModel):
         self.n_components = n_components
         self.rules = rules
         self.robust = robust
+        self.beliefs = beliefs
+        self.inference = inference
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
         self.rule_penalty = rule_penalty
@@ -99,12 +118,16 @@ class LogicLDA(TopicModel):
         self.language = language
         self.stop_words = stop_words
         self.min_count = min_count
+        self.tagger = tagger
+        self.predicates = predicates
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     def _check_parameters(self) -> None:
         parameters.whole_number("max_iter", self.max_iter, 1)
+        if self.inference not in ("cvb0", "gibbs"):
+            raise RegBayesError(f"inference must be 'cvb0' or 'gibbs', not {self.inference!r}.")
         parameters.number("tol", self.tol, 0)
         parameters.number("rule_tolerance", self.rule_tolerance, 0, 0.5)
         if self.rule_penalty is not None:
@@ -116,14 +139,18 @@ class LogicLDA(TopicModel):
         penalty = math.inf if self.rule_penalty is None else self.rule_penalty
 
         def make_weight(claim: Claim, panel: Panel) -> Weight:
-            return Weight(panel.belief(self.robust), claim.bound, self.rule_tolerance, penalty)
+            belief, is_noisy = panel.belief(self.robust), self.inference == "gibbs"
+            return Weight(belief, claim.bound, self.rule_tolerance, penalty, is_noisy=is_noisy)
 
-        steering = Steering(codebook, prepared, n_topics, make_weight)
+        self._beliefs = read_beliefs(self.beliefs, [str(claim.name) for claim in codebook.claims])
+        steering = Steering(codebook, prepared, n_topics, make_weight, self._beliefs)
         if pilot is not None:
             steering.screen(pilot)
         if self.robust:
             steering.set_aside_unreliable()
-        steering.complete_concepts(self.rule_tolerance, penalty)
+        steering.share_seeds()
+        steering.add_focus()
+        steering.guard_topics()
         return steering
 
     def _infer(
@@ -134,12 +161,22 @@ class LogicLDA(TopicModel):
         threads: Threads,
         progress: Progress,
     ) -> tuple[State, History]:
-        def show(sweep: int, change: float) -> None:
-            nearness = self.tol / max(change, 1e-12) * min(sweep / 20, 1)
-            progress.advance(
-                max(sweep / self.max_iter, nearness), f"sweep {sweep}, {change:.2%} moved"
-            )
+        constraints, random = batched(rules), parameters.generator(self.random_state)
+        samples = self.inference == "gibbs"
+        state = State.in_memory(Layout(corpus, constraints, all_private=samples), priors, threads)
+        algorithm: Algorithm = (
+            Gibbs(state, self.max_iter, random)
+            if samples
+            else CVB0(state, corpus.n_documents, random)
+        )
+        tol = None if samples else self.tol
+        return state, run(
+            algorithm, constraints, self.max_iter, tol, progress.sweeps(self.max_iter, tol)
+        )
 
-        state = State.in_memory(Layout(corpus, rules), priors, threads)
-        algorithm = CVB0(state, corpus.n_documents, parameters.generator(self.random_state))
-        return state, run(algorithm, rules, self.max_iter, self.tol, show)
+    def _saved_parameters(self) -> dict[str, Any]:
+        return {**super()._saved_parameters(), "beliefs": self._beliefs or None}
+
+    def _restore(self, state: Archive) -> None:
+        super()._restore(state)
+        self._beliefs = dict(self.beliefs or {})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +12,10 @@ import numpy as np
 
 from regbayes.constraints.matching import Matcher, protected_words
 from regbayes.constraints.observed import Facts
+from regbayes.constraints.predicates import Predicates
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.inputs import Documents
+from regbayes.corpus.tagging import Tagger
 from regbayes.corpus.vocabulary import (
     NO_LANGUAGE,
     Pruning,
@@ -22,9 +25,10 @@ from regbayes.corpus.vocabulary import (
     stop_words_of,
 )
 from regbayes.errors import RegBayesError
+from regbayes.inference.state import Priors
 from regbayes.io.text import read_text
 from regbayes.logic.codebook import Codebook
-from regbayes.models.parameters import whole_number
+from regbayes.models.parameters import number, whole_number
 
 MAX_TOPICS = 10_000
 
@@ -41,6 +45,7 @@ def prepare(
     language: str,
     stop_words: list[str],
     min_count: int | None,
+    predicates: Predicates | None = None,
 ) -> Prepared:
     """Choose the vocabulary. A count matrix keeps its columns, though `ignore` empties some."""
     tokens, matcher = documents.tokens, Matcher(documents.tokens)
@@ -52,7 +57,7 @@ def prepare(
         min_count = 1 if is_matrix else default_min_count(len(tokens))
     ignored = stop_words_of(language) | normal_forms(stop_words) | _ignored(codebook, matcher)
     protected = protected_words(codebook, matcher, ignored)
-    pruning = Pruning(language, ignored, whole_number("min_count", min_count, 1), protected)
+    pruning = Pruning(language, ignored, whole_number("min_count", min_count, 0), protected)
 
     if documents.columns is None:
         vocabulary = pruning.vocabulary(tokens)
@@ -67,7 +72,7 @@ def prepare(
         if len(tokens):
             cause = f"every word is a stop word, a number, or seen fewer than {min_count} times"
         raise RegBayesError(f"The corpus is empty: {cause}.")
-    return Prepared(Facts(corpus, matcher), vocabulary, pruning)
+    return Prepared(Facts(corpus, matcher, predicates), vocabulary, pruning)
 
 
 def choose_n_topics(requested: int | None, codebook: Codebook) -> int:
@@ -83,6 +88,34 @@ def choose_n_topics(requested: int | None, codebook: Codebook) -> int:
             f"Ask for at least {codebook.min_topics} topics, or leave the number out."
         )
     return n_topics
+
+
+def checked_priors(n_topics: int, alpha: Any, beta: Any) -> Priors:
+    beta = number("topic_word_prior", 0.01 if beta is None else beta, 1e-12, 1e6)
+    if not isinstance(alpha, list | tuple | np.ndarray):
+        return Priors(
+            n_topics, number("doc_topic_prior", 0.1 if alpha is None else alpha, 1e-12, 1e6), beta
+        )
+    if len(alpha) != n_topics:
+        raise RegBayesError(f"doc_topic_prior has {len(alpha)} values for {n_topics} topics.")
+    return Priors(
+        n_topics, np.array([number("doc_topic_prior", x, 1e-12, 1e6) for x in alpha]), beta
+    )
+
+
+def choose_tagger(tagger: Any, codebook: Codebook) -> Tagger | str | None:
+    """A tagger is run only if a rule reads tags."""
+    if not (tagger is None or tagger == "auto" or callable(tagger)):
+        raise RegBayesError(f"tagger must be 'auto', None or a function, not {tagger!r}.")
+    return tagger if codebook.needs_tags else None
+
+
+def checked_predicates(predicates: Any) -> Predicates:
+    if predicates is not None and not (
+        isinstance(predicates, Mapping) and all(map(callable, predicates.values()))
+    ):
+        raise RegBayesError("predicates must map names to functions of tokens.")
+    return predicates or {}
 
 
 def read_stop_words(stop_words: Any) -> list[str]:

@@ -14,12 +14,13 @@ from regbayes.constraints.matching import steered_terms
 from regbayes.constraints.observed import Facts
 from regbayes.constraints.raters import Panel, weigh_panel
 from regbayes.constraints.rule import CompiledRule
-from regbayes.constraints.weights import FocusWeight, Weight
+from regbayes.constraints.weights import WARM_UP, FloorWeight, FocusWeight, Weight
 from regbayes.diagnostics.coverage import Coverage, coverage_of
 from regbayes.diagnostics.support import Pilot, Support
+from regbayes.io.beliefs import Beliefs
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook
-from regbayes.logic.expansion import focus_formula, shared_seed_formula
+from regbayes.logic.expansion import focus_formula, shared_seed_formula, size_formula
 from regbayes.logic.formulas import Formula
 from regbayes.logic.printer import show_term
 from regbayes.models.topics.preparation import Prepared
@@ -32,6 +33,7 @@ class Case:
     """One statement of the codebook, and all that is known of it."""
 
     claim: s.Claim
+    raters: list[str]
     panel: Panel
     formula: Formula
     rule: CompiledRule
@@ -56,12 +58,13 @@ class Case:
         """Who would set the rule aside. Only claims that words belong together face the corpus."""
         if self.panel.is_scattered:
             return "raters"
-        is_screened = isinstance(self.claim, s.Concept | s.MustLink) and self.asserts_kinship
-        return "corpus" if is_screened and self.support and self.support.is_refuted else None
+        return (
+            "corpus" if self.asserts_kinship and self.support and self.support.is_refuted else None
+        )
 
     @property
     def asserts_kinship(self) -> bool:
-        return self.claim.bound != "<="
+        return isinstance(self.claim, s.Concept | s.MustLink) and self.claim.bound != "<="
 
 
 class Steering:
@@ -73,15 +76,20 @@ class Steering:
         prepared: Prepared,
         n_topics: int,
         make_weight: Callable[[s.Claim, Panel], Weight],
+        beliefs: Beliefs | None = None,
     ) -> None:
         self.codebook, self.facts = codebook, prepared.facts
         self._compiler = Compiler(codebook, self.facts, n_topics)
         self.cases = []
+        self.floors: list[tuple[Formula, CompiledRule]] = []
         for claim in codebook.claims:
-            panel, formula = weigh_panel(claim.beliefs), codebook.formula_of(claim)
+            rated = (beliefs or {}).get(claim.name) or {
+                f"rater {n}": x for n, x in enumerate(claim.beliefs, 1)
+            }
+            panel, formula = weigh_panel(list(rated.values())), codebook.formula_of(claim)
             rule = self._compiler.compile(claim.name, formula, make_weight(claim, panel))
             coverage = coverage_of(claim, codebook, self.facts, prepared.pruning)
-            self.cases.append(Case(claim, panel, formula, rule, coverage))
+            self.cases.append(Case(claim, list(rated), panel, formula, rule, coverage))
 
     @property
     def concepts(self) -> list[tuple[Case, s.Concept]]:
@@ -93,7 +101,8 @@ class Steering:
     def enforced(self) -> list[CompiledRule]:
         """The rules that take part in the fit."""
         rules = (x for case in self.cases if case.is_in_force for x in (case.rule, case.focus))
-        return [rule for rule in rules if rule and rule.weight.penalty > 0]
+        floors = (floor for _, floor in self.floors)
+        return [rule for rule in (*rules, *floors) if rule and rule.weight.penalty > 0]
 
     def screen(self, threads: Threads) -> None:
         """Measure the support of every rule that lists several words."""
@@ -111,8 +120,8 @@ class Steering:
             if case.rule.is_matched and not case.claim.keep:
                 case.set_aside_by = case.objection
 
-    def complete_concepts(self, tolerance: float, penalty: float) -> None:
-        """Let concepts in force share the words that several list, and give each its focus."""
+    def share_seeds(self) -> None:
+        """Let concepts in force share the words that several of them list."""
         concepts = self.concepts
         seeds = [seed_tokens(concept, self.codebook, self.facts) for _, concept in concepts]
         claimed = np.bincount(np.concatenate([np.zeros(0, dtype=int), *seeds]))
@@ -123,11 +132,29 @@ class Steering:
                 sharers = [c for (_, c), x in pairs if c is not concept and np.isin(x, own).any()]
                 case.formula = self.codebook.unshadowed(shared_seed_formula(concept, sharers))
                 case.rule = self._compiler.compile(concept.name, case.formula, case.rule.weight)
+
+    def add_focus(self) -> None:
+        for case, concept in self.concepts:
             if concept.focus is not None:
-                weight = FocusWeight(concept.focus, tolerance=tolerance, penalty=penalty)
+                like = case.rule.weight
+                weight = FocusWeight(
+                    concept.focus, ">=", like.tolerance, like.penalty, is_noisy=like.is_noisy
+                )
                 case.focus = self._compiler.compile(
                     concept.name, self.focus_formula(concept), weight
                 )
+
+    def guard_topics(self) -> None:
+        """Make rules that could empty a topic wait, and put a floor under the topics they name."""
+        guarded = {}
+        for case in self.cases:
+            if case.is_in_force and case.rule.can_be_emptied:
+                case.rule.weight.wait = WARM_UP
+                guarded.update(dict.fromkeys(self.codebook.topics_in(case.formula), case))
+        for k, case in sorted(guarded.items()):
+            like, formula = case.rule.weight, self.codebook.unshadowed(size_formula(k))
+            weight = FloorWeight(0, ">=", 0, like.penalty, WARM_UP, like.is_noisy)
+            self.floors.append((formula, self._compiler.compile(case.claim.name, formula, weight)))
 
     def focus_formula(self, concept: s.Concept) -> Formula:
         return self.codebook.unshadowed(focus_formula(concept))

@@ -8,13 +8,13 @@ import numpy as np
 
 from regbayes.diagnostics.coding import Coder, n_features
 from regbayes.diagnostics.mixture import Mixture
-from regbayes.inference.state import Priors
 from regbayes.io.archive import Archive
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.printer import show_formula
 from regbayes.models.parameters import number
 from regbayes.models.saving import plain
 from regbayes.models.topics.fitted import Fitted, FrozenRule
+from regbayes.models.topics.preparation import checked_priors
 from regbayes.models.topics.verdicts import as_table
 
 
@@ -26,11 +26,16 @@ def export(fitted: Fitted) -> Archive:
         "ignored_columns": fitted.ignored_columns,
         "wildcards": fitted.wildcards,
         "topic_names": fitted.topic_names,
-        "rules": [{**x._asdict(), "formula": show_formula(x.formula)} for x in fitted.rules],
+        "rules": [
+            {**x._asdict(), "formula": show_formula(x.formula), "sums": bool(x.sums)}
+            for x in fitted.rules
+        ],
         "verdicts": fitted.verdicts.to_dict("records"),
         "details": fitted.details,
     }
     arrays = {"topic_word": fitted.topic_word, "topic_shares": fitted.topic_shares}
+    for place, rule in enumerate(fitted.rules):
+        arrays.update({f"rules/{place}/{key}": array for key, array in rule.sums.items()})
     if fitted.coder is not None:
         arrays["coder/rarity"] = fitted.coder.rarity
         for name in ("which", "whether"):
@@ -43,19 +48,21 @@ def restore(archive: Archive) -> Fitted:
     header = archive.header
     codebook = Codebook([header["codebook"]])
     vocabulary, names = _strings(header["vocabulary"]), _strings(header["topic_names"])
-    alpha, beta = (number(x, header["priors"][x], 1e-12, 1e12) for x in ("doc_topic", "topic_word"))
+    priors = checked_priors(
+        len(names), header["priors"]["doc_topic"], header["priors"]["topic_word"]
+    )
     topic_word = archive.array("topic_word", len(names), len(vocabulary))
     if not topic_word.size or topic_word.min() <= 0 or topic_word.max() > 1:
         raise ValueError("the topics are not distributions over words")
     fitted = Fitted(
         codebook=codebook,
-        priors=Priors(len(names), alpha, beta),
+        priors=priors,
         vocabulary=vocabulary,
         ignored_columns=[int(column) for column in header["ignored_columns"]],
         wildcards={pattern: _strings(words) for pattern, words in header["wildcards"].items()},
         topic_word=topic_word,
         topic_names=names,
-        rules=[_rule(saved, codebook) for saved in header["rules"]],
+        rules=[_rule(archive, place, codebook) for place in range(len(header["rules"]))],
         verdicts=as_table(header["verdicts"]),
         details={
             key: header["details"][key] for key in ("language", "min_count", "changes", "converged")
@@ -82,13 +89,21 @@ def _strings(items: Any) -> list[str]:
     return items
 
 
-def _rule(saved: dict[str, Any], codebook: Codebook) -> FrozenRule:
+def _rule(archive: Archive, place: int, codebook: Codebook) -> FrozenRule:
+    saved, sums = archive.header["rules"][place], {}
+    if saved["sums"]:
+        counts = archive.array(f"rules/{place}/counts", None, len(archive.header["topic_names"]))
+        sums = {
+            "features": archive.array(f"rules/{place}/features", len(counts), None),
+            "counts": counts,
+        }
     return FrozenRule(
         name=str(saved["name"]),
         formula=codebook.read_formula(saved["formula"]),
         weight=number("a weight", saved["weight"], -1e30, 1e30),
         target=number("a target", saved["target"], 0, 1),
         scale=number("a scale", saved["scale"], 1e-30, 1e30),
+        sums=sums,
     )
 
 

@@ -29,7 +29,11 @@ def summarise(
 
     enforced = steering.enforced
     rules = [rule for case in cases for rule in (case.rule, case.focus) if rule and rule.is_matched]
-    measure([rule for rule in rules if rule not in enforced], facts.corpus, state)
+    measure(
+        [rule for rule in rules if rule not in enforced or rule.is_idle(len(history.change))],
+        facts.corpus,
+        state,
+    )
     named = {case.name: case.rule for case in cases if case.rule in enforced}
     short = [name for name, rule in named.items() if rule.weight.falls_short]
     formed = {
@@ -38,7 +42,10 @@ def summarise(
         for k in codebook.positions(concept.name)
     }
 
-    frozen = [FrozenRule.of(case.name, case.formula, case.rule) for case in cases]
+    frozen = [
+        FrozenRule.of(case.name, case.formula, case.rule) for case in cases if case.rule.is_portable
+    ]
+    frozen += [FrozenRule.of("floor", formula, floor) for formula, floor in steering.floors]
     for case, concept in steering.concepts:
         if case.focus is not None:
             frozen.append(FrozenRule.of(case.name, steering.focus_formula(concept), case.focus))

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from regbayes.constraints.raters import MIN_RATERS
+from regbayes.constraints.weights import HandSetWeight
 from regbayes.errors import listing
 from regbayes.logic import statements as s
 from regbayes.models.topics.steering import Case
@@ -67,9 +68,13 @@ def as_table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
 def warnings_of(case: Case, most_words: int = 5) -> Iterator[str]:
     """What can be said against a rule without fitting it."""
     if case.objection:
-        yield _objection(case) + ("" if case.set_aside_by else " It is not set aside, as asked.")
+        yield _objection(case) + ("" if case.set_aside_by else " It is enforced all the same.")
     else:
         yield from _doubts(case)
+    if case.rule.fraction < 1:
+        yield f"Of its many groundings, a random share of {case.rule.fraction:.2g} is enforced."
+    if not case.rule.is_portable and case.is_in_force:
+        yield "It shapes the topics, but is not applied when documents are scored."
     problems = [term.problem for term in case.coverage if term.problem]
     yield from problems[:most_words]
     if len(problems) > most_words:
@@ -81,21 +86,23 @@ def warnings_of(case: Case, most_words: int = 5) -> Iterator[str]:
 
 def _outcome(case: Case, status: str, opponents: list[str]) -> Iterator[str]:
     weight, names = case.rule.weight, listing(f"'{name}'" for name in opponents)
+    holds = f"Holds in {weight.satisfaction:.1%} of its cases"
+    if case.rule.standard_error:
+        holds += f" (from a second sample; standard error {case.rule.standard_error:.2%})"
     if status == "unmatched":
         yield "Nothing in the corpus meets its premise."
     elif status == "held":
-        yield f"Holds in {weight.satisfaction:.1%} of its cases."
+        yield f"{holds}."
         if opponents:
             yield f"It contradicts {names} on some tokens."
     elif status == "strained":
         wanted = {">=": "at least ", "=": "", "<=": "at most "}[weight.bound]
-        yield f"Holds in {weight.satisfaction:.1%} of its cases, not {wanted}{weight.belief:.0%}."
+        yield f"{holds}, not {wanted}{weight.belief:.0%}."
         if opponents:
             yield f"It contradicts {names} on the same tokens: they cannot hold together."
-        elif (
-            not weight.penalty
-            or abs(weight.value) * weight.n_premises >= weight.penalty * weight.scale * 0.99
-        ):
+        elif isinstance(weight, HandSetWeight):
+            yield "Its weight is set by hand; try a larger one."
+        elif weight.is_penalised:
             yield "rule_penalty keeps its weight from growing."
         elif not weight.settled:
             yield "Its weight had not settled when the fit stopped."
@@ -109,7 +116,8 @@ def _objection(case: Case) -> str:
         return (
             f"The raters do not agree: their {len(beliefs)} beliefs scatter from "
             f"{beliefs.min():.2g} to {beliefs.max():.2g}, as if at random "
-            f"(reliability {case.panel.reliability:.2f})."
+            f"(reliability {case.panel.reliability:.2f}). Furthest apart are "
+            f"{case.raters[beliefs.argmin()]} and {case.raters[beliefs.argmax()]}."
         )
     assert case.support is not None
     return (
@@ -124,8 +132,14 @@ def _doubts(case: Case) -> Iterator[str]:
     beliefs, support = case.panel.beliefs, case.support
     if len(beliefs) < MIN_RATERS and case.panel.reliability < 0.5:
         yield f"Its two raters disagree ({beliefs[0]:.2g} and {beliefs[1]:.2g}); ask a third."
-    claims_kinship = isinstance(case.claim, s.Concept | s.MustLink) and case.asserts_kinship
-    if claims_kinship and support and support.is_weak:
+    dissenters = [
+        f"{name} ({x:.2g})"
+        for name, x, agreement in zip(case.raters, beliefs, case.panel.agreement, strict=False)
+        if agreement < 0.5
+    ]
+    if dissenters and len(beliefs) >= MIN_RATERS:
+        yield f"Its {len(beliefs)} raters agree, apart from {listing(dissenters)}."
+    if case.asserts_kinship and support and support.is_weak:
         odd = case.supported_words[int(support.by_word.argmin())]
         yield (
             f"Weak support: {support.chance:.0%} of random word sets hang together as well"

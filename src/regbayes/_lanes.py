@@ -3,7 +3,7 @@
 LLVM's automatic vectoriser leaves loops over 20 or 30 topics slow. An explicit `<8 x float>` is
 portable: it becomes one AVX register, or two on NEON and SSE.
 
-Numba's disk cache does not notice edits here. After one, delete `inference/__pycache__`.
+Numba's disk cache does not notice edits here. After one, delete the `__pycache__` folders.
 """
 
 import operator

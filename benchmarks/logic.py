@@ -1,0 +1,94 @@
+"""Links, formulas, raters and sentence rules on real corpora. All panels are simulated."""
+
+import multiprocessing
+import resource
+import warnings
+
+import numpy as np
+import pandas as pd
+from common import CODEBOOKS, arguments, read_set, show, timed
+
+from regbayes import Codebook, LogicLDA
+
+COLUMNS = ["rule", "status", "belief", "satisfaction", "weight", "reliability"]
+CAST = "must_link cast: acting, make, performance, character"
+warnings.simplefilter("ignore")  # the tables show each rule's status
+
+
+def fit(texts, n_topics, rules, **parameters):
+    return LogicLDA(n_topics, rules=rules, random_state=0, **parameters).fit(texts)
+
+
+def polarity(data):
+    texts, rows = read_set(data, "polarity").text, []
+    for rule in ["cannot_link film_movie: film, movie", f"{CAST} @ = 0.52", f"{CAST} @ = 0.9"]:
+        model = fit(texts, 20, rule, robust=False)
+        row = {**model.rules_[COLUMNS].iloc[0], "sweeps": model.n_iter_}
+        for n in (60, 150, 151, 400):
+            longer = fit(texts, 20, rule, robust=False, max_iter=n, tol=0)
+            row[f"after {n}"] = longer.rules_.satisfaction[0]
+        rows.append(row)
+    show("polarity, K = 20", rows)
+
+    panel = {"cast": np.random.default_rng(0).integers(0, 11, 20) / 10}
+    robust, idle = (fit(texts, 20, CAST, beliefs=panel, rule_penalty=c) for c in (None, 0))
+    same = np.array_equal(robust.components_, idle.components_)
+    show("With a scattered panel of 20", robust.rules_[COLUMNS].assign(same_as_weight_0=same))
+
+
+def hotel(data):
+    texts = read_set(data, "hotel").text
+    for robust in (True, False):
+        model = fit(texts, None, CODEBOOKS / "hotel.rules", robust=robust)
+        show(f"hotel, robust={robust}, {model.n_iter_} sweeps", model.rules_[COLUMNS])
+
+
+def ohsumed(data):
+    texts, codebook = (
+        read_set(data, "ohsumed").text,
+        Codebook(CODEBOOKS / "ohsumed_sentences.rules"),
+    )
+    seeds = [x for x in codebook.statements if x.kind not in ("inclusion", "exclusion")]
+    fit(texts[:300], 50, codebook, max_iter=20)  # compiles, or loads the cache
+    runs = {
+        name: timed(fit, texts, 50, rules)
+        for name, rules in [("no rules", None), ("seeds", seeds), ("all rules", codebook)]
+    }
+    ruled = runs["all rules"][0]
+    show("ohsumed, K = 50", ruled.rules_[COLUMNS])
+    kept = ruled.topics_.assign(kept=ruled.topics_.share / runs["seeds"][0].topics_.share)
+    kept["words"] = kept.words.str.split().str[:8].str.join(" ")
+    show("Sizes against the fit with seeds alone", kept[: len(codebook.topics)])
+    print(f"Smallest of all 50: {kept.kept.min():.3f}")
+    times = [
+        {"fit": name, "sweeps": model.n_iter_, "seconds": x, "ratio": x / runs["no rules"][1]}
+        for name, (model, x) in runs.items()
+    ]
+    show("From text to fitted model", times, 2)
+
+
+def time_and_memory(data, n_documents):
+    texts, rules = read_set(data, "ohsumed").text, CODEBOOKS / "ohsumed_sentences.rules"
+    texts = texts.sample(n_documents, random_state=0)
+    fit(texts[:300], 50, rules, max_iter=20)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    _, seconds = timed(fit, texts, 50, rules, max_iter=45, tol=0)
+    growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    return {"documents": n_documents, "seconds": seconds, "added MB": growth / 1024}
+
+
+def scaling(data):
+    """Each size in a process of its own, so that its peak memory is its own."""
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        rows = pd.DataFrame([pool.apply(time_and_memory, (data, n)) for n in (3_400, 34_000)])
+    rows.loc[2] = rows.iloc[1] / rows.iloc[0]
+    show("ohsumed with all rules, 45 sweeps: a tenth, the whole, and their ratio", rows, 1)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (polarity, hotel, ohsumed, scaling)}
+    parser = arguments(__doc__)
+    parser.add_argument("--only", choices=list(parts), nargs="+", default=list(parts))
+    options = parser.parse_args()
+    for name in options.only:
+        parts[name](options.data)

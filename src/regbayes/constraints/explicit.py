@@ -1,0 +1,102 @@
+"""Tier 3: any formula, from its explicit groundings.
+
+Past a limit, a uniform sample of them is enforced, as in Mei et al. (2014). The fit would then
+look better on that sample than on the rest, so satisfaction is read from a second one.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from regbayes._types import Floats
+from regbayes.constraints import grounding
+from regbayes.constraints.contract import Coupling, Posterior, Potentials
+from regbayes.constraints.diagrams import DiagramBuilder, Diagrams, evaluate_groundings
+from regbayes.constraints.grounding import Groundings, ground
+from regbayes.constraints.observed import Facts
+from regbayes.constraints.rule import CompiledRule
+from regbayes.constraints.weights import Weight
+from regbayes.corpus.tokens import Tokens
+from regbayes.logic.clauses import Clauses, TooCostly
+from regbayes.logic.scopes import is_local, share_a_document
+
+_ROOM_WHEN_SCORING = 10
+
+
+class ExplicitRule(CompiledRule):
+    def __init__(
+        self,
+        weight: Weight,
+        diagrams: Diagrams,
+        enforced: Groundings,
+        measured: Groundings,
+        tokens: Tokens,
+        stays_in_document: bool,
+    ) -> None:
+        self.weight, self._diagrams, self._tokens = weight, diagrams, tokens
+        self._enforced, self._measured = enforced, measured
+        self.fraction, self._stays_in_document = enforced.fraction, stays_in_document
+        self.method = "sampled groundings" if self.fraction < 1 else "explicit groundings"
+        self.is_portable = stays_in_document and self.fraction == 1
+        self.is_matched = bool(diagrams.value[:, 1].any())
+        leaves = diagrams.slot < 0
+        shape = np.repeat(np.arange(len(diagrams.first_node) - 1), np.diff(diagrams.first_node))
+        premises = set(zip(shape[leaves], diagrams.value[leaves, 1], strict=True))
+        self.can_be_emptied = len(premises) > len(diagrams.first_node) - 1
+
+        self.private = np.unique(enforced.token)
+        self.private_width = int(diagrams.edge_topic.max(initial=0)) + 1
+        group = tokens.document[self.private] * stays_in_document
+        self.coupling = Coupling(self.private, group, np.arange(len(self.private)))
+        weight.scale = max(len(enforced.shape) / max(len(self.private), 1), 1.0)
+
+    def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
+        gain = self.gain(np.array([0.0, 1.0]), np.array([1.0, 0.0]))
+        if gain.any():
+            self._evaluate(self._enforced, posterior, gain, potentials.private)
+
+    def sums(self, posterior: Posterior) -> Floats:
+        """H and P, and then the moments of both by cluster, which give the standard error."""
+        nowhere = np.zeros((1, 0), dtype=np.float32)
+        inside, expected = self._evaluate(self._measured, posterior, np.zeros(2), nowhere)
+        lead = self._measured.lead[inside]
+        cluster = np.cumsum(np.diff(lead, prepend=lead[:1]) != 0)
+        h, p = (np.bincount(cluster, x) / self._measured.fraction for x in expected.T)
+        return np.array([h.sum(), p.sum(), (h * h).sum(), (h * p).sum(), (p * p).sum()])
+
+    def expectations(self, total: Floats) -> tuple[float, float]:
+        held, premises, hh, hp, pp = map(float, total)
+        if self.fraction < 1 and premises > 0:
+            ratio = held / premises
+            self.standard_error = max(hh - 2 * ratio * hp + ratio**2 * pp, 0) ** 0.5 / premises
+        return held, premises
+
+    def _evaluate(
+        self, groundings: Groundings, posterior: Posterior, gain: Floats, private: Floats
+    ) -> tuple[slice, Floats]:
+        """Evaluate the groundings of a shard, and say which those are."""
+        shard, inside = posterior.shard, slice(0, len(groundings.shape))
+        if len(posterior.layout.shards) > 1:
+            if not self._stays_in_document:
+                raise TooCostly("its groundings span documents, so it cannot be fitted in shards")
+            edges = self._tokens.document_start[[shard.documents.start, shard.documents.stop]]
+            inside = slice(*np.searchsorted(groundings.lead, edges))
+        first_slot = groundings.first_slot[inside.start : inside.stop + 1]
+        cells = shard.cells_of(groundings.token[first_slot[0] : first_slot[-1]])
+        arrays = groundings.shape[inside], first_slot - first_slot[0], cells, posterior.psi
+        return inside, evaluate_groundings(self._diagrams, *arrays, gain, shard.private, private)
+
+
+def compile_explicit(
+    clauses: Clauses, facts: Facts, n_topics: int, weight: Weight, may_sample: bool
+) -> ExplicitRule:
+    builder = DiagramBuilder(n_topics)
+    limit = grounding.MAX_GROUNDINGS * (1 if may_sample else _ROOM_WHEN_SCORING)
+    enforced = measured = ground(clauses, facts, builder, n_topics, limit, seed=0)
+    if enforced.fraction < 1:
+        if not may_sample:
+            raise TooCostly("it has too many groundings here. Score fewer documents at a time")
+        facts.reset_budget()
+        measured = ground(clauses, facts, builder, n_topics, limit, seed=1)
+    local = is_local(clauses.formulas) and share_a_document(clauses.variables, clauses.guard)
+    return ExplicitRule(weight, builder.build(), enforced, measured, facts.tokens, local)

@@ -1,0 +1,257 @@
+"""Tier 2: rules over the topics of two tokens, such as links. No pair is ever listed.
+
+Tokens fall into classes. A pair's H and P are K x K matrices that depend only on the two classes
+and the zone in which the second token lies. With n_c the topic counts of class c,
+
+    E[H] = sum_cc' n_c' H_cc' n_c'  +  sum over zones of (H_zone - H_elsewhere) on the zone's counts
+
+For cannot-link(a, b) only the first term is left, and it gives a token of a the pull -n_b.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from regbayes._types import Bools, Floats, Ints
+from regbayes.constraints.contract import Coupling, Marks, Posterior, Potentials
+from regbayes.constraints.observed import Facts, Rows
+from regbayes.constraints.rule import CompiledRule
+from regbayes.constraints.tables import Skeleton, classify, evaluate, maximal
+from regbayes.constraints.weights import Weight
+from regbayes.constraints.zones import ELSEWHERE, SELF, Zone, zones_beside
+from regbayes.corpus.shards import even_ranges
+from regbayes.corpus.tokens import Tokens
+from regbayes.logic import formulas as f
+from regbayes.logic.clauses import Clauses, TooCostly
+from regbayes.logic.scopes import is_local, relaxed
+
+Result = TypeVar("Result")
+MAX_CLASSES, MAX_SCOPED_CLASSES = 512, 32
+MAX_TABLE_WORK = 3e9
+_CHUNK_TOKENS = 8192
+
+
+class PairTables(NamedTuple):
+    """`premises[s]` and `held[s]` are matrices, and `kind[zone][c, c']` picks the s of a pair."""
+
+    premises: Floats
+    held: Floats
+    kind: dict[Zone, Ints]
+
+
+class PairRule(CompiledRule):
+    marks: Marks
+
+    def __init__(
+        self, weight: Weight, tables: PairTables, marks: Marks, features: Bools, tokens: Tokens
+    ) -> None:
+        self.weight, self.marks, self._tables = weight, marks, tables
+        self._features, self._tokens = features, tokens
+        premises, self._far = tables.premises, tables.kind[ELSEWHERE]
+        self._counts: Floats = np.zeros((marks.n_classes, premises.shape[1]))
+        self._zones = [z for z, kind in tables.kind.items() if z.side and (kind != self._far).any()]
+        self._is_corpus_wide = bool(premises[np.unique(self._far)].any())
+        own = np.unique([np.diag(self._far), np.diag(tables.kind[SELF])])
+        is_scoped = bool(self._zones) or bool(premises[own].any())
+        if is_scoped:
+            self.private, self.private_width = marks.positions, premises.shape[1]
+        self.method = "counts in a scope" if self._zones else "corpus-wide counts"
+        self.can_be_emptied = bool((premises != premises[:, :1, :1]).any())
+
+        group = (
+            np.zeros_like(marks.label) if self._is_corpus_wide else tokens.document[marks.positions]
+        )
+        team = np.arange(len(group)) if is_scoped else marks.label
+        self.coupling = Coupling(marks.positions, group, team)
+        partners = self._partners()
+        self.is_matched = bool(partners.any())
+        in_class = np.bincount(marks.label, partners > 0, marks.n_classes)
+        mean = np.bincount(marks.label, partners, marks.n_classes) / np.maximum(in_class, 1)
+        weight.scale = float(mean.max(initial=1))
+
+    def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
+        gain = self.gain(self._tables.premises, self._tables.held)
+        potentials.add_by_class(self.marks, self._far_pull(gain, self._counts))
+
+        def add(part: slice, cells: Ints, psi: Floats, count: Floats) -> None:
+            pull = self._near_pull(gain, part, psi * count[:, None])
+            potentials.private[posterior.shard.private[cells], : psi.shape[1]] += pull
+
+        self._for_chunks(posterior, add)
+
+    def sums(self, posterior: Posterior) -> Floats:
+        """The zones' parts of H and P, and then the classes' topic counts."""
+
+        def near(part: slice, _: Ints, psi: Floats, count: Floats) -> list[float]:
+            mass, tables = psi * count[:, None], (self._tables.held, self._tables.premises)
+            return [
+                (mass * self._near_pull(x, part, mass, as_first_only=True)).sum() for x in tables
+            ]
+
+        local = np.reshape(self._for_chunks(posterior, near), (-1, 2)).sum(axis=0)
+        return np.concatenate([local, posterior.by_class(self.marks).ravel()])
+
+    def freeze(self, total: Floats) -> None:
+        self._counts = total[2:].reshape(self._counts.shape)
+
+    def expectations(self, total: Floats) -> tuple[float, float]:
+        counts = total[2:].reshape(self._counts.shape)
+        held, premises = (
+            (counts * self._far_pull(table, counts)).sum() / 2
+            for table in (self._tables.held, self._tables.premises)
+        )
+        return float(total[0] + held), float(total[1] + premises)
+
+    def saved_sums(self) -> dict[str, Floats]:
+        return {"features": self._features.astype(float), "counts": self._counts}
+
+    def _far_pull(self, table: Floats, counts: Floats) -> Floats:
+        """Per class and topic, the table summed over all partners, in both roles."""
+        pull = np.zeros_like(counts)
+        for s in np.unique(self._far):
+            pairs = sparse.csr_array(self._far == s)
+            pull += _apply(table[s], pairs @ counts) + _apply(table[s].T, pairs.T @ counts)
+        return pull
+
+    def _near_pull(
+        self, table: Floats, part: slice, mass: Floats, as_first_only: bool = False
+    ) -> Floats:
+        """For some whole documents' tokens, what the zones add to `_far_pull`."""
+        positions, label = self.marks.positions[part], self.marks.label[part]
+        kind, pull = self._tables.kind, np.zeros_like(mass)
+        for c in np.unique(label):
+            own, far = label == c, table[self._far[c, c]]
+            alone = _apply(far if as_first_only else far + far.T, mass[own])
+            pull[own] += np.diag(table[kind[SELF][c, c]]) - alone
+        for partner in np.unique(label) if self._zones else ():
+            is_partner = label == partner
+            running = np.vstack([np.zeros(mass.shape[1]), np.cumsum(mass[is_partner], axis=0)])
+            for zone, near, far, oriented in self._roles(table, partner, as_first_only):
+                for s, t in {(s, t) for s, t in zip(near, far, strict=True) if s != t}:
+                    takers = np.flatnonzero(((near == s) & (far == t))[label])
+                    interval = zone.interval(self._tokens, positions[takers])
+                    low, high = np.searchsorted(positions[is_partner], interval)
+                    pull[takers] += _apply(oriented[s] - oriented[t], running[high] - running[low])
+        return pull
+
+    def _roles(
+        self, table: Floats, partner: int, as_first_only: bool
+    ) -> Iterator[tuple[Zone, Ints, Ints, Floats]]:
+        """Where the partners lie, each class's kind of pair there and elsewhere, and the table."""
+        for zone in self._zones:
+            kind = self._tables.kind[zone]
+            yield zone, kind[:, partner], self._far[:, partner], table
+            if not as_first_only:
+                yield zone.mirrored(), kind[partner], self._far[partner], table.swapaxes(1, 2)
+
+    def _for_chunks(
+        self, posterior: Posterior, function: Callable[[slice, Ints, Floats, Floats], Result]
+    ) -> list[Result]:
+        """Call `function(part of the marks, cells, psi, count)` on a few documents at a time."""
+        shard = posterior.shard
+
+        def call(part: slice) -> Result:
+            cells = shard.cells_of(self.marks.positions[part])
+            psi = posterior.psi[cells, : posterior.n_topics].astype(float)
+            return function(part, cells, psi, shard.count[cells])
+
+        parts = self._chunks(shard.documents) if self.private is not None else []
+        return posterior.threads.map(call, parts)
+
+    def _chunks(self, documents: slice) -> list[slice]:
+        starts = self._tokens.document_start[documents.start : documents.stop + 1]
+        edges = np.searchsorted(self.marks.positions, starts)
+        ranges = even_ranges(edges - edges[0], int(edges[-1] - edges[0]) // _CHUNK_TOKENS + 1)
+        return [slice(edges[x.start], edges[x.stop]) for x in ranges]
+
+    def _partners(self) -> Floats:
+        """Per token, the pairs in which it could meet a premise."""
+        possible = self._tables.premises.max(axis=(1, 2), keepdims=True)
+        sizes = np.bincount(self.marks.label, minlength=self.marks.n_classes)[:, None].astype(float)
+        partners = self._far_pull(possible, sizes)[self.marks.label]
+        for part in self._chunks(slice(0, self._tokens.n_documents)):
+            partners[part] += self._near_pull(possible, part, np.ones_like(partners[part]))
+        return partners[:, 0].round()
+
+
+def compile_pair(
+    clauses: Clauses, facts: Facts, n_topics: int, weight: Weight, saved: Mapping[str, Floats]
+) -> PairRule | None:
+    """None if the rule does not have this shape. `saved` are the `saved_sums` of a fit."""
+    if len(clauses.variables) != 2 or clauses.latent != clauses.variables:
+        return None
+    first, second = clauses.variables
+    skeleton = Skeleton(clauses.cases)
+    parts = maximal(skeleton.leaves, _is_unary_or_not_a_connective)
+    unary = [part for part in parts if len(f.free_variables(part)) < 2]
+    relations = [part for part in parts if part not in unary and isinstance(part, f.Relation)]
+    if skeleton.has_quantifier or len(unary) + len(relations) < len(parts):
+        return None
+
+    roles = [(first, second), (second, first)]
+    positions = np.union1d(*(facts.select(x, relaxed(clauses.guard, [y])) for x, y in roles))
+    rows = Rows(len(positions), {first: positions, second: positions})
+    label, features = _classes([facts.truth(part, rows) for part in unary], saved, len(positions))
+    if len(features) > (MAX_SCOPED_CLASSES if relations else MAX_CLASSES):
+        return None
+
+    known: dict[f.Formula, object] = {
+        part: column[None, :] if second in f.free_variables(part) else column[:, None]
+        for part, column in zip(unary, features.T, strict=True)
+    }
+    zones, shape = [ELSEWHERE, SELF, *zones_beside(relations)], (len(features),) * 2
+    leaves = np.zeros((len(skeleton.leaves), len(zones), *shape), dtype=bool)
+    for z, zone in enumerate(zones):
+        known.update({x: np.bool_(zone.satisfies(x, first)) for x in relations})
+        for place, leaf in enumerate(skeleton.leaves):
+            leaves[place, z] = evaluate(leaf, known, {})
+
+    tables = _tables(skeleton, leaves, zones, clauses.variables, n_topics)
+    marks = Marks(positions, label, len(features))
+    rule = PairRule(weight, tables, marks, features, facts.tokens)
+    rule.is_portable = is_local(clauses.formulas)
+    if saved:
+        counts = np.zeros((len(features), n_topics))
+        counts[: len(saved["counts"])] = saved["counts"]
+        rule.freeze(np.concatenate([np.zeros(2), counts.ravel()]))
+    return rule
+
+
+def _is_unary_or_not_a_connective(formula: f.Formula) -> bool:
+    return len(f.free_variables(formula)) < 2 or not isinstance(formula, f.Connective)
+
+
+def _classes(values: list[Bools], saved: Mapping[str, Floats], n_tokens: int) -> tuple[Ints, Bools]:
+    """Each token's class, and each class's features. The classes of a fit come first."""
+    features = np.reshape(values, (len(values), n_tokens)).astype(bool).T
+    if saved:
+        features = np.vstack([saved["features"] > 0, features])
+    label, first = classify(list(features.T), len(features))
+    return label[len(label) - n_tokens :], features[first]
+
+
+def _tables(
+    skeleton: Skeleton, leaves: Bools, zones: list[Zone], variables: tuple[str, ...], n_topics: int
+) -> PairTables:
+    flat = leaves.reshape(len(leaves), int(np.prod(leaves.shape[1:])))
+    kind, first = classify(list(flat), flat.shape[1])
+    if max(len(first), 1) * (len(skeleton.cases) + 20) * n_topics**2 > MAX_TABLE_WORK:
+        raise TooCostly(
+            f"its tables over pairs of {n_topics} topics are too large. Use fewer topics"
+        )
+    axis = np.arange(n_topics)
+    topics = dict(zip(variables, [axis[:, None], axis[None, :]], strict=True))
+    shape = len(first), n_topics, n_topics
+    premises, held = skeleton.tables(flat[:, first, None, None], topics, shape)
+    return PairTables(premises, held, dict(zip(zones, kind.reshape(leaves.shape[1:]), strict=True)))
+
+
+def _apply(matrix: Floats, rows: Floats) -> Floats:
+    """`rows @ matrix.T` in O(K) a row, if the matrix's rows are constant but for a few entries."""
+    usual = np.sort(matrix, axis=1)[:, matrix.shape[1] // 2]
+    unusual = sparse.csr_array(matrix - usual[:, None])
+    return rows.sum(axis=1, keepdims=True) * usual + (unusual @ rows.T).T

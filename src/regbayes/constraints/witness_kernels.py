@@ -1,0 +1,119 @@
+"""The compiled pass of `witnesses.py`. Lanes run over the terms of several rules at once.
+
+Rows of scratch matrices are tokens. Each pass is over a range of whole scopes, small enough for
+those rows to stay in cache.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regbayes._jit import jit
+from regbayes._lanes import LANES, load, maximum, prefetch, splat, store
+from regbayes._types import Floats, Ints
+
+_LEAST_MISS, _LEAST_PRODUCT = 1e-7, 1e-15  # keep the division finite, and products normal
+_AHEAD = 8
+
+
+class Sites(NamedTuple):
+    """The tokens that a rule reads, in order. A token that is not modelled has cell -1."""
+
+    cell: Ints
+    label: Ints
+    sees: Ints
+    """Two rows: how many sites to its left, and to its right, are in each site's scope."""
+    seen_by: Ints
+    """The same, for the sites in whose scope it is."""
+
+
+@jit
+def mix(first: int, last: int, sites: Sites, psi: Floats, topics: Ints, table: Floats) -> Floats:
+    """Per site and term, a linear function of psi.
+
+    `table` has a block of rows per class: a constant, and then a coefficient for each of `topics`.
+    """
+    out = np.empty((last - first, table.shape[1]), dtype=np.float32)
+    for i in range(first, last):
+        cell, block = sites.cell[i], sites.label[i] * (len(topics) + 1)
+        prefetch(psi, sites.cell[min(i + _AHEAD, last - 1)], 0)
+        prefetch(psi, sites.cell[min(i + _AHEAD, last - 1)], 2 * LANES)
+        for t in range(0, table.shape[1], LANES):
+            value = load(table, block, t)
+            for e in range(len(topics) if cell >= 0 else 0):
+                share = psi[np.uint64(cell), np.uint64(topics[e])]
+                value = value + splat(share) * load(table, block + e + 1, t)
+            store(out, i - first, t, value)
+    return out
+
+
+@jit
+def over_scope(values: Floats, reach: Ints, first: int, multiply: bool) -> Floats:
+    """Per site, the product or sum of `values` over the other sites within its reach.
+
+    Each side is a running result, begun afresh only when a window slides.
+    """
+    n, neutral, least = len(values), splat(1 if multiply else 0), splat(_LEAST_PRODUCT)
+    out = np.empty_like(values)
+    for t in range(0, values.shape[1], LANES):
+        for side in range(2):
+            step, running, size = 1 - 2 * side, neutral, 0
+            for place in range(n):
+                i = n - 1 - place if side else place
+                wanted = reach[side, first + i]
+                fresh = 1
+                if wanted != size + 1:
+                    running, fresh = neutral, wanted
+                for back in range(1, fresh + 1):
+                    value = load(values, i - step * back, t)
+                    running = maximum(running * value, least) if multiply else running + value
+                size = wanted
+                other = load(out, i, t) if side else neutral
+                store(out, i, t, other * running if multiply else other + running)
+    return out
+
+
+@jit
+def floor_misses(miss: Floats) -> None:
+    for i in range(len(miss)):
+        for t in range(0, miss.shape[1], LANES):
+            store(miss, i, t, maximum(load(miss, i, t), splat(_LEAST_MISS)))
+
+
+@jit
+def tally(first: int, sites: Sites, psi: Floats, topics: Ints, values: Floats, out: Floats) -> None:
+    """The transpose of `mix`: add each site's values, times 1 and its psi, to its class's rows."""
+    for i in range(first, first + len(values)):
+        cell, block = sites.cell[i], sites.label[i] * (len(topics) + 1)
+        for t in range(0, out.shape[1], LANES):
+            value = load(values, i - first, t)
+            store(out, block, t, load(out, block, t) + value)
+            for e in range(len(topics) if cell >= 0 else 0):
+                share = splat(psi[np.uint64(cell), np.uint64(topics[e])])
+                store(out, block + e + 1, t, load(out, block + e + 1, t) + share * value)
+
+
+@jit
+def spread(
+    first: int,
+    sites: Sites,
+    private_row: Ints,
+    alone: Floats,
+    needed: Floats,
+    table: Floats,
+    n_terms: int,
+    private: Floats,
+) -> None:
+    """Add the potentials. `table` has two rows per class and term: for `alone`, and `needed`."""
+    for i in range(len(alone)):
+        cell, block = sites.cell[first + i], sites.label[first + i] * 2 * n_terms
+        if cell >= 0:
+            row = private_row[cell]
+            for k in range(0, table.shape[1], LANES):
+                own, as_witness = load(private, row, k), splat(0)
+                for t in range(n_terms):
+                    own = own + splat(alone[i, t]) * load(table, block + 2 * t, k)
+                    as_witness = as_witness + splat(needed[i, t]) * load(
+                        table, block + 2 * t + 1, k
+                    )
+                store(private, row, k, own + as_witness)

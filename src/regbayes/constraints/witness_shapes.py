@@ -1,0 +1,106 @@
+"""Recognise a rule with one witness quantifier, and build its tables."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from regbayes.constraints.observed import Facts, Rows
+from regbayes.constraints.tables import classify, evaluate, maximal
+from regbayes.constraints.weights import Weight
+from regbayes.constraints.witnesses import Scope, Terms, WitnessRule
+from regbayes.constraints.zones import ELSEWHERE, SELF, Zone, zones_beside
+from regbayes.logic import formulas as f
+from regbayes.logic.clauses import Clauses, all_of, any_of, conjuncts, possibly
+from regbayes.logic.scopes import is_local
+
+MAX_TABLE_SIZE = 1 << 22
+
+
+def compile_witness(
+    clauses: Clauses, facts: Facts, n_topics: int, weight: Weight
+) -> WitnessRule | None:
+    """None unless each clause is about one token i and `exists j: <scope> and <j alone>`."""
+    quantifiers = [_quantifiers(*clause) for clause in clauses.cases]
+    if len(clauses.variables) != 1 or any(len(found) > 1 for found in quantifiers):
+        return None
+    (subject,) = clauses.variables
+    split = {x: _split(x, subject) for found in quantifiers for x in found}
+    scopes = {(x.variables[0], place) for x, (place, _) in split.items()}
+    if len(scopes) != 1 or any(_quantifiers(test) for _, test in split.values()):
+        return None
+    ((other, place),) = scopes
+    if (found := _scope(place, subject)) is None:
+        return None
+    scope, counts_itself = found
+
+    tests = [test for _, test in split.values()]
+    witnesses = facts.select(other, any_of(map(possibly, tests)))
+    positions = np.union1d(facts.select(subject, clauses.guard), witnesses)
+    rows = Rows(len(positions), {subject: positions, other: positions})
+    parts = maximal([*clauses.formulas, *tests], _is_observed_or_quantified)
+    observed = [part for part in parts if f.is_observed(part)]
+    values = [facts.truth(part, rows) for part in observed]
+    label, first = classify([*values, facts.corpus.words(positions) >= 0], rows.size)
+    if len(first) * len(clauses.cases) * n_topics > MAX_TABLE_SIZE:
+        return None
+
+    known: dict[f.Formula, object] = {
+        x: v[first, None] for x, v in zip(observed, values, strict=True)
+    }
+    topics = dict.fromkeys([subject, other], np.arange(n_topics))
+    terms = Terms(*np.zeros((5, len(first), len(clauses.cases), n_topics)))
+    for t, (clause, own) in enumerate(zip(clauses.cases, quantifiers, strict=True)):
+        is_witness = evaluate(split[own[0]][1] if own else f.FALSE, known, topics)
+        terms.witness[:, t] = is_witness
+        for exists, premises, held in [
+            (np.True_, terms.premises_with, terms.held_with),
+            (is_witness & counts_itself, terms.premises_without, terms.held_without),
+        ]:
+            met, holds = (
+                evaluate(x, {**known, **dict.fromkeys(own, exists)}, topics) for x in clause
+            )
+            premises[:, t], held[:, t] = met, met & holds
+    rule = WitnessRule(weight, terms, scope, positions, label, facts.corpus)
+    rule.is_portable = is_local(clauses.formulas)
+    return rule
+
+
+def _is_observed_or_quantified(formula: f.Formula) -> bool:
+    return isinstance(formula, f.Exists) or f.is_observed(formula)
+
+
+def _quantifiers(*formulas: f.Formula) -> list[f.Exists]:
+    """The outermost quantifiers that ask for topics."""
+    parts = maximal(formulas, _is_observed_or_quantified)
+    return [part for part in parts if isinstance(part, f.Exists) and not f.is_observed(part)]
+
+
+def _split(quantifier: f.Exists, subject: str) -> tuple[f.Formula, f.Formula]:
+    """Where the witness lies, and what it is."""
+    parts = conjuncts(quantifier.body)
+    place = [part for part in parts if subject in f.free_variables(part)]
+    return all_of(place), all_of(part for part in parts if part not in place)
+
+
+def _scope(place: f.Formula, subject: str) -> tuple[Scope, bool] | None:
+    """The unbroken stretch that `place` allows, and whether it holds the subject itself."""
+    atoms = maximal([place], lambda x: not isinstance(x, f.Connective))
+    relations = [x for x in atoms if isinstance(x, f.Relation) and len(set(x.variables)) == 2]
+    if len(relations) < len(atoms):
+        return None
+
+    def allows(zone: Zone) -> bool:
+        return bool(
+            evaluate(place, {x: np.bool_(zone.satisfies(x, subject)) for x in relations}, {})
+        )
+
+    reaches = []
+    for side in (-1, 1):
+        zones = [zone for zone in zones_beside(relations) if zone.side == side]
+        allowed = list(filter(allows, zones))
+        far = max((zone.far for zone in allowed), default=0)
+        in_sentence = all(zone.in_sentence for zone in allowed)
+        if allowed != [x for x in zones if x.far <= far and (x.in_sentence or not in_sentence)]:
+            return None
+        reaches.append(Zone(side, in_sentence or None, 0, far))
+    return None if allows(ELSEWHERE) else (Scope(*reaches), allows(SELF))

@@ -1,0 +1,123 @@
+"""Fold.all, the baseline with hand-set weights."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from regbayes._threads import Threads
+from regbayes.constraints.contract import Layout
+from regbayes.constraints.raters import Panel
+from regbayes.constraints.rule import CompiledRule
+from regbayes.constraints.weights import HandSetWeight, Weight
+from regbayes.constraints.witnesses import batched
+from regbayes.corpus.corpus import Corpus
+from regbayes.errors import RegBayesError, did_you_mean
+from regbayes.inference.loop import History, run
+from regbayes.inference.mirror import MirrorDescent
+from regbayes.inference.state import Priors, State
+from regbayes.io.progress import Progress
+from regbayes.logic.codebook import Codebook
+from regbayes.logic.statements import Claim
+from regbayes.models import parameters
+from regbayes.models.topics.base import TopicModel
+from regbayes.models.topics.preparation import Prepared
+from regbayes.models.topics.steering import Steering
+
+DEFAULT_WEIGHT = 10.0
+
+
+class FoldAll(TopicModel):
+    """The most probable topics of LDA under weighted rules (Andrzejewski et al. 2011).
+
+    Each true grounding adds its rule's weight to the log-probability. Nothing is learned about the
+    rules: beliefs only decide a rule's status, none is set aside, and a concept has no focus.
+
+    Args:
+        rule_weight: one weight for all rules, or a mapping from their names; 10 for one left out.
+        max_iter: rounds of re-estimating the topics.
+        n_gibbs_iter: sweeps of plain Gibbs LDA, for the start.
+        n_inner_iter: steps of mirror descent a round, for rules that join several tokens.
+
+    The other arguments and the attributes are those of `LogicLDA`.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        rules: Any = None,
+        rule_weight: float | Mapping[str, float] = DEFAULT_WEIGHT,
+        doc_topic_prior: Any = None,
+        topic_word_prior: float | None = None,
+        max_iter: int = 25,
+        n_gibbs_iter: int = 200,
+        n_inner_iter: int = 20,
+        text_column: Any = "text",
+        language: str = "auto",
+        stop_words: Any = None,
+        min_count: int | None = None,
+        tagger: Any = "auto",
+        predicates: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.rules = rules
+        self.rule_weight = rule_weight
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.max_iter = max_iter
+        self.n_gibbs_iter = n_gibbs_iter
+        self.n_inner_iter = n_inner_iter
+        self.text_column = text_column
+        self.language = language
+        self.stop_words = stop_words
+        self.min_count = min_count
+        self.tagger = tagger
+        self.predicates = predicates
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        for name in ("max_iter", "n_gibbs_iter", "n_inner_iter"):
+            parameters.whole_number(name, getattr(self, name), 1)
+
+    def _steer(
+        self, codebook: Codebook, prepared: Prepared, n_topics: int, pilot: Threads | None
+    ) -> Steering:
+        names, given = [str(claim.name) for claim in codebook.claims], self.rule_weight
+        weights = dict(given) if isinstance(given, Mapping) else dict.fromkeys(names, given)
+        for name in weights:
+            if name not in names:
+                remedy = did_you_mean(name, names)
+                raise RegBayesError(f"rule_weight names '{name}', which is not a rule.{remedy}")
+
+        def make_weight(claim: Claim, panel: Panel) -> Weight:
+            size = parameters.number(
+                "rule_weight", weights.get(claim.name, DEFAULT_WEIGHT), -1e12, 1e12
+            )
+            return HandSetWeight(panel.belief(robust=False), claim.bound, value=size)
+
+        steering = Steering(codebook, prepared, n_topics, make_weight)
+        steering.share_seeds()
+        for case in steering.cases:
+            case.rule.weight.scale = case.rule.fraction
+        return steering
+
+    def _infer(
+        self,
+        corpus: Corpus,
+        rules: list[CompiledRule],
+        priors: Priors,
+        threads: Threads,
+        progress: Progress,
+    ) -> tuple[State, History]:
+        constraints, random = batched(rules), parameters.generator(self.random_state)
+        state = State.in_memory(Layout(corpus, constraints, all_private=True), priors, threads)
+        algorithm = MirrorDescent(state, self.n_gibbs_iter, self.n_inner_iter, random)
+        return state, run(
+            algorithm, constraints, self.max_iter, None, progress.sweeps(self.max_iter)
+        )
