@@ -1,0 +1,163 @@
+"""Constraints of every kind in one form: from there to the solver, and back to a table."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+
+from regbayes._types import Floats
+from regbayes.constraints.raters import MIN_RATERS, Panel
+from regbayes.errors import RegBayesError, RegBayesWarning, listing
+from regbayes.solvers.projection import Constraints, Infeasible, Projection, project
+
+_NUMBERS = ("low", "high", "before", "after", "multiplier", "slack", "reliability")
+_LEAST_PREMISE_LEFT = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Slack:
+    """Demands that hold the same `shared` object pay for one slack."""
+
+    penalty: float
+    squared: bool = False
+    shared: bool = False
+
+
+class Demand(NamedTuple):
+    """low <= E[values] / E[premises] <= high. Arrays are blocks by states.
+
+    Multiplied out, each side is linear in q. Without premises, the divisor is the number of blocks.
+    """
+
+    name: str
+    values: Floats
+    premises: Floats | None
+    low: float
+    high: float
+    slack: Slack
+    panel: Panel
+    may_be_set_aside: bool
+
+    @property
+    def is_set_aside(self) -> bool:
+        return self.may_be_set_aside and self.panel.is_scattered
+
+    def divisor(self, q: Floats) -> float:
+        return len(q) if self.premises is None else float(np.vdot(q, self.premises))
+
+    def measure(self, q: Floats) -> float:
+        return float(np.vdot(q, self.values)) / (self.divisor(q) or math.nan)
+
+
+def interval(belief: float, bound: str) -> tuple[float, float]:
+    return -math.inf if bound == "<=" else belief, math.inf if bound == ">=" else belief
+
+
+class System:
+    """The demands in force as one-sided constraints, scaled so that slack is in their own units.
+
+    A ratio's scale is its divisor under `p`, and stays so however the posterior changes.
+    """
+
+    def __init__(self, demands: Sequence[Demand], p: Floats) -> None:
+        self.demands = demands
+        features, floors, groups, owners, signs = [], [], [], [], []
+        slacks: dict[object, tuple[int, Slack]] = {}
+        for owner, demand in enumerate(demands):
+            divisor, slack = demand.divisor(p), demand.slack
+            for sign, target in ((1, demand.low), (-1, demand.high)):
+                if math.isinf(target) or demand.is_set_aside or not divisor:
+                    continue
+                offset = 0 if demand.premises is None else target * demand.premises
+                features.append(sign * (demand.values - offset) / divisor)
+                floors.append(sign * target if demand.premises is None else 0.0)
+                key = slack if slack.shared else (owner, sign)
+                groups.append(slacks.setdefault(key, (len(slacks), slack))[0])
+                owners.append(owner)
+                signs.append(sign)
+        self._owners, self._signs = np.array(owners, np.intp), np.array(signs)
+        self._constraints = Constraints(
+            np.array(features).reshape(len(floors), *p.shape),
+            np.array(floors),
+            np.array(groups, np.intp),
+            np.array([slack.penalty for _, slack in slacks.values()], float),
+            np.array([slack.squared for _, slack in slacks.values()], bool),
+        )
+
+    def project(self, log_p: Floats, start: Floats | None = None) -> Projection:
+        try:
+            return project(log_p, self._constraints, start)
+        except Infeasible as error:
+            culprits = [self.demands[i] for i in np.unique(self._owners[error.culprits])]
+            raise RegBayesError(_impossibility(culprits, log_p)) from None
+
+    def report(self, p: Floats, result: Projection) -> pd.DataFrame:
+        """A row per demand. Warns the caller's caller of what it should read."""
+        n_demands, q, rows = len(self.demands), result.probabilities, []
+        multipliers = np.bincount(self._owners, self._signs * result.multipliers, n_demands)
+        slacks = np.bincount(self._owners, result.shortfalls, n_demands)
+        doubts: dict[str, list[str]] = {}
+        for demand, multiplier, slack in zip(self.demands, multipliers, slacks, strict=True):
+            status, doubt = _verdict(demand, slack, p, q)
+            measured = demand.measure(p), demand.measure(q), multiplier, slack
+            numbers = demand.low, demand.high, *measured, demand.panel.reliability
+            rows.append((demand.name, status, *numbers, doubt))
+            if doubt:
+                doubts.setdefault(doubt, []).append(f"'{demand.name}'")
+        for doubt, names in doubts.items():
+            warnings.warn(f"{listing(names)}: {doubt}", RegBayesWarning, stacklevel=3)
+        if not result.converged:
+            warnings.warn(
+                f"The projection has not converged: its duality gap is {result.gap:.3g}. Read "
+                "the slacks, and loosen the constraints or lower their penalties.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        table = pd.DataFrame(rows, columns=["name", "status", *_NUMBERS, "reason"])
+        return table.astype(dict.fromkeys(_NUMBERS, float))
+
+
+def _verdict(demand: Demand, slack: float, p: Floats, q: Floats) -> tuple[str, str]:
+    """A status, and any doubt in a sentence."""
+    beliefs, reliability = demand.panel.beliefs, demand.panel.reliability
+    if not demand.divisor(p):
+        return "unmatched", "Nothing meets its premise, so it has no effect."
+    status, doubts = "strained" if slack else "held", []
+    if demand.panel.is_scattered:
+        status = "set_aside" if demand.is_set_aside else status
+        doubts.append(
+            f"The raters do not agree: their {len(beliefs)} beliefs scatter from "
+            f"{beliefs.min():.2g} to {beliefs.max():.2g} (reliability {reliability:.2f}). It is "
+            + ("set aside." if demand.is_set_aside else "not set aside, as asked.")
+        )
+    elif len(beliefs) < MIN_RATERS and reliability < 0.5:
+        doubts.append(f"Its two raters disagree ({beliefs[0]:.2g} and {beliefs[1]:.2g}).")
+    if demand.divisor(q) < _LEAST_PREMISE_LEFT * demand.divisor(p):
+        doubts.append("Its premise has become all but impossible.")
+        if status == "held" and not demand.low - 1e-4 <= demand.measure(q) <= demand.high + 1e-4:
+            status = "strained"
+    return status, " ".join(doubts)
+
+
+def _impossibility(culprits: Sequence[Demand], log_p: Floats) -> str:
+    names, first = listing(f"'{demand.name}'" for demand in culprits), culprits[0]
+    if len(culprits) > 1:
+        return (
+            f"The hard constraints {names} cannot hold together. Loosen one, or give it a penalty."
+        )
+    reach = ""
+    if first.premises is None:
+        values = np.where(np.isfinite(log_p), first.values, np.nan)
+        least, most = np.nanmin(values, axis=1).mean(), np.nanmax(values, axis=1).mean()
+        reach = f", which reaches only from {least:.4g} to {most:.4g}"
+    return (
+        f"The hard constraint {names} cannot be met by any reweighting{reach}. Loosen it, or give "
+        "it a penalty."
+    )

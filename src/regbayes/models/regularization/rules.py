@@ -1,0 +1,62 @@
+"""Rule text, and `Rule` objects, as demands on a sample."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from regbayes.constraints.raters import weigh_panel
+from regbayes.errors import RuleError
+from regbayes.io.text import read_text
+from regbayes.logic.formulas import Formula
+from regbayes.logic.mistakes import Mistake
+from regbayes.logic.parser import parse
+from regbayes.logic.printer import show_statement
+from regbayes.logic.statements import Rule, Statement
+from regbayes.models.regularization.demands import Demand, Slack, interval
+from regbayes.models.regularization.grounding import World, count_groundings
+
+
+def rule_demands(
+    rules: str | Path | Statement,
+    world: World,
+    penalty: float | None,
+    tolerance: float,
+    robust: bool,
+) -> Iterator[Demand]:
+    """(belief - tolerance) P <= H <= (belief + tolerance) P, on the sides that a rule bounds."""
+    source = str(rules) if isinstance(rules, Path) else ""
+    text = _text(rules)
+    slack = Slack(math.inf if penalty is None else penalty)
+    for rule in parse(text, source):
+        if not isinstance(rule, Rule):
+            raise RuleError(
+                f"A '{rule.kind}' statement belongs to a topic model. Here each statement is a "
+                "formula, such as: rule helps: forall i: treated(i) -> improves(i) @ 0.9"
+            )
+        assert isinstance(rule.formula, Formula)
+        try:
+            held, premises = count_groundings(rule.formula, world)
+        except Mistake as mistake:
+            raise mistake.in_text(text, source) from None
+        panel = weigh_panel(rule.beliefs)
+        low, high = interval(panel.belief(robust), rule.bound)
+        yield Demand(
+            str(rule.name),
+            held[None],
+            premises[None],
+            low - tolerance,
+            high + tolerance,
+            slack,
+            panel,
+            robust and not rule.keep,
+        )
+
+
+def _text(rules: str | Path | Statement) -> str:
+    if isinstance(rules, Statement):
+        return show_statement(rules)
+    text = read_text(rules, "rule file") if isinstance(rules, Path) else rules
+    return textwrap.dedent(text.replace("\r\n", "\n").replace("\r", "\n"))
