@@ -25,6 +25,8 @@ if TYPE_CHECKING:
         Topics,
         WordList,
     )
+    from regbayes.models.margin.graphs import Graph
+    from regbayes.models.margin.maxendnet import MaxEnDNet
     from regbayes.models.margin.med import MEDClassifier
     from regbayes.models.regularization.em import regularized_em
     from regbayes.models.regularization.expectation import Expectation
@@ -42,11 +44,13 @@ __all__ = [
     "Exclusion",
     "Expectation",
     "FoldAll",
+    "Graph",
     "Group",
     "Ignore",
     "Inclusion",
     "LogicLDA",
     "MEDClassifier",
+    "MaxEnDNet",
     "ModelFileError",
     "MustLink",
     "RegBayesError",
@@ -76,6 +80,8 @@ _HOMES = {
     "RegularizedPosterior": "models.regularization.posterior",
     "regularize": "models.regularization.posterior",
     "regularized_em": "models.regularization.em",
+    "MaxEnDNet": "models.margin.maxendnet",
+    "Graph": "models.margin.graphs",
     "load": "models.saving",
 }
 

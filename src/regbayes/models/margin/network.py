@@ -1,0 +1,100 @@
+"""What `MaxEnDNet` and `PoMEN` share: reading graphs, scoring, and the labels' weights."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from regbayes._types import Floats, Ints
+from regbayes.io.archive import Archive
+from regbayes.models import parameters
+from regbayes.models.margin import shared
+from regbayes.models.margin.graphs import Batch, read_graphs, read_labels
+from regbayes.models.saving import Saveable
+
+_DEFAULT_C = {"gaussian": 0.1, "laplace": 1.0}
+
+
+class Network(Saveable):
+    """It is not a scikit-learn classifier, whose cross-validation would try to stratify graphs."""
+
+    C: float | None
+    prior: str
+    fit_intercept: bool
+    tol: float
+    max_iter: int
+    _weights: Floats
+    """As the structured solver lays them out."""
+    _kinds: Ints
+    """The kinds of edge seen in training, in order: see `Batch.edge_kinds`."""
+
+    def predict(self, X: Any) -> list[np.ndarray]:
+        """For each example, the best labelling under the posterior mean of the weights."""
+        batch = self._read(X)
+        return batch.split(self.classes_[self._decode(batch)], ~batch.hidden)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The share of the labelled nodes that are predicted rightly."""
+        batch = self._read(X)
+        labels, known = read_labels(y, batch)
+        return float(np.mean(self.classes_[self._decode(batch)][known] == labels))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.target_tags.required = False, True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def _complete(self, batch: Batch) -> Batch:
+        """The graphs as this model sees them. Refuses what it cannot use."""
+        raise NotImplementedError
+
+    def _decode(self, batch: Batch) -> Ints:
+        """The class of each node that is not hidden."""
+        raise NotImplementedError
+
+    def _check_parameters(self) -> float:
+        """Returns C."""
+        shared.prior_of(self)
+        parameters.number("tol", self.tol, 0)
+        parameters.whole_number("max_iter", self.max_iter, 1)
+        return _DEFAULT_C[self.prior] if self.C is None else shared.positive("C", self.C)
+
+    def _read_training(self, X: Any, y: Any) -> tuple[Batch, Ints]:
+        """Also returns the class of each node that is not hidden, or -1 where it is missing."""
+        self.__dict__.pop("coef_", None)
+        batch = self._complete(read_graphs(X, float(self.fit_intercept)))
+        given, known = read_labels(y, batch)
+        labels = np.full(len(known), -1)
+        self.classes_, labels[known] = np.unique(given, return_inverse=True)
+        shared.check_classes(self.classes_)
+        self.n_features_in_, self._kinds = batch.features.shape[1] - 1, np.unique(batch.edge_kinds)
+        return batch, labels
+
+    def _read(self, X: Any) -> Batch:
+        check_is_fitted(self)
+        return self._complete(read_graphs(X, float(self.fit_intercept), self.n_features_in_))
+
+    def _publish_nodes(self, rows: Floats) -> None:
+        """`rows` begin with the features' weights and then the constant's."""
+        weights = rows[: self.n_features_in_ + 1, : len(self.classes_)].T
+        self.coef_, self.intercept_ = weights[:, :-1], weights[:, -1]
+        self.coef_variance_ = shared.prior_of(self).posterior_variance(self.coef_)
+
+    def _export(self) -> Archive:
+        arrays = {"weights": self._weights, "edge_kinds": self._kinds}
+        return Archive(shared.export_summary(self), arrays)
+
+    def _restore(self, state: Archive) -> None:
+        """Subclasses then publish the weights, which checks their number."""
+        self._check_parameters()
+        shared.restore_summary(self, state.header)
+        self._weights = state.array("weights", None)
+        self._kinds = state.array("edge_kinds", None, dtype=np.int64)
+        if (np.diff(self._kinds) <= 0).any():
+            raise ValueError("its edge kinds are out of order")
