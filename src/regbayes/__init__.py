@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from regbayes.models.margin.graphs import Graph
     from regbayes.models.margin.maxendnet import MaxEnDNet
     from regbayes.models.margin.med import MEDClassifier
+    from regbayes.models.margin.pomen import PoMEN
     from regbayes.models.regularization.em import regularized_em
     from regbayes.models.regularization.expectation import Expectation
     from regbayes.models.regularization.posterior import RegularizedPosterior, regularize
@@ -53,6 +54,7 @@ __all__ = [
     "MaxEnDNet",
     "ModelFileError",
     "MustLink",
+    "PoMEN",
     "RegBayesError",
     "RegBayesWarning",
     "RegularizedPosterior",
@@ -82,6 +84,7 @@ _HOMES = {
     "regularized_em": "models.regularization.em",
     "MaxEnDNet": "models.margin.maxendnet",
     "Graph": "models.margin.graphs",
+    "PoMEN": "models.margin.pomen",
     "load": "models.saving",
 }
 

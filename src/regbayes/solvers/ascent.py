@@ -19,7 +19,7 @@ DENSE, SPARSE, KERNEL = range(3)
 class Rows(NamedTuple):
     """A matrix in one layout for all three forms, so that a kernel compiles once.
 
-    With a kernel matrix, the vector `w` below holds the scores K A in place of the weights.
+    With a kernel matrix, `weights` below holds the scores (K A)' instead.
     """
 
     form: int
@@ -32,38 +32,53 @@ class Rows(NamedTuple):
 
 
 @jit
-def _score(rows: Rows, i: int, w: Floats) -> float:
-    if rows.form == KERNEL:
-        return w[i]
-    start, stop = rows.starts[i], rows.starts[i + 1]
-    x = rows.values[start:stop]
+def compress(matrix: Floats, n_nonzero: int) -> tuple[Floats, Ints, Ints]:
+    """A dense matrix's values, columns and row starts, several times faster than SciPy."""
+    values, columns = np.empty(n_nonzero + 1), np.empty(n_nonzero + 1, np.int32)
+    starts, n = np.zeros(len(matrix) + 1, np.int32), 0
+    for i in range(len(matrix)):
+        for j in range(matrix.shape[1]):
+            values[n], columns[n] = matrix[i, j], j
+            n += matrix[i, j] != 0
+        starts[i + 1] = n
+    return values[:n], columns[:n], starts
+
+
+# These two take no slices, which are reference-counted, and index with unsigned numbers, which
+# need no test for wrapping around. Either would cost more than the arithmetic on a short row.
+
+
+@jit
+def _score(rows: Rows, i: int, weights: Floats, k: int) -> float:
+    start, n = np.uint64(rows.starts[i]), rows.starts[i + 1] - rows.starts[i]
     a = b = c = d = 0.0
-    if rows.form == SPARSE:
-        columns = rows.columns[start:stop]
-        for j in range(len(x)):
-            a += x[j] * w[columns[j]]
-        return a
-    for j in range(len(x) // 4):  # four sums, since one would wait on each addition
-        a += x[4 * j] * w[4 * j]
-        b += x[4 * j + 1] * w[4 * j + 1]
-        c += x[4 * j + 2] * w[4 * j + 2]
-        d += x[4 * j + 3] * w[4 * j + 3]
-    for j in range(len(x) // 4 * 4, len(x)):
-        a += x[j] * w[j]
+    if rows.form == KERNEL:
+        a = weights[k, i]
+    elif rows.form == SPARSE:
+        for j in range(n):
+            entry = start + np.uint64(j)
+            a += rows.values[entry] * weights[k, rows.columns[entry]]
+    else:
+        for j in range(n // 4):  # four sums, since one would wait on each addition
+            a += rows.values[start + np.uint64(4 * j)] * weights[k, np.uint64(4 * j)]
+            b += rows.values[start + np.uint64(4 * j + 1)] * weights[k, np.uint64(4 * j + 1)]
+            c += rows.values[start + np.uint64(4 * j + 2)] * weights[k, np.uint64(4 * j + 2)]
+            d += rows.values[start + np.uint64(4 * j + 3)] * weights[k, np.uint64(4 * j + 3)]
+        for j in range(n // 4 * 4, n):
+            a += rows.values[start + np.uint64(j)] * weights[k, j]
     return (a + b) + (c + d)
 
 
 @jit
-def _add(rows: Rows, i: int, step: float, w: Floats) -> None:
-    start, stop = rows.starts[i], rows.starts[i + 1]
-    x = rows.values[start:stop]
+def _add(rows: Rows, i: int, step: float, weights: Floats, k: int) -> None:
+    start, n = np.uint64(rows.starts[i]), rows.starts[i + 1] - rows.starts[i]
     if rows.form == SPARSE:
-        columns = rows.columns[start:stop]
-        for j in range(len(x)):
-            w[columns[j]] += step * x[j]
+        for j in range(n):
+            entry = start + np.uint64(j)
+            weights[k, rows.columns[entry]] += step * rows.values[entry]
     else:
-        for j in range(len(x)):
-            w[j] += step * x[j]
+        for j in range(n):
+            weights[k, j] += step * rows.values[start + np.uint64(j)]
 
 
 @jit
@@ -89,6 +104,17 @@ def _box_optimum(u: float, q: float, low: float, high: float, tube: float, barri
 
 
 @jit
+def _slopes(
+    residual: float, a: float, low: float, high: float, tube: float, barrier: float
+) -> tuple[float, float]:
+    """The dual's slope upwards and downwards from `a`; minus infinity where there is no room."""
+    drag = tube + (barrier / (high - low - abs(a)) if barrier else 0.0)
+    up = residual - (drag if a >= 0 else -drag) if a < high else -np.inf
+    down = -residual - (drag if a <= 0 else -drag) if a > low else -np.inf
+    return up, down
+
+
+@jit
 def ascend_box(
     rows: Rows,
     targets: Floats,
@@ -97,25 +123,36 @@ def ascend_box(
     tube: float,
     barrier: Floats,
     multipliers: Floats,
-    w: Floats,
+    weights: Floats,
+    scores: Floats,
     enough: float,
     budget: int,
     rng: np.random.Generator,
 ) -> int:
-    """Update one output's `multipliers` and `w` in place. Returns the number of visits."""
-    order = np.arange(len(targets))
-    n_active, visits, last_pull = len(order), 0, np.inf
+    """Update one output's `multipliers` and its one row of `weights`. Returns the visits made.
+
+    `scores` are those of the weights on entry, and choose the rows to begin with.
+    """
+    pulls, last_pull = np.empty(len(targets)), 0.0
+    for i in range(len(targets)):
+        up, down = _slopes(
+            targets[i] - scores[i], multipliers[i], low[i], high[i], tube, barrier[i]
+        )
+        pulls[i] = max(up, down)
+        last_pull = max(last_pull, pulls[i])
+    order, n_active, visits = np.empty(len(targets), np.int64), 0, 0
+    for i in range(len(targets)):
+        order[n_active] = i
+        n_active += pulls[i] >= -last_pull
+
     while visits < budget:
         _shuffle(order, n_active, rng)
         n_kept, gap, largest_pull = 0, 0.0, 0.0
         for place in range(n_active):
             i = order[place]
             a, q = multipliers[i], rows.curvature[i]
-            residual = targets[i] - _score(rows, i, w)
-            # The dual's slope upwards and downwards, and the room that there is to move.
-            drag = tube + (barrier[i] / (high[i] - low[i] - abs(a)) if barrier[i] else 0.0)
-            up = residual - (drag if a >= 0 else -drag) if a < high[i] else -np.inf
-            down = -residual - (drag if a <= 0 else -drag) if a > low[i] else -np.inf
+            residual = targets[i] - _score(rows, i, weights, 0)
+            up, down = _slopes(residual, a, low[i], high[i], tube, barrier[i])
             pull = max(up, down)
             if pull < -last_pull:
                 continue
@@ -127,7 +164,7 @@ def ascend_box(
                 multipliers[i] = _box_optimum(
                     a * q + residual, q, low[i], high[i], tube, barrier[i]
                 )
-                _add(rows, i, multipliers[i] - a, w)
+                _add(rows, i, multipliers[i] - a, weights, 0)
         visits += n_active
         n_active, last_pull = n_kept, largest_pull
         if gap <= enough:
@@ -195,12 +232,12 @@ def ascend_simplex(
         n_kept, gap = 0, 0.0
         for place in range(n_active):
             i = order[place]
-            live, n, q = classes[i], n_live[i], rows.curvature[i]
+            n, q = n_live[i], rows.curvature[i]
             visits += n
             top, floor, mean = -np.inf, np.inf, 0.0
             for j in range(n):
-                k = live[j]
-                slope[j] = costs[i, k] + _score(rows, i, weights[k])
+                k = classes[i, j]
+                slope[j] = costs[i, k] + _score(rows, i, weights, k)
                 top, mean = max(top, slope[j]), mean + alpha[i, k] * slope[j]
                 if alpha[i, k] > 0:
                     floor = min(floor, slope[j])
@@ -208,7 +245,7 @@ def ascend_simplex(
             n = 0
             for j in range(n_live[i]):
                 if slope[j] >= floor:
-                    live[n], slope[n] = live[j], slope[j]
+                    classes[i, n], slope[n] = classes[i, j], slope[j]
                     n += 1
             n_live[i] = n
             if n < 2:
@@ -216,12 +253,12 @@ def ascend_simplex(
             order[n_kept] = i
             n_kept += 1
             for j in range(n):  # a row of zeros takes an all but endless step, to its vertex
-                slope[j] = alpha[i, live[j]] + (slope[j] - top) / max(q, 1e-100)
+                slope[j] = alpha[i, classes[i, j]] + (slope[j] - top) / max(q, 1e-100)
             _project(slope, n, totals[i])
             for j in range(n):
-                k = live[j]
+                k = classes[i, j]
                 if slope[j] != alpha[i, k]:
-                    _add(rows, i, alpha[i, k] - slope[j], weights[k])
+                    _add(rows, i, alpha[i, k] - slope[j], weights, k)
                     alpha[i, k] = slope[j]
         n_active = n_kept
         if gap <= enough:

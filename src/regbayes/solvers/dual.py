@@ -24,7 +24,7 @@ import numpy as np
 from scipy import sparse
 
 from regbayes._types import Floats
-from regbayes.solvers.ascent import DENSE, KERNEL, SPARSE, Rows
+from regbayes.solvers.ascent import DENSE, KERNEL, SPARSE, Rows, compress
 from regbayes.solvers.losses import Loss
 
 _PASSES_BETWEEN_CHECKS = 10
@@ -62,15 +62,7 @@ def solve(
         start: multipliers of an earlier solution. The rows, variance and loss may have changed.
     """
     scale = np.sqrt(np.broadcast_to(variance, X.shape[1]))
-    if sparse.issparse(X):
-        X = sparse.csr_array(X, dtype=float, copy=True)
-        X.sum_duplicates()
-        X.data *= scale[X.indices]
-        starts, columns = X.indptr.astype(np.int64), X.indices.astype(np.uint32)
-        rows = Rows(SPARSE, X.data, starts, columns, X.power(2).sum(axis=1))
-    else:
-        X = np.require(X if (scale == 1).all() else X * scale, float, ["C", "W", "E"])
-        rows = _dense_rows(DENSE, X, np.einsum("ij,ij->i", X, X))
+    X, rows = _lay_out(X, scale)
     multipliers = _first_multipliers(rows, loss, start)
     weights = np.ascontiguousarray((X.T @ multipliers).T)
     solution = _maximise_dual(
@@ -96,6 +88,28 @@ def solve_kernel(
     multipliers = _first_multipliers(rows, loss, start)
     scores = multipliers.T @ gram
     return _maximise_dual(rows, loss, multipliers, scores, lambda: scores.T, tol, max_passes, rng)
+
+
+def _lay_out(X: Any, scale: Floats) -> tuple[Any, Rows]:
+    """X times `scale`, for NumPy and for the kernels. Mostly zeros, it is faster compressed."""
+    is_scaled = (scale != 1).any()
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, dtype=float, copy=True)
+        if not X.has_sorted_indices:  # transposing twice sorts in linear time
+            X = X.tocsc().tocsr()
+        X.sum_duplicates()
+    else:
+        X = np.require(X, float, ["C", "W", "E"])
+        if (n_nonzero := np.count_nonzero(X != 0)) > min(X.size / 3, 2**31 - 2):
+            X = X * scale if is_scaled else X
+            return X, _dense_rows(DENSE, X, np.einsum("ij,ij->i", X, X))
+        X = sparse.csr_array(compress(X, n_nonzero), X.shape)
+    if is_scaled:
+        X.data *= scale[X.indices]
+    curvature = sparse.csr_array((X.data**2, X.indices, X.indptr), X.shape) @ np.ones(len(scale))
+    return X, Rows(
+        SPARSE, X.data, X.indptr.astype(np.int64), X.indices.astype(np.uint32), curvature
+    )
 
 
 def _dense_rows(form: int, matrix: Floats, curvature: Floats) -> Rows:

@@ -71,11 +71,12 @@ class Box(NamedTuple):
         """Raise the dual, changing `multipliers` and `weights`. Returns the passes made."""
         n_rows, n_outputs = self.shape
         visits, budget = 0, int(np.ceil(n_passes * n_rows))
-        for k, w in enumerate(weights):
+        for k, w in enumerate(weights[:, None]):
             one, column = self.output(k), multipliers[:, k].copy()
             limits = one.low.ravel(), one.high.ravel(), one.tube, one.barrier.ravel()
+            state = column, w, scores[:, k].copy()
             visits += ascend_box(
-                rows, one.targets.ravel(), *limits, column, w, enough / n_outputs, budget, rng
+                rows, one.targets.ravel(), *limits, *state, enough / n_outputs, budget, rng
             )
             multipliers[:, k] = column
         return visits / multipliers.size

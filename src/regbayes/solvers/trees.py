@@ -1,4 +1,4 @@
-"""Compiled kernels on forests: rooting, max-product, sum-product and the Frank-Wolfe pass.
+"""Compiled kernels on forests: rooting, max-product and the Frank-Wolfe pass.
 
 Node scores are nodes by states, and edge scores are tables by source states by target states.
 Both are padded to the largest number of states.
@@ -104,56 +104,6 @@ def decode(forest: Forest, scores: Floats, tables: Floats) -> tuple[Ints, Floats
     for i in range(len(values)):
         values[i] = _max_product(forest, i, scores, tables, states)
     return states, values
-
-
-@jit
-def _log_sum_exp(values: Floats, n: int) -> float:
-    top, total = -np.inf, 0.0
-    for k in range(n):
-        top = max(top, values[k])
-    for k in range(n):
-        total += np.exp(values[k] - top) if values[k] > -np.inf else 0.0
-    return top + np.log(total)
-
-
-@jit
-def sum_product(forest: Forest, scores: Floats, tables: Floats) -> tuple[Floats, Floats, Floats]:
-    """Node marginals, and each example's expected count of every table's cells and its log Z."""
-    scores, n_examples = scores.copy(), len(forest.starts) - 1
-    messages, nodes, terms = (
-        np.zeros(scores.shape),
-        np.zeros(scores.shape),
-        np.zeros(scores.shape[1]),
-    )
-    edges, log_z = np.zeros((n_examples, *tables.shape)), np.zeros(n_examples)
-    for i in range(n_examples):
-        for place in range(forest.starts[i], forest.starts[i + 1]):
-            node = forest.order[place]
-            parent, e, n_own = forest.parent[node], forest.table[node], forest.n_states[node]
-            if parent < 0:
-                messages[node, 0] = _log_sum_exp(scores[node], n_own)
-                log_z[i] += messages[node, 0]
-                continue
-            for j in range(forest.n_states[parent]):
-                for k in range(n_own):
-                    a, b = (k, j) if forest.is_source[node] else (j, k)
-                    terms[k] = scores[node, k] + tables[e, a, b]
-                messages[node, j] = _log_sum_exp(terms, n_own)
-                scores[parent, j] += messages[node, j]
-        for place in range(forest.starts[i + 1] - 1, forest.starts[i] - 1, -1):
-            node = forest.order[place]
-            parent, e = forest.parent[node], forest.table[node]
-            for k in range(forest.n_states[node]):
-                if parent < 0:
-                    nodes[node, k] = np.exp(scores[node, k] - messages[node, 0])
-                    continue
-                for j in range(forest.n_states[parent]):
-                    a, b = (k, j) if forest.is_source[node] else (j, k)
-                    log_given = scores[node, k] + tables[e, a, b] - messages[node, j]
-                    joint = nodes[parent, j] * np.exp(log_given)
-                    nodes[node, k] += joint
-                    edges[i, e, a, b] += joint
-    return nodes, edges, log_z
 
 
 @jit

@@ -96,13 +96,14 @@ class Batch(NamedTuple):
     def forest(self, kinds: Ints, n_states: int | Ints) -> Forest:
         nodes = np.arange(len(self.hidden))
         order, upward = peel(len(nodes), self.edges)
-        source, target = np.vstack([self.edges, [-1, -1]])[upward].T
+        ends: Ints = np.vstack([self.edges, [-1, -1]])[upward]  # a root takes the last row
+        is_source = ends[:, 0] == nodes
         return Forest(
             self.starts,
             order[np.argsort(self.examples[order], kind="stable")],
-            np.where(source == nodes, target, source),
+            ends[nodes, is_source.astype(int)],
             np.append(self.tables(kinds), 0)[upward],
-            source == nodes,
+            is_source,
             np.zeros_like(nodes) + n_states,
         )
 
@@ -187,13 +188,12 @@ def _read_graph(given: Any) -> Batch:
         raise ValueError("its features hold NaN or infinity")
     n_nodes = features.shape[0]
 
-    if graph.edges is None:
-        edges = np.arange(n_nodes - 1)[:, None] + np.arange(2)
-    else:
+    edges: Ints = np.arange(n_nodes - 1)[:, None] + np.arange(2)
+    if graph.edges is not None:
         edges = _whole_numbers("edges", graph.edges, n_nodes)
     if edges.size and edges.shape[1:] != (2,):
         raise ValueError(f"its edges have shape {edges.shape}, not pairs of nodes")
-    types = np.zeros(len(edges), np.int64)
+    types: Ints = np.zeros(len(edges), np.int64)
     if graph.edge_types is not None:
         types = _whole_numbers("edge_types", graph.edge_types, 2**31)
     if types.shape != (len(edges),):

@@ -8,7 +8,7 @@ from regbayes._types import Ints
 from regbayes.errors import RegBayesError
 from regbayes.io.archive import Archive
 from regbayes.models import parameters
-from regbayes.models.margin import shared
+from regbayes.models.margin import common
 from regbayes.models.margin.graphs import Batch
 from regbayes.models.margin.network import Network
 from regbayes.solvers import structured
@@ -71,7 +71,7 @@ class MaxEnDNet(Network):
         batch, labels = self._read_training(X, y)
         if labels.min() < 0:
             raise RegBayesError("y holds None. PoMEN learns from partly labelled examples.")
-        problem, prior = self._problem(batch), shared.prior_of(self)
+        problem, prior = self._problem(batch), common.prior_of(self)
         truth = problem.indicator(labels)
         solution = structured.solve(
             problem,
@@ -87,7 +87,7 @@ class MaxEnDNet(Network):
         self.duality_gap_ = solution.gap
         self.n_iter_, self.converged_ = solution.n_passes, solution.converged
         self._publish()
-        shared.warn_unless_converged(self)
+        common.warn_unless_converged(self)
         return self
 
     def _complete(self, batch: Batch) -> Batch:
@@ -108,7 +108,7 @@ class MaxEnDNet(Network):
         self.edge_types_ = self._kinds // 4
         tables = rows[self.n_features_in_ + 1 :]
         self.edge_coef_ = tables.reshape(len(self._kinds), n_classes, n_classes)
-        self.edge_coef_variance_ = shared.prior_of(self).posterior_variance(self.edge_coef_)
+        self.edge_coef_variance_ = common.prior_of(self).posterior_variance(self.edge_coef_)
         self._publish_nodes(rows)
 
     def _restore(self, state: Archive) -> None:

@@ -17,7 +17,7 @@ from regbayes._types import Floats, Ints
 from regbayes.errors import RegBayesError
 from regbayes.io.archive import Archive
 from regbayes.models import parameters
-from regbayes.models.margin import covariance, shared
+from regbayes.models.margin import common, covariance
 from regbayes.models.saving import Saveable
 from regbayes.solvers import dual, expected_hinge, laplace, losses
 
@@ -104,7 +104,7 @@ class MEDClassifier(ClassifierMixin, Saveable):
         check_classification_targets(y)
         weight = _sample_weight(sample_weight, len(y))
         self.classes_, labels = np.unique(y, return_inverse=True)
-        shared.check_classes(self.classes_[np.unique(labels[weight > 0])])
+        common.check_classes(self.classes_[np.unique(labels[weight > 0])])
 
         if self._is_linear:
             design = self._with_constant(X)
@@ -122,7 +122,7 @@ class MEDClassifier(ClassifierMixin, Saveable):
             support = np.flatnonzero(coefficients.any(axis=0) | keep_all)
             rows = np.empty((len(support), 0)) if self.kernel == "precomputed" else X[support]
             self._publish_support(support, rows, coefficients[:, support])
-        shared.warn_unless_converged(self)
+        common.warn_unless_converged(self)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -169,16 +169,16 @@ class MEDClassifier(ClassifierMixin, Saveable):
 
     def _check_parameters(self) -> float:
         """Returns C."""
-        default = _DEFAULT_C[shared.choice("loss", self.loss, list(_DEFAULT_C))]
-        C = default if self.C is None else shared.positive("C", self.C)
-        margin, prior = shared.positive("margin", self.margin), shared.prior_of(self)
+        default = _DEFAULT_C[common.choice("loss", self.loss, list(_DEFAULT_C))]
+        C = default if self.C is None else common.positive("C", self.C)
+        margin, prior = common.positive("margin", self.margin), common.prior_of(self)
         parameters.number("tol", self.tol, 0)
         parameters.whole_number("max_iter", self.max_iter, 1)
         parameters.whole_number("degree", self.degree, 1)
         if self.gamma is not None:
-            shared.positive("gamma", self.gamma)
+            common.positive("gamma", self.gamma)
         if not callable(self.kernel):
-            shared.choice("kernel", self.kernel, covariance.NAMES)
+            common.choice("kernel", self.kernel, covariance.NAMES)
         if self.loss == "margin_prior" and C * margin <= 1:
             raise RegBayesError(
                 "With loss='margin_prior', C * margin must exceed 1, or every weight is 0."
@@ -191,7 +191,7 @@ class MEDClassifier(ClassifierMixin, Saveable):
 
     def _fit_dual(self, design: Any, labels: Ints, C: float, weight: Floats) -> Floats:
         """Returns the weights or, with a kernel, the multipliers, with a row per output."""
-        prior, signs = shared.prior_of(self), self._signs(labels)
+        prior, signs = common.prior_of(self), self._signs(labels)
         rng = parameters.generator(self.random_state)
         stop: dict[str, Any] = {"tol": self.tol, "max_passes": self.max_iter, "rng": rng}
         if self.loss == "margin_prior":
@@ -246,7 +246,7 @@ class MEDClassifier(ClassifierMixin, Saveable):
         if self.loss == "expected_hinge":
             self.coef_variance_ = np.square(self._roots).sum(axis=1)[:, :-1]
         else:
-            self.coef_variance_ = shared.prior_of(self).posterior_variance(self.coef_)
+            self.coef_variance_ = common.prior_of(self).posterior_variance(self.coef_)
 
     def _publish_support(self, support: Ints, rows: Any, multipliers: Floats) -> None:
         self.support_, self._support_rows, self.dual_coef_ = support, rows, multipliers
@@ -266,7 +266,7 @@ class MEDClassifier(ClassifierMixin, Saveable):
         return {"kernel": covariance.describe(self.kernel)}
 
     def _export(self) -> Archive:
-        header = shared.export_summary(self)
+        header = common.export_summary(self)
         arrays: dict[str, Any] = {"roots": self._roots} if self.loss == "expected_hinge" else {}
         if self._is_linear:
             arrays["weights"] = np.column_stack([self.coef_, self.intercept_])
@@ -280,7 +280,7 @@ class MEDClassifier(ClassifierMixin, Saveable):
     def _restore(self, state: Archive) -> None:
         self.kernel = covariance.rebuild(self.kernel)
         self._check_parameters()
-        shared.restore_summary(self, state.header)
+        common.restore_summary(self, state.header)
         n_outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
         size = self.n_features_in_ + 1 if self._is_linear else len(state.arrays["support"])
         if self.loss == "expected_hinge":

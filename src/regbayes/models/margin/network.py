@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from regbayes._types import Floats, Ints
 from regbayes.io.archive import Archive
 from regbayes.models import parameters
-from regbayes.models.margin import shared
+from regbayes.models.margin import common
 from regbayes.models.margin.graphs import Batch, read_graphs, read_labels
 from regbayes.models.saving import Saveable
 
@@ -60,10 +60,10 @@ class Network(Saveable):
 
     def _check_parameters(self) -> float:
         """Returns C."""
-        shared.prior_of(self)
+        common.prior_of(self)
         parameters.number("tol", self.tol, 0)
         parameters.whole_number("max_iter", self.max_iter, 1)
-        return _DEFAULT_C[self.prior] if self.C is None else shared.positive("C", self.C)
+        return _DEFAULT_C[self.prior] if self.C is None else common.positive("C", self.C)
 
     def _read_training(self, X: Any, y: Any) -> tuple[Batch, Ints]:
         """Also returns the class of each node that is not hidden, or -1 where it is missing."""
@@ -72,7 +72,7 @@ class Network(Saveable):
         given, known = read_labels(y, batch)
         labels = np.full(len(known), -1)
         self.classes_, labels[known] = np.unique(given, return_inverse=True)
-        shared.check_classes(self.classes_)
+        common.check_classes(self.classes_)
         self.n_features_in_, self._kinds = batch.features.shape[1] - 1, np.unique(batch.edge_kinds)
         return batch, labels
 
@@ -84,16 +84,16 @@ class Network(Saveable):
         """`rows` begin with the features' weights and then the constant's."""
         weights = rows[: self.n_features_in_ + 1, : len(self.classes_)].T
         self.coef_, self.intercept_ = weights[:, :-1], weights[:, -1]
-        self.coef_variance_ = shared.prior_of(self).posterior_variance(self.coef_)
+        self.coef_variance_ = common.prior_of(self).posterior_variance(self.coef_)
 
     def _export(self) -> Archive:
         arrays = {"weights": self._weights, "edge_kinds": self._kinds}
-        return Archive(shared.export_summary(self), arrays)
+        return Archive(common.export_summary(self), arrays)
 
     def _restore(self, state: Archive) -> None:
         """Subclasses then publish the weights, which checks their number."""
         self._check_parameters()
-        shared.restore_summary(self, state.header)
+        common.restore_summary(self, state.header)
         self._weights = state.array("weights", None)
         self._kinds = state.array("edge_kinds", None, dtype=np.int64)
         if (np.diff(self._kinds) <= 0).any():

@@ -43,13 +43,13 @@ def check_classes(classes: np.ndarray) -> None:
         raise RegBayesError(f"y holds {found}. A margin needs at least two classes.")
 
 
-def warn_unless_converged(model: Any) -> None:
+def warn_unless_converged(model: Any, limit: str = "max_iter") -> None:
     if not model.converged_:
-        share = getattr(model, "duality_gap_", np.nan) / max(abs(model.objective_), 1e-300)
+        share = model.duality_gap_ / max(abs(model.objective_), 1e-300)
         detail = f": the duality gap is {share:.2%} of the objective" if share > model.tol else ""
         warnings.warn(
             f"{type(model).__name__} has not converged after {model.n_iter_} iterations{detail}. "
-            "Standardise the features, lower C, or raise max_iter.",
+            f"Standardise the features, lower C, or raise {limit}.",
             ConvergenceWarning,
             stacklevel=3,
         )
