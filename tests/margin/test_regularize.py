@@ -86,6 +86,12 @@ def test_margins_that_share_a_slack_match_the_primal(slack, power):
     assert result.duality_gap < 1e-6
 
 
+def test_a_huge_penalty_is_a_hard_constraint():
+    soft, hard = (regularize(NORMAL, Expectation(NORMAL, equals=1, penalty=C)) for C in (1e9, None))
+    assert soft.weights == pytest.approx(hard.weights)
+    assert soft.duality_gap < 1e-6
+
+
 def test_certainty_is_conditioning():
     result = regularize(NORMAL, Expectation(NORMAL > 0, equals=1))
     assert result.weights == pytest.approx((NORMAL > 0) / 10_000, abs=1e-9)

@@ -103,6 +103,7 @@ def test_doubtful_rules(rule, status, doubt):
         ("rule r: forall a: friends(a)", r"cannot be called as \(draws, a\)"),
         ("rule r: age(bob)", "must give true or false"),
         ("rule r: forall a: word(a, cat)", "belong to topic models"),
+        ("# nothing yet", "holds no rule"),
         ("concept pets: cat", "belongs to a topic model"),
     ],
 )

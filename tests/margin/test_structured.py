@@ -203,6 +203,19 @@ def test_hidden_states_solve_xor():
         )
 
 
+def test_a_hidden_root_without_features_ties_its_leaves():
+    rng = np.random.default_rng(1)
+    y = rng.integers(3, size=(400, 1)).repeat(6, axis=1)
+    leaves = np.eye(3)[y] + rng.normal(size=(400, 6, 3))
+    alone, spokes = [(x, []) for x in leaves], [(0, k) for k in range(1, 7)]
+    stars = [Graph(np.vstack([np.zeros(3), x]), spokes, hidden=[0]) for x in leaves]
+    assert MaxEnDNet(random_state=0).fit(alone[:200], y[:200]).score(alone[200:], y[200:]) < 0.7
+    model = PoMEN(n_init=3, random_state=0).fit(stars[:200], y[:200])
+    assert model.score(stars[200:], y[200:]) > 0.85
+    with pytest.raises(RegBayesError, match="no prior can be fitted"):
+        PoMEN(competitor="shared").fit(stars, y)
+
+
 def test_the_shared_competitor_needs_an_informative_prior():
     told = np.where(POINTS.prod(axis=2) > 0, 0.9, 0.1)
     informed = [Graph(x, hidden_prior=[[p, 1 - p]]) for x, (p,) in zip(POINTS, told, strict=True)]

@@ -142,7 +142,8 @@ def _maximise_dual(
         gap = max(objective - (loss.dual(multipliers) - norm / 2), 0.0)
         converged = gap <= tol * objective
         if converged or n_passes >= max_passes:
-            return Solution(weights, multipliers, objective, gap, int(np.ceil(n_passes)), converged)
+            n_whole = min(int(np.ceil(n_passes)), max_passes)
+            return Solution(weights, multipliers, objective, gap, n_whole, converged)
         allowed = min(_PASSES_BETWEEN_CHECKS, max_passes - n_passes)
         enough = max(_GAIN_BETWEEN_CHECKS * gap, tol * objective / 2)
         n_passes += max(loss.ascend(rows, multipliers, weights, scores, enough, allowed, rng), 1)

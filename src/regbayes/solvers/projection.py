@@ -60,17 +60,19 @@ class Infeasible(Exception):
 def project(log_p: Floats, constraints: Constraints, start: Floats | None = None) -> Projection:
     """`log_p` is blocks by states, normalised within blocks. `start` holds earlier multipliers."""
     dual, penalties = _Dual(log_p, constraints), constraints.penalties
+    is_hard = np.isinf(penalties)
+    hard = np.flatnonzero(is_hard[constraints.groups])
+    if len(hopeless := hard[(dual.floors - dual.reach)[hard] > _MET_WITHIN]):
+        raise Infeasible(hopeless[:1])
     point = dual.maximise(np.zeros(len(dual.scale)) if start is None else start * dual.scale)
     log_q, value, slope = dual.evaluate(point)
-    q, is_hard = np.exp(log_q), np.isinf(penalties)
-    unmet = slope > _MET_WITHIN
-    hard = np.flatnonzero(is_hard[constraints.groups])
+    q, unmet = np.exp(log_q), slope > _MET_WITHIN
     if unmet[hard].any() and len(
         culprits := _conflict(log_p, dual.features[hard], dual.floors[hard])
     ):
         raise Infeasible(hard[culprits])
 
-    shortfalls, slacks = np.maximum(slope, 0) * dual.scale, np.zeros(len(penalties))
+    shortfalls, slacks = np.where(unmet, slope, 0) * dual.scale, np.zeros(len(penalties))
     np.maximum.at(slacks, constraints.groups, shortfalls)
     divergence = max(float(q[q > 0] @ (log_q[q > 0] - log_p[q > 0])), 0.0)
     costs = np.where(constraints.squared, slacks**2, slacks)
@@ -78,7 +80,7 @@ def project(log_p: Floats, constraints: Constraints, start: Floats | None = None
     gap = abs(objective - value)
     converged = not unmet[hard].any() and gap <= 1e-3 * max(objective, 1)
     return Projection(
-        q, point / dual.scale, shortfalls * unmet, divergence, objective, gap, bool(converged)
+        q, point / dual.scale, shortfalls, divergence, objective, gap, bool(converged)
     )
 
 
@@ -96,6 +98,7 @@ class _Dual:
         self.log_p = log_p
         self.features = features.reshape(len(floors), log_p.size) / self.scale[:, None]
         self.floors = (floors - centres.sum(axis=1)) / self.scale
+        self.reach = features.max(axis=2).sum(axis=1) / self.scale
 
         charged = squared & (self.penalties > 0)
         self.charges = np.divide(0.25, self.penalties, out=np.zeros(len(squared)), where=charged)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, Self
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import log_softmax
 from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
 from regbayes._types import Floats, Ints
 from regbayes.errors import RegBayesError
@@ -155,6 +157,13 @@ class PoMEN(Network):
         self.competitor_ = automatic if self.competitor == "auto" else self.competitor
         if is_partial and self.competitor_ == "shared":
             raise RegBayesError("y holds None, and missing labels need competitor='free'.")
+        if self.competitor_ == "shared" and given is None:
+            features = batch.features[batch.hidden]
+            if not (features.max(axis=0) - features.min(axis=0)).count_nonzero():
+                raise RegBayesError(
+                    "The hidden nodes all have the same features, so no prior can be fitted. Give "
+                    "hidden_prior, or use competitor='free'."
+                )
         default = min(_DEFAULT_STATES, int(batch.hidden.sum())) if given is None else given.shape[1]
         self.n_hidden_states_ = int(self.n_hidden_states or default)
 
@@ -223,7 +232,8 @@ def _fit_mixture(features: Any, n_states: int, rng: np.random.Generator) -> Floa
         raise RegBayesError(f"{features.shape[0]} hidden nodes are too few for {n_states} states.")
     narrow = (part.astype(np.int32) for part in (features.indices, features.indptr))
     clusters = KMeans(n_states, n_init=3, random_state=int(rng.integers(2**31)))
-    clusters.fit(sparse.csr_array((features.data, *narrow), features.shape))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of equal centres
+        clusters.fit(sparse.csr_array((features.data, *narrow), features.shape))
     centres = clusters.cluster_centers_
     variance = clusters.inertia_ / (features.shape[0] * (features.shape[1] - 1))
     variance = max(variance, 1e-6 * centres.var(axis=0).mean()) or 1.0

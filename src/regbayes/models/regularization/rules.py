@@ -30,7 +30,9 @@ def rule_demands(
     source = str(rules) if isinstance(rules, Path) else ""
     text = _text(rules)
     slack = Slack(math.inf if penalty is None else penalty)
-    for rule in parse(text, source):
+    if not (statements := parse(text, source)):
+        raise RuleError(f"{source or 'The rule text'} holds no rule.")
+    for rule in statements:
         if not isinstance(rule, Rule):
             raise RuleError(
                 f"A '{rule.kind}' statement belongs to a topic model. Here each statement is a "
