@@ -103,7 +103,7 @@ def _lay_out(X: Any, scale: Floats) -> tuple[Any, Rows]:
         if (n_nonzero := np.count_nonzero(X != 0)) > min(X.size / 3, 2**31 - 2):
             X = X * scale if is_scaled else X
             return X, _dense_rows(DENSE, X, np.einsum("ij,ij->i", X, X))
-        X = sparse.csr_array(compress(X, n_nonzero), X.shape)
+        X = sparse.csr_array(compress(X, int(n_nonzero)), X.shape)
     if is_scaled:
         X.data *= scale[X.indices]
     curvature = sparse.csr_array((X.data**2, X.indices, X.indptr), X.shape) @ np.ones(len(scale))

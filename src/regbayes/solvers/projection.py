@@ -106,7 +106,7 @@ class _Dual:
 
     def totals(self, point: Floats) -> Floats:
         """Each group's sum of mu."""
-        return np.bincount(self.groups, point / self.scale, len(self.penalties))
+        return np.bincount(self.groups, point / self.scale, len(self.penalties)).astype(float)
 
     def evaluate(self, point: Floats) -> tuple[Floats, float, Floats]:
         """log q, the dual's value, and floor - E_q F."""
@@ -127,7 +127,8 @@ class _Dual:
         sizes = np.bincount(self.groups, minlength=len(self.limits))
         is_shared = (sizes > 1) & np.isfinite(self.limits)
         stiffness = is_shared * 10 * np.bincount(self.groups, self.scale**2, len(sizes))
-        limits, slacks = np.where(is_shared, self.limits, 0), np.zeros(len(sizes))
+        limits = np.where(is_shared, self.limits, 0)
+        slacks: Floats = np.zeros(len(sizes))
         highest = np.minimum(self.limits[self.groups] * self.scale, _LARGEST_MULTIPLIER)
 
         def next_slacks(point: Floats) -> Floats:

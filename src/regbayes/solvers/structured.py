@@ -122,7 +122,7 @@ def solve(
 
         variance = prior.tangent_variance(mean)
         weights, mean = variance * tilt, np.zeros_like(tilt)
-        state = problem.split(variance), problem.split(weights), tuple(marginals)
+        state = problem.split(variance), problem.split(weights), (marginals.nodes, marginals.edges)
         n_now = min(_PASSES_BETWEEN_CHECKS, max_passes - n_passes)
         for _ in range(n_now):
             examples = rng.permutation(len(marginals.edges))
