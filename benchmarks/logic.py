@@ -1,8 +1,8 @@
 """Links, formulas, raters and sentence rules on real corpora. All panels are simulated."""
 
 import multiprocessing
-import resource
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ def polarity(data):
     for rule in ["cannot_link film_movie: film, movie", f"{CAST} @ = 0.52", f"{CAST} @ = 0.9"]:
         model = fit(texts, 20, rule, robust=False)
         row = {**model.rules_[COLUMNS].iloc[0], "sweeps": model.n_iter_}
-        for n in (60, 150, 151, 400):
+        for n in (60, 61, 150, 400):
             longer = fit(texts, 20, rule, robust=False, max_iter=n, tol=0)
             row[f"after {n}"] = longer.rules_.satisfaction[0]
         rows.append(row)
@@ -49,7 +49,7 @@ def ohsumed(data):
         Codebook(CODEBOOKS / "ohsumed_sentences.rules"),
     )
     seeds = [x for x in codebook.statements if x.kind not in ("inclusion", "exclusion")]
-    fit(texts[:300], 50, codebook, max_iter=20)  # compiles, or loads the cache
+    fit(texts[:300], 50, codebook, max_iter=45)  # compiles, or loads the cache
     runs = {
         name: timed(fit, texts, 50, rules)
         for name, rules in [("no rules", None), ("seeds", seeds), ("all rules", codebook)]
@@ -67,14 +67,19 @@ def ohsumed(data):
     show("From text to fitted model", times, 2)
 
 
+def peak_megabytes():
+    """Linux only. Unlike `getrusage`, it does not start from the parent's peak."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
 def time_and_memory(data, n_documents):
     texts, rules = read_set(data, "ohsumed").text, CODEBOOKS / "ohsumed_sentences.rules"
     texts = texts.sample(n_documents, random_state=0)
-    fit(texts[:300], 50, rules, max_iter=20)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    _, seconds = timed(fit, texts, 50, rules, max_iter=45, tol=0)
-    growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    return {"documents": n_documents, "seconds": seconds, "added MB": growth / 1024}
+    fit(texts[:300], 50, rules, max_iter=45)
+    before = peak_megabytes()
+    _, seconds = timed(fit, texts, 50, rules, max_iter=80, tol=0)
+    growth = peak_megabytes() - before
+    return {"documents": n_documents, "seconds": seconds, "added MB": growth}
 
 
 def scaling(data):
@@ -82,7 +87,7 @@ def scaling(data):
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         rows = pd.DataFrame([pool.apply(time_and_memory, (data, n)) for n in (3_400, 34_000)])
     rows.loc[2] = rows.iloc[1] / rows.iloc[0]
-    show("ohsumed with all rules, 45 sweeps: a tenth, the whole, and their ratio", rows, 1)
+    show("ohsumed with all rules, 80 sweeps: a tenth, the whole, and their ratio", rows, 1)
 
 
 if __name__ == "__main__":

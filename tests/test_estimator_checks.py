@@ -1,7 +1,7 @@
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from regbayes import LogicLDA
+from regbayes import FoldAll, LogicLDA
 
 TEXT_FIRST = "X is usually text, so there is no fixed number of features"
 EXEMPT = {
@@ -11,6 +11,9 @@ EXEMPT = {
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@parametrize_with_checks([LogicLDA(3, max_iter=30)], expected_failed_checks=lambda _: EXEMPT)
+@parametrize_with_checks(
+    [LogicLDA(3, max_iter=30), FoldAll(3, max_iter=3, n_gibbs_iter=5)],
+    expected_failed_checks=lambda _: EXEMPT,
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

@@ -33,11 +33,15 @@ if TYPE_CHECKING:
     from regbayes.models.regularization.expectation import Expectation
     from regbayes.models.regularization.posterior import RegularizedPosterior, regularize
     from regbayes.models.saving import load
+    from regbayes.models.topics.ctrf import CTRFRegressor
     from regbayes.models.topics.fold_all import FoldAll
     from regbayes.models.topics.logic_lda import LogicLDA
+    from regbayes.models.topics.medlda_classifier import MedLDAClassifier
+    from regbayes.models.topics.medlda_regressor import MedLDARegressor
     from regbayes.workflows.fold_all_files import read_fold_all
 
 __all__ = [
+    "CTRFRegressor",
     "CannotLink",
     "Codebook",
     "Concept",
@@ -52,6 +56,8 @@ __all__ = [
     "LogicLDA",
     "MEDClassifier",
     "MaxEnDNet",
+    "MedLDAClassifier",
+    "MedLDARegressor",
     "ModelFileError",
     "MustLink",
     "PoMEN",
@@ -76,6 +82,9 @@ _HOMES = {
     "Codebook": "logic.codebook",
     "LogicLDA": "models.topics.logic_lda",
     "MEDClassifier": "models.margin.med",
+    "MedLDAClassifier": "models.topics.medlda_classifier",
+    "MedLDARegressor": "models.topics.medlda_regressor",
+    "CTRFRegressor": "models.topics.ctrf",
     "FoldAll": "models.topics.fold_all",
     "read_fold_all": "workflows.fold_all_files",
     "Expectation": "models.regularization.expectation",

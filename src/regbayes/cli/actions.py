@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from regbayes import Codebook, FoldAll, LogicLDA, load, read_fold_all
+from regbayes import LogicLDA, load
 from regbayes.cli import display
+from regbayes.cli.settings import Job, check_kept_columns, job_of, open_corpus
 from regbayes.corpus.inputs import joined_text
 from regbayes.errors import RegBayesError
-from regbayes.io.corpus_file import CorpusFile, labelled_corpus, read_corpus
+from regbayes.io.corpus_file import CorpusFile
 from regbayes.io.run_folder import MODEL, check_destination, new_run
 from regbayes.io.writing import replacing, write_csv
-from regbayes.logic.codebook import is_output_column
 from regbayes.models.topics.base import TopicModel
+from regbayes.models.topics.medlda import MedLDA
 from regbayes.report.page import render_report
 from regbayes.workflows import check as checking
 from regbayes.workflows import demo as demonstration
-
-_READING = ("text", "id_column", "keep", "sheet")
+from regbayes.workflows.supervised import held_out_predictions
 
 
 def demo(out: Path) -> None:
@@ -29,25 +28,24 @@ def demo(out: Path) -> None:
     frame = demonstration.demo_paragraphs()
     corpus = CorpusFile(frame, ["text"], frame[["id", "year", "president", "party"]])
     rules = demonstration.demo_codebook()
-    model = LogicLDA(demonstration.N_TOPICS, rules=rules, random_state=0, verbose=True)
+    model = LogicLDA(demonstration.N_TOPICS, rules=rules, random_state=0)
     title = f"State of the Union paragraphs since {demonstration.FIRST_YEAR}"
     display.show_text(f"{demonstration.CREDIT}\n\n{rules}")
-    _fit_and_write(model, corpus, out, title, demonstration.CREDIT)
+    _fit_and_write(Job(model, corpus), out, title, demonstration.CREDIT)
 
 
 def check(path: Path, **options: Any) -> None:
-    model, corpus = _model_and_corpus(path, options)
+    model, corpus, _ = job_of(path, options)
     if not model.rules.statements:
         raise RegBayesError("There are no rules to check. Name a codebook with --rules.")
     found = checking.check(model, corpus.frame, _texts(corpus))
     display.show_check(found, corpus.labels.iloc[:, 0].tolist())
 
 
-def fit(path: Path, out: Path, **options: Any) -> None:
+def fit(path: Path, out: Path, n_folds: int, **options: Any) -> None:
     files = (x for x in options.values() if isinstance(x, Path))
     check_destination(out, [path, *files, *options["beliefs"]])
-    model, corpus = _model_and_corpus(path, options)
-    _fit_and_write(model.set_params(verbose=True), corpus, out, path.name)
+    _fit_and_write(job_of(path, options), out, path.name, n_folds=n_folds)
 
 
 def apply(
@@ -58,14 +56,11 @@ def apply(
     if len(set(files)) < len(files):
         raise RegBayesError("The model, the corpus and each output must be different files.")
     model = load(saved)
+    if not isinstance(model, TopicModel):
+        raise RegBayesError(f"{saved} holds a {type(model).__name__}, which is used from Python.")
     usual = [model.text_column] if isinstance(model.text_column, str) else model.text_column
-    if path.suffix == ".words":
-        corpus = labelled_corpus(
-            read_fold_all(path).documents, path, ["text"], None, reading["keep"]
-        )
-    else:
-        corpus = read_corpus(path, **reading, usual_text=usual)
-    _check_kept_columns(corpus, model.topic_names_)
+    corpus, _ = open_corpus(path, {**reading, "usual_text": usual})
+    check_kept_columns(corpus, model.topic_names_)
     coding = model.set_params(text_column=corpus.text_columns, n_jobs=n_jobs).code(corpus.frame)
     write_csv(_labelled(corpus, coding.documents), out)
     if codes is not None:
@@ -73,55 +68,17 @@ def apply(
     display.show_applied(coding.documents, out)
 
 
-def _model_and_corpus(path: Path, options: dict[str, Any]) -> tuple[TopicModel, CorpusFile]:
-    reading = {name: options[name] for name in _READING}
-    given = {k: v for k, v in options.items() if k not in _READING and v not in (None, ())}
-    brought: dict[str, Any] = {}
-    if path.suffix == ".words":
-        files = read_fold_all(path)
-        corpus, brought = (
-            labelled_corpus(files.documents, path, ["text"], None, options["keep"]),
-            files.parameters,
-        )
-        if (
-            given.setdefault("rules", path.with_suffix(".rules")).resolve()
-            == path.with_suffix(".rules").resolve()
-        ):
-            del given["rules"]
-            if given.get("method") == "foldall":
-                given.setdefault("rule_weight", files.rule_weight)
-    codebook = Codebook(given.pop("rules", brought.get("rules")))
-    if not brought:
-        corpus = read_corpus(path, **reading)
-    _check_kept_columns(corpus, codebook.topics)
-    return _model(
-        {**brought, **given, "rules": codebook, "text_column": corpus.text_columns}
-    ), corpus
-
-
-def _model(settings: dict[str, Any]) -> TopicModel:
-    method = settings.pop("method", "cvb0")
-    if method != "foldall":
-        if "rule_weight" in settings:
-            raise RegBayesError(
-                "--rule-weight needs --method foldall; the others learn the weights."
-            )
-        return LogicLDA(**settings, inference=method)
-    if "beliefs" in settings:
-        raise RegBayesError("--method foldall takes weights, not --beliefs.")
-    return FoldAll(**{name: value for name, value in settings.items() if name != "robust"})
-
-
-def _check_kept_columns(corpus: CorpusFile, topics: Sequence[str]) -> None:
-    for name in corpus.labels.columns[1:]:
-        if name in topics or is_output_column(name):
-            raise RegBayesError(f"--keep {name} would clash with an output column. Rename one.")
-
-
-def _fit_and_write(
-    model: TopicModel, corpus: CorpusFile, out: Path, title: str, credit: str = ""
-) -> None:
-    coding = model.fit_code(corpus.frame)
+def _fit_and_write(job: Job, out: Path, title: str, credit: str = "", n_folds: int = 5) -> None:
+    model, corpus, target = job
+    notes = [target.description] if target else []
+    for note in notes:
+        display.show_text(note)
+    coding = model.set_params(verbose=True).fit_code(corpus.frame, target.y if target else None)
+    if target is not None and isinstance(model, MedLDA):
+        prediction = coding.documents.prediction
+        held_out, score = held_out_predictions(model, corpus.frame, target, prediction, n_folds)
+        coding.documents.insert(4, "prediction_heldout", held_out)
+        notes.append(str(score))
     with new_run(out) as folder:
         model.set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
         write_csv(_labelled(corpus, coding.documents), folder / "documents.csv")
@@ -130,9 +87,9 @@ def _fit_and_write(
         write_csv(model.rules_, folder / "rules.csv")
         ids = corpus.labels.iloc[:, 0].tolist()
         with replacing(folder / "report.html") as file:
-            page = render_report(model, coding, ids, _texts(corpus), title, credit)
+            page = render_report(model, coding, ids, _texts(corpus), title, credit, notes)
             file.write(page.encode("utf-8", "replace"))
-    display.show_fit(model, coding.documents, out)
+    display.show_fit(model, coding.documents, out, notes[1:])
 
 
 def _labelled(corpus: CorpusFile, table: pd.DataFrame) -> pd.DataFrame:

@@ -176,7 +176,10 @@ def check(corpus: Path, **options: Any) -> None:
     help="The random seed. [default: 0]",
 )
 @click.option(
-    "--max-iter", type=click.IntRange(1), metavar="N", help="The most sweeps. [default: 1000]"
+    "--max-iter",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The most sweeps. [default: 1000, or 500 with --target]",
 )
 @click.option(
     "--method",
@@ -190,6 +193,25 @@ def check(corpus: Path, **options: Any) -> None:
     type=float,
     metavar="W",
     help="For foldall, every rule's weight. [default: its file's, or 10]",
+)
+@click.option(
+    "--target",
+    metavar="COLUMN",
+    help="Also learn to predict this column; blank cells are unlabelled.",
+)
+@click.option(
+    "--task",
+    type=click.Choice(["regression", "classification"]),
+    help="[default: regression for more than two distinct numbers]",
+)
+@click.option(
+    "--folds",
+    "n_folds",
+    type=click.IntRange(2),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="Further fits, for the held-out predictions.",
 )
 @_jobs_option
 @_table_options

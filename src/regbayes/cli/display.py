@@ -36,11 +36,17 @@ def show_text(text: str, style: str = "", indent: int = 0) -> None:
     _show(_text(text, style), indent)
 
 
-def show_fit(model: TopicModel, documents: pd.DataFrame, out: Path) -> None:
-    topics = _table("topic", ">share", "words")
+def show_fit(model: TopicModel, documents: pd.DataFrame, out: Path, notes: Sequence[str]) -> None:
+    extra = [name for name in model.topics_ if name == "coefficient"]
+    topics = _table("topic", ">share", *(f">{name}" for name in extra), "words")
     for topic in model.topics_.head(_MOST_TOPICS).itertuples():
         words = " ".join(topic.words.split()[:9])
-        topics.add_row(_text(topic.topic, "bold"), f"{topic.share:.1%}", _text(words))
+        topics.add_row(
+            _text(topic.topic, "bold"),
+            f"{topic.share:.1%}",
+            *(f"{getattr(topic, name):+.2f}" for name in extra),
+            _text(words),
+        )
     _console().print(topics)
     if len(model.topics_) > _MOST_TOPICS:
         show_text(f"... and {len(model.topics_) - _MOST_TOPICS} more in topics.csv")
@@ -50,6 +56,8 @@ def show_fit(model: TopicModel, documents: pd.DataFrame, out: Path) -> None:
             status = _text(rule.status, _STATUS_STYLE[rule.status])
             rules.add_row(_text(rule.rule, "bold"), status, _text(rule.reason))
         _console().print("", rules)
+    for note in notes:
+        show_text(f"\n{note}", "bold")
     show_text(f"\n{_scored(documents)} Open {out / 'report.html'}; the tables are beside it.")
 
 

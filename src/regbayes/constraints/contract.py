@@ -43,6 +43,19 @@ class Coupling(NamedTuple):
     team: Ints
 
 
+class Quadratic(NamedTuple):
+    """For a sampler, the log-potential `slope * T - curvature * T^2 / 2` per document and task.
+
+    T is `total`, the sum over a document's tokens of their topics' `coefficients`. The sampler
+    keeps it up to date.
+    """
+
+    coefficients: Floats
+    curvature: Floats
+    slope: Floats
+    total: Floats
+
+
 class Constraint(ABC):
     marks: Marks | None = None
     """The tokens that it reaches by class."""
@@ -52,6 +65,7 @@ class Constraint(ABC):
     """Its private potentials are 0 from this topic on."""
     coupling: Coupling | None = None
     """None if its potentials do not depend on the posterior."""
+    quadratic: Quadratic | None = None
     period: int = 1
     """A dear constraint asks for this many sweeps between updates."""
 

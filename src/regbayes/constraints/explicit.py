@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from regbayes._arrays import union
 from regbayes._types import Floats
 from regbayes.constraints import grounding
 from regbayes.constraints.contract import Coupling, Posterior, Potentials
@@ -44,7 +45,7 @@ class ExplicitRule(CompiledRule):
         premises = set(zip(shape[leaves], diagrams.value[leaves, 1], strict=True))
         self.can_be_emptied = len(premises) > len(diagrams.first_node) - 1
 
-        self.private = np.unique(enforced.token)
+        self.private = union(enforced.token)
         self.private_width = int(diagrams.edge_topic.max(initial=0)) + 1
         group = tokens.document[self.private] * stays_in_document
         self.coupling = Coupling(self.private, group, np.arange(len(self.private)))

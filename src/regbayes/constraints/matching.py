@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from regbayes._arrays import union
 from regbayes._types import Ints
 from regbayes.corpus.tokens import Tokens, words_of
 from regbayes.corpus.words import can_carry_topic, is_clitic, normalize
@@ -41,8 +42,8 @@ class Matcher:
         found: dict[bool, list[Ints]] = {False: [], True: []}
         for term in terms:
             found[term.excluded].append(self.match(term).positions)
-        included, excluded = (np.concatenate([np.zeros(0, int), *x]) for x in found.values())
-        return np.setdiff1d(included, excluded)
+        included, excluded = (union(*x) for x in found.values())
+        return np.setdiff1d(included, excluded, assume_unique=True)
 
     def match(self, term: f.Term) -> Match:
         key = term.text, term.is_wildcard
@@ -68,7 +69,7 @@ class Matcher:
             return Match([text], whole)
         if len(words) < 2:
             return Match(words, self._occurrences(words))
-        return Match(words, np.union1d(whole, self._phrase(words)), is_phrase=True)
+        return Match(words, union(whole, self._phrase(words)), is_phrase=True)
 
     def _phrase(self, words: list[str]) -> Ints:
         sentence, size = self.tokens.sentence, len(words)

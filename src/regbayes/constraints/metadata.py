@@ -15,12 +15,11 @@ import regex
 
 from regbayes._types import Bools
 from regbayes.errors import did_you_mean, listing
-from regbayes.io.columns import cell_text, column_position
+from regbayes.io.columns import NO_VALUE, cell_text, column_position
 from regbayes.logic.formulas import Meta
 from regbayes.logic.mistakes import Mistake
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_NO_VALUE = ("na", "n/a", "nan", "null", "none", "#n/a", ".", "-")
 _ISO_DATE = r"[0-9]{4}-[0-9]{2}"
 
 
@@ -54,7 +53,7 @@ def _as_text(cell: Any) -> str:
 
 
 def _numbers(texts: pd.Series, test: Meta) -> pd.Series:
-    texts = texts[[text.lower() not in _NO_VALUE for text in texts]]
+    texts = texts[[text.lower() not in NO_VALUE for text in texts]]
     numbers = pd.to_numeric(texts.replace({"true": "1", "false": "0"}), errors="coerce")
     _refuse(texts[numbers.isna()], test, "a plain number such as 1990 or 0.5")
     return numbers
@@ -62,7 +61,7 @@ def _numbers(texts: pd.Series, test: Meta) -> pd.Series:
 
 def _texts(texts: pd.Series, test: Meta, value: str) -> pd.Series:
     if regex.match(_ISO_DATE, value) and test.operator in _ORDER:
-        texts = texts[[text.lower() not in _NO_VALUE for text in texts]]
+        texts = texts[[text.lower() not in NO_VALUE for text in texts]]
         other = [not regex.match(_ISO_DATE, text) for text in texts]
         _refuse(texts[other], test, "a date written as 2024-01-31")
     return texts

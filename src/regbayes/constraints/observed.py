@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regbayes._arrays import union
 from regbayes._types import Bools, Ints
 from regbayes.constraints.matching import Matcher
 from regbayes.constraints.metadata import documents_passing
@@ -107,12 +108,14 @@ class Facts:
             positions = self.matcher.positions(narrow.terms)
         elif isinstance(narrow, f.Or):
             found = [self.select(variable, part) for part in narrow.parts]
-            positions = np.unique(np.concatenate([np.zeros(0, dtype=int), *found]))
+            positions = union(*found)
         elif (narrow := f.Modelled((variable,))) in parts:
             positions = self.corpus.modelled
         else:
             positions = np.arange(len(self.tokens))
         rest = all_of(part for part in parts if part != narrow)
+        if rest == f.TRUE:
+            return positions
         return positions[self.truth(rest, Rows.of(variable, positions))]
 
     def count(self, variables: Sequence[str], body: f.Formula, rows: Rows) -> Ints:

@@ -16,6 +16,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy import sparse
 
+from regbayes._arrays import union
 from regbayes._types import Bools, Floats, Ints
 from regbayes.constraints.contract import Coupling, Marks, Posterior, Potentials
 from regbayes.constraints.observed import Facts, Rows
@@ -193,7 +194,7 @@ def compile_pair(
         return None
 
     roles = [(first, second), (second, first)]
-    positions = np.union1d(*(facts.select(x, relaxed(clauses.guard, [y])) for x, y in roles))
+    positions = union(*(facts.select(x, relaxed(clauses.guard, [y])) for x, y in roles))
     rows = Rows(len(positions), {first: positions, second: positions})
     label, features = _classes([facts.truth(part, rows) for part in unary], saved, len(positions))
     if len(features) > (MAX_SCOPED_CLASSES if relations else MAX_CLASSES):

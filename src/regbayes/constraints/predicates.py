@@ -32,7 +32,7 @@ def call_predicate(
     atom: Predicate, function: Callable[..., object], arguments: Sequence[Ints], corpus: Corpus
 ) -> Bools:
     """Call the function once for each row of arguments."""
-    columns = [_tokens(positions, corpus) for positions in arguments]
+    columns = [tokens_at(positions, corpus) for positions in arguments]
     try:
         return np.array([bool(answer) for answer in map(function, *columns)], dtype=bool)
     except Exception as error:
@@ -40,7 +40,7 @@ def call_predicate(
         raise Mistake(message, atom.name) from error
 
 
-def _tokens(positions: Ints, corpus: Corpus) -> list[Token]:
+def tokens_at(positions: Ints, corpus: Corpus) -> list[Token]:
     tokens, nothing = corpus.tokens, [None] * len(positions)
     document = tokens.document[positions]
     first = tokens.document_start[document]

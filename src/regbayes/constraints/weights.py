@@ -6,11 +6,12 @@ import math
 from dataclasses import dataclass, field
 
 MAX_WEIGHT = 25.0
-WARM_UP = 15
+WARM_UP = 40
 """Sweeps in which topics form, before the rules that could empty one take part."""
 _SETTLED_WITHIN = 0.003
 _LARGEST_START = 15.0
 _NOISY_SWEEPS = 100
+_GENTLE = 0.3  # of the gain, near the aim of a rule whose tokens answer each other with a delay
 
 
 def satisfaction(n_held: float, n_premises: float) -> float:
@@ -32,8 +33,8 @@ class Weight:
 
     The first term is a Newton step for tokens that do not influence each other. But the counts
     remember past sweeps, and alone it would swing; the second term damps that. The gain shrinks
-    when e changes sign without falling. The paper's gradient step is smaller than this by the
-    number of groundings.
+    when e changes sign without falling, and grows while a small e lingers.
+    The paper's gradient step is smaller than this by the number of groundings.
     """
 
     belief: float
@@ -45,7 +46,9 @@ class Weight:
     wait: int = 0
     """Sweeps before the weight leaves 0."""
     is_noisy: bool = False
-    """H and P come from samples: the error is then linear, the gain falls, and means are kept."""
+    """H and P come from a sampler."""
+    margin: float = 0.0
+    """The satisfaction aimed at stays this far from 0 and 1."""
     value: float = 0.0
     scale: float = 1.0
     """Groundings per token, so that `value` is about the pull on one token."""
@@ -63,7 +66,7 @@ class Weight:
     @property
     def target(self) -> float:
         """The gamma of the potential, w (H - gamma P)."""
-        return min(max(self.belief, self.tolerance), 1 - self.tolerance)
+        return _inside(self.belief, max(self.tolerance, self.margin))
 
     @property
     def shortfall(self) -> float:
@@ -73,7 +76,7 @@ class Weight:
 
     @property
     def falls_short(self) -> bool:
-        return self.shortfall > self.tolerance + _SETTLED_WITHIN
+        return self.shortfall > max(self.tolerance, self.margin) + _SETTLED_WITHIN
 
     @property
     def is_penalised(self) -> bool:
@@ -85,26 +88,34 @@ class Weight:
 
     def update(self, n_held: float, n_premises: float, sweep: int) -> None:
         now = satisfaction(n_held, n_premises)
-        fresh = 5 / (5 + sweep - self.wait) if self.is_noisy and sweep > self.wait else 1.0
-        self._mean_held += fresh * (n_held - self._mean_held)
-        self.observe(self._mean_held, self.n_premises + fresh * (n_premises - self.n_premises))
+        self._record(n_held, n_premises, sweep)
         self.settled = sweep >= self.wait
         side = self._side(now)
         if sweep < self.wait or not n_premises > 0 or side == 0:
             self._error = math.nan
             return
-        aim = self.belief - side * self.tolerance
-        error = _logit(aim) - _logit(now)
-        if self.is_noisy and sweep:
-            error = (
-                (aim - now) / max(aim * (1 - aim), 0.02) * _NOISY_SWEEPS / (_NOISY_SWEEPS + sweep)
-            )
-        limit = min(self._limit(sweep), self.penalty * self.scale / n_premises)
+        aim = _inside(self.belief - side * self.tolerance, self.margin)
+        error = self._error_at(now, aim, sweep)
         step = self._start(error) if sweep == 0 else self._step(error)
-        size = min(max(side * (self.value + step), 0.0), limit)
-        self.value = side * size
-        stuck = size == limit and side * error > 0
-        self.settled = stuck or abs(aim - now) < _SETTLED_WITHIN
+        allowed = min(MAX_WEIGHT, self.penalty * self.scale / n_premises)
+        self.value = side * min(max(side * (self.value + step), 0.0), self._limit(sweep), allowed)
+
+        is_stuck = abs(self.value) >= allowed and side * error > 0
+        has_room = self.margin > 0 and self.bound != "=" and side * error < 0
+        is_near = abs(aim - now) < max(_SETTLED_WITHIN, self.margin / 2)
+        self.settled = is_stuck or has_room or is_near
+
+    def _record(self, n_held: float, n_premises: float, sweep: int) -> None:
+        """From samples, keep a mean that leans on the recent ones."""
+        fresh = 5 / (5 + sweep - self.wait) if self.is_noisy and sweep > self.wait else 1.0
+        self._mean_held += fresh * (n_held - self._mean_held)
+        self.observe(self._mean_held, self.n_premises + fresh * (n_premises - self.n_premises))
+
+    def _error_at(self, now: float, aim: float, sweep: int) -> float:
+        """From samples it is linear, which noise cannot bias, and fades."""
+        if not (self.is_noisy and sweep):
+            return _logit(aim) - _logit(now)
+        return (aim - now) / max(aim * (1 - aim), 0.02) / (1 + sweep / _NOISY_SWEEPS)
 
     def _side(self, now: float) -> int:
         """+1 while the rule pushes its satisfaction up, -1 down, and 0 if it need not push."""
@@ -123,11 +134,14 @@ class Weight:
         if error * previous < 0 and abs(error) > 0.5 * abs(previous):
             self._gain = max(0.7 * self._gain, 0.02)
         elif error * previous > 0:
-            self._gain = min(1.1 * self._gain, 0.5)
-        return min(max(self._gain * (2 * error - previous), -1.0), 1.0)
+            lags = not (self.is_noisy or self.wait) and 0.8 * abs(previous) < abs(error) < 0.2
+            self._gain = min(1.1 * self._gain, 2.0 if lags else max(0.9 * self._gain, 0.5))
+        gain = self._gain * (_GENTLE if self.wait and abs(error) < 1.5 else 1)
+        return min(max(gain * (2 * error - previous), -1.0), 1.0)
 
     def _limit(self, sweep: int) -> float:
-        return MAX_WEIGHT
+        """After a wait it meets settled topics, which follow slowly, and must not overshoot."""
+        return min(2.5 + 0.002 * (sweep - self.wait) ** 2, MAX_WEIGHT) if self.wait else MAX_WEIGHT
 
 
 class FocusWeight(Weight):
@@ -152,18 +166,26 @@ class FocusWeight(Weight):
         return MAX_WEIGHT if sweep <= self.FIRM_SWEEPS * (5 if self.is_noisy else 1) else self.NUDGE
 
 
-class FloorWeight(Weight):
-    """Keeps a topic near the size that it has after the warm-up.
+class SizeWeight(Weight):
+    """Keeps a topic between its size after the warm-up and `MOST` times that.
 
-    A rule whose premise mentions a topic could otherwise be met by emptying that topic.
+    A rule with a topic in its premise could otherwise be met by emptying that topic, or by
+    spreading its witness's topic over every common word.
     """
 
-    KEPT = 0.9
+    MOST = 1.6
 
     def update(self, n_held: float, n_premises: float, sweep: int) -> None:
         if sweep >= self.wait and not self.belief:
-            self.belief = self.KEPT * satisfaction(n_held, n_premises)
+            size = satisfaction(n_held, n_premises)
+            self.belief, self.tolerance = size * (self.MOST + 1) / 2, size * (self.MOST - 1) / 2
         super().update(n_held, n_premises, sweep)
+        self.settled = sweep >= self.wait
+
+    @property
+    def target(self) -> float:
+        """Every token is a premise, so any value gives the same potential."""
+        return 0.0
 
 
 class FixedWeight(Weight):
@@ -182,6 +204,10 @@ class HandSetWeight(FixedWeight):
         return 1.0
 
 
+def _inside(share: float, margin: float) -> float:
+    return min(max(share, margin), 1 - margin)
+
+
 def _logit(share: float) -> float:
-    share = min(max(share, 1e-6), 1 - 1e-6)
+    share = _inside(share, 1e-6)
     return math.log(share / (1 - share))

@@ -61,11 +61,13 @@ def over_scope(values: Floats, reach: Ints, first: int, multiply: bool) -> Float
             for place in range(n):
                 i = n - 1 - place if side else place
                 wanted = reach[side, first + i]
-                fresh = 1
                 if wanted != size + 1:
-                    running, fresh = neutral, wanted
-                for back in range(1, fresh + 1):
-                    value = load(values, i - step * back, t)
+                    running = neutral
+                    for back in range(2, wanted + 1):
+                        value = load(values, i - step * back, t)
+                        running = maximum(running * value, least) if multiply else running + value
+                if wanted:
+                    value = load(values, i - step, t)
                     running = maximum(running * value, least) if multiply else running + value
                 size = wanted
                 other = load(out, i, t) if side else neutral

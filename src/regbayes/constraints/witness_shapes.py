@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from regbayes._arrays import union
 from regbayes.constraints.observed import Facts, Rows
 from regbayes.constraints.tables import classify, evaluate, maximal
 from regbayes.constraints.weights import Weight
@@ -35,7 +36,7 @@ def compile_witness(
 
     tests = [test for _, test in split.values()]
     witnesses = facts.select(other, any_of(map(possibly, tests)))
-    positions = np.union1d(facts.select(subject, clauses.guard), witnesses)
+    positions = union(facts.select(subject, clauses.guard), witnesses)
     rows = Rows(len(positions), {subject: positions, other: positions})
     parts = maximal([*clauses.formulas, *tests], _is_observed_or_quantified)
     observed = [part for part in parts if f.is_observed(part)]

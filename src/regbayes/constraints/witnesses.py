@@ -29,7 +29,7 @@ from regbayes.corpus.shards import Shard, even_ranges
 
 Result = TypeVar("Result")
 _CHUNK_TOKENS = 4096
-_MANY_TOKENS, _PERIOD = 500_000, 3
+_MANY_TOKENS, _PERIOD = 500_000, 4
 
 
 class Scope(NamedTuple):

@@ -74,14 +74,13 @@ def by_diagonals(
 ) -> None:
     """Sweep a shard's blocks, a diagonal at a time.
 
-    Each block updates its own copy of the topics' totals, and the changes are merged in order.
+    Each block gets the topics' totals and a row for its changes to them, which are added in order.
     """
     side, edges = posterior.shard.side, posterior.shard.block_start
     totals = state.topic_total
     for first_block in range(0, side * side, side):
-        shared = totals.astype(np.float32)
-        copies = [topic_rows(1, len(shared), shared) for _ in range(side)]
+        copies = [topic_rows(2, len(totals), np.outer([1, 0], totals)) for _ in range(side)]
         blocks = [(edges[b], edges[b + 1], copy) for b, copy in enumerate(copies, first_block)]
         state.threads.map(lambda block: sweep_block(*block), blocks)
         for copy in copies:
-            totals += copy[0] - shared
+            totals += copy[1]

@@ -17,7 +17,7 @@ from regbayes.inference.potentials import DampedFactors, factors_of
 from regbayes.inference.state import Priors, cells_of, topic_rows
 
 _MAX_PASSES, _TOLERANCE = 100, 2e-4
-_ROUNDS, _PASSES = 6, 2  # for rules whose potentials depend on the document's own topics
+_ROUNDS, _PASSES = 7, 1  # for rules whose potentials depend on the document's own topics
 _SHARD_FLOATS = 1 << 24  # of psi, which is dropped shard by shard
 _TASK_SIZE = 200  # documents
 

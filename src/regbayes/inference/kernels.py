@@ -55,7 +55,8 @@ def sweep_cells(
         psi_k ~ (alpha_k + n_dk - own_k) (beta + n_wk - own_k) / (V beta + n_k) * factors
 
     `own` is the share of one token. It is not taken out of n_k, which is read once a step: both
-    errors are of order 1 / n_k. `alpha` and `topic_total` are single rows.
+    errors are of order 1 / n_k. `alpha` is a single row. `topic_total` has n_k at the start, and
+    below it the change since, which would be lost in rounding if it were added on directly.
 
     A cell must wait for the one before it in its document. So the range is cut into `STREAMS`
     parts, and a step takes one cell from each: the processor overlaps their updates.
@@ -71,7 +72,7 @@ def sweep_cells(
 
     for step in range(first, first + n_steps):
         for k in range(0, width, LANES):
-            size = all_beta + maximum(load(topic_total, 0, k), zero)
+            size = all_beta + maximum(load(topic_total, 0, k) + load(topic_total, 1, k), zero)
             store(work, INVERSE_SIZE, k, splat(1) / size)
 
         for cell in range(step, last, n_steps):
@@ -100,7 +101,7 @@ def sweep_cells(
                 store(psi, i, k, new)
                 store(doc_topic, d, k, load(doc_topic, d, k) + change)
                 store(word_topic, w, k, load(word_topic, w, k) + change)
-                store(topic_total, 0, k, load(topic_total, 0, k) + change)
+                store(topic_total, 1, k, load(topic_total, 1, k) + change)
 
 
 @jit

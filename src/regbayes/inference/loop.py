@@ -15,6 +15,7 @@ from regbayes.inference.state import State
 MIN_SWEEPS = 20
 """A nearly uniform start moves little at first, which must not pass for convergence."""
 _CALM_SWEEPS = 3
+_BUSY_SWEEPS = 12  # after the warm-up, in which even dear constraints are updated every sweep
 
 
 class Algorithm(Protocol):
@@ -58,7 +59,7 @@ def run(
     changes: list[float] = []
     calm, fresh = 0, True
     for sweep in range(1, max_iter + 1):
-        is_due = sweep < WARM_UP or sweep % period == 0 or sweep == max_iter
+        is_due = sweep < WARM_UP + _BUSY_SWEEPS or sweep % period == 0 or sweep == max_iter
         active = [constraint for constraint in constraints if not constraint.is_idle(sweep)]
         change, totals = _sweep(algorithm, active, fresh, with_sums=is_due)
         if fresh := is_due:

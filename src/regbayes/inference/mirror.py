@@ -15,6 +15,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import log_softmax
 
+from regbayes._arrays import union
 from regbayes._types import Floats, Ints
 from regbayes.constraints.contract import Constraint, Posterior, Potentials
 from regbayes.inference.gibbs import Gibbs, refrozen, set_topics
@@ -59,7 +60,7 @@ class MirrorDescent:
 
         coupled = [x.coupling.positions for x in constraints if x.coupling is not None]
         if coupled:
-            cells = shard.cells_of(np.unique(np.concatenate(coupled)))
+            cells = shard.cells_of(union(*coupled))
             logs = np.log(0.5 * posterior.psi[cells, :n_topics] + 0.5 / n_topics)
             for step in range(self._n_inner):
                 posterior.psi[cells, :n_topics] = np.exp(logs)

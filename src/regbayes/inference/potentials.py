@@ -11,7 +11,7 @@ from regbayes.inference.kernels import Factors
 from regbayes.inference.state import topic_rows
 
 _RANGE = 40.0  # of a log-potential; the product of the factors must stay within float32
-_CHUNK_ROWS = 4096
+_CHUNK_ROWS = 2048
 
 
 def gather(
@@ -34,19 +34,20 @@ def gather(
 
 
 def factors_of(constraints: Sequence[Constraint], posterior: Posterior) -> Factors:
-    return DampedFactors().refresh(constraints, posterior)
+    return DampedFactors(step=1).refresh(constraints, posterior)
 
 
 class DampedFactors:
-    """A shard's factors from sweep to sweep, with private potentials moving only halfway.
+    """A shard's factors from sweep to sweep, with private potentials moving only part of the way.
 
     Coupled tokens all answer each other's last move at once. Undamped, two that must not meet
-    would both leave, and then both return.
+    would both leave, and then both return. `_logs` holds the decayed sum of all potentials so far.
     """
 
     factors: Factors
 
-    def __init__(self) -> None:
+    def __init__(self, step: float = 0.35) -> None:
+        self._step = step
         self._logs = self._private = topic_rows(1, 0)
 
     def refresh(self, constraints: Sequence[Constraint], posterior: Posterior) -> Factors:
@@ -61,9 +62,9 @@ class DampedFactors:
 
         def exponentiate(first: int) -> None:
             logs, out = (x[first : first + _CHUNK_ROWS] for x in (self._logs, self._private))
-            if not is_new:
-                logs *= 0.5
-            np.exp(np.clip(logs, -_RANGE, _RANGE, out=out), out=out)
+            np.multiply(logs, self._step, out=out)
+            np.exp(np.clip(out, -_RANGE, _RANGE, out=out), out=out)
+            logs *= 1 - self._step
 
         posterior.threads.map(exponentiate, range(0, len(self._logs), _CHUNK_ROWS))
         rows = _factor_rows(potentials.by_document), _factor_rows(potentials.by_row)

@@ -100,6 +100,12 @@ class State:
             posterior.by_document[:] = by_document
         self.word_topic[:], self.topic_total[:] = by_word, by_word.sum(axis=0)
 
+    def topic_word(self) -> Floats:
+        """The topics' posterior means, topics by words."""
+        counts = np.array(self.word_topic[:, : self.priors.n_topics].T, dtype=float, order="C")
+        counts = np.maximum(counts, 0) + self.priors.topic_word
+        return counts / counts.sum(axis=1, keepdims=True)
+
     def counts_by_document(self) -> Floats:
         """Expected tokens per document and topic, for the whole corpus."""
         counts = np.concatenate(list(self.doc_topic.values()))[:, : self.priors.n_topics]

@@ -10,12 +10,11 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from regbayes.errors import RegBayesError, did_you_mean, listing
-from regbayes.io.columns import cell_text, column_position, loosely
+from regbayes.io.columns import NO_VALUE, cell_text, column_position, loosely
 from regbayes.io.tables import read_table
 
 Beliefs: TypeAlias = dict[str, dict[str, float]]
 """By rule, and then by rater."""
-_GAPS = ("", "na", "n/a", "nan", "<na>", "null", "none", "#n/a", "-")
 
 
 def read_beliefs(given: Any, rules: Sequence[str]) -> Beliefs:
@@ -25,7 +24,7 @@ def read_beliefs(given: Any, rules: Sequence[str]) -> Beliefs:
     for place, part in enumerate(parts):
         source = str(part) if isinstance(part, str | os.PathLike) else "beliefs"
         for rule, rater, cell in _entries(part, source, rules):
-            if cell_text(cell).strip().lower() in _GAPS:
+            if cell_text(cell).strip().lower() in NO_VALUE:
                 continue
             if (position := column_position(rule, rules)) is None:
                 remedy = did_you_mean(rule, rules) or f" Its rules are {listing(rules) or 'none'}."

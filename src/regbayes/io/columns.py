@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
+NO_VALUE = ("", "na", "n/a", "nan", "<na>", "null", "none", "#n/a", ".", "-")
+"""How a column of numbers may spell a gap, in lower case."""
+
 
 def column_position(name: str, columns: Iterable[Any]) -> int | None:
     """The one column of this name or, failing that, the one that differs in case or spacing."""

@@ -43,7 +43,7 @@ def read_corpus(
         raise RegBayesError(f"The corpus {path} is empty: it has no documents.")
 
     present = (x for x in choices if all(column_position(n, frame.columns) is not None for n in x))
-    text_columns = [_column(name, frame, path, "--text") for name in next(present, choices[0])]
+    text_columns = [find_column(name, frame, path, "--text") for name in next(present, choices[0])]
     for name in text_columns:
         frame[name] = [_document(cell, name, path) for cell in frame[name]]
     return labelled_corpus(frame, path, text_columns, id_column, keep)
@@ -57,7 +57,7 @@ def labelled_corpus(
     keep: Sequence[str],
 ) -> CorpusFile:
     labels = pd.DataFrame({"id": _ids(frame, id_column, path)}, dtype=object)
-    for name in (_column(name, frame, path, "--keep") for name in keep):
+    for name in (find_column(name, frame, path, "--keep") for name in keep):
         if name != "id" or id_column not in (None, "id"):
             labels.insert(labels.shape[1], name, frame[name].map(cell_text), allow_duplicates=True)
     return CorpusFile(frame, text_columns, labels)
@@ -92,7 +92,7 @@ def _read_folder(folder: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["id", "text", "folder"], dtype=object)
 
 
-def _column(name: str, frame: pd.DataFrame, path: Path, flag: str) -> str:
+def find_column(name: str, frame: pd.DataFrame, path: Path, flag: str) -> str:
     names = [str(column) for column in frame.columns]
     if (place := column_position(name, names)) is not None:
         return names[place]
@@ -114,7 +114,7 @@ def _document(cell: Any, column: str, path: Path) -> str:
 def _ids(frame: pd.DataFrame, name: str | None, path: Path) -> list[str]:
     if name is None and "id" not in (loosely(str(column)) for column in frame.columns):
         return [str(row) for row in range(1, len(frame) + 1)]
-    ids = frame[_column(name or "id", frame, path, "--id")].map(cell_text)
+    ids = frame[find_column(name or "id", frame, path, "--id")].map(cell_text)
     if len(repeated := ids[ids.duplicated()].unique()):
         shown = listing((f"'{x}'" for x in repeated), 3)
         message = f"Some ids are used more than once: {shown}. Every row is kept, in order."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,7 +11,18 @@ import numpy as np
 from joblib import cpu_count
 
 from regbayes._threads import Threads
-from regbayes.errors import RegBayesError
+from regbayes.errors import RegBayesError, listing
+
+
+def store(estimator: object, arguments: Mapping[str, Any]) -> None:
+    """Keep a constructor's `locals()` unchanged, as scikit-learn asks."""
+    vars(estimator).update({name: x for name, x in arguments.items() if x is not estimator})
+
+
+def one_of(name: str, value: Any, choices: list[Any]) -> int:
+    if value not in choices:
+        raise RegBayesError(f"{name} must be one of {listing(choices)}, not {value!r}.")
+    return choices.index(value)
 
 
 def number(name: str, value: Any, low: float, high: float = math.inf) -> float:

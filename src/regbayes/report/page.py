@@ -22,6 +22,7 @@ def render_report(
     texts: Sequence[str],
     title: str,
     credit: str = "",
+    notes: Sequence[str] = (),
 ) -> str:
     """The page. Everything that comes from the user is escaped."""
     environment = jinja2.Environment(
@@ -46,6 +47,7 @@ def render_report(
     return environment.get_template("report.html.jinja").render(
         title=title,
         credit=credit,
+        notes=notes,
         model=model,
         n_documents=len(documents),
         n_tokens=int(documents.n_tokens.sum()),

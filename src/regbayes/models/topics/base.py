@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,8 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from regbayes._threads import Threads
 from regbayes._types import Floats
+from regbayes.constraints.contract import Constraint
 from regbayes.constraints.observed import Facts
-from regbayes.constraints.rule import CompiledRule
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.inputs import Documents, read_documents
 from regbayes.diagnostics.coding import Evidence, fit_coder
@@ -53,7 +54,7 @@ class Plan(NamedTuple):
     stop_words: list[str]
 
 
-class _Published(NamedTuple):
+class Published(NamedTuple):
     shares: Floats
     lengths: Floats
     evidence: Evidence | None
@@ -95,10 +96,11 @@ class TopicModel(TransformerMixin, Saveable):
         """`fit`, and return what `transform` gives for the same documents."""
         return self._fit(X, metadata, vocabulary).shares
 
-    def fit_code(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Coding:
+    def fit_code(
+        self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None
+    ) -> Coding:
         """`fit`, and return what `code` gives for the same documents."""
-        published = self._fit(X, metadata, vocabulary)
-        return self._fitted.coding(*published)
+        return self._coding(self._fit(X, metadata, vocabulary))
 
     def transform(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Floats:
         """Each document's topic shares, with the rules on and their weights frozen.
@@ -115,7 +117,7 @@ class TopicModel(TransformerMixin, Saveable):
         facts = self._facts(X, metadata, vocabulary)
         with parameters.threads(self.n_jobs) as threads:
             shares = self._fitted.shares(facts, threads)
-        return self._fitted.coding(shares, facts.corpus.lengths, self._fitted.evidence(facts))
+        return self._coding(Published(shares, facts.corpus.lengths, self._fitted.evidence(facts)))
 
     def perplexity(self, X: Any, *, vocabulary: Any = None) -> float:
         """Perplexity of half of each document, given its other half. No rule takes part."""
@@ -140,7 +142,7 @@ class TopicModel(TransformerMixin, Saveable):
     def _infer(
         self,
         corpus: Corpus,
-        rules: list[CompiledRule],
+        constraints: Sequence[Constraint],
         priors: Priors,
         threads: Threads,
         progress: Progress,
@@ -150,6 +152,12 @@ class TopicModel(TransformerMixin, Saveable):
     def _check_parameters(self) -> None:
         """Those of the subclass, before any text is read."""
 
+    def _usual_alpha(self, n_topics: int) -> float:
+        return 0.1
+
+    def _coding(self, published: Published) -> Coding:
+        return self._fitted.coding(*published)
+
     def _plan(
         self, X: Any, metadata: Any = None, vocabulary: Any = None, pilot: Threads | None = None
     ) -> Plan:
@@ -157,26 +165,34 @@ class TopicModel(TransformerMixin, Saveable):
         self._check_parameters()
         codebook, stop_words = Codebook(self.rules), read_stop_words(self.stop_words)
         n_topics = choose_n_topics(self.n_components, codebook)
-        priors = checked_priors(n_topics, self.doc_topic_prior, self.topic_word_prior)
-        documents, predicates = (
-            self._read(X, metadata, vocabulary, codebook),
-            checked_predicates(self.predicates),
+        alpha = (
+            self._usual_alpha(n_topics) if self.doc_topic_prior is None else self.doc_topic_prior
         )
+        priors = checked_priors(n_topics, alpha, self.topic_word_prior)
+        predicates = checked_predicates(self.predicates)
+        documents = self._read(X, metadata, vocabulary, codebook)
         prepared = prepare(
             documents, codebook, self.language, stop_words, self.min_count, predicates
         )
         steering = self._steer(codebook, prepared, priors.n_topics, pilot)
         return Plan(prepared, steering, priors, stop_words)
 
-    def _fit(self, X: Any, metadata: Any, vocabulary: Any) -> _Published:
+    def _fit(
+        self,
+        X: Any,
+        metadata: Any,
+        vocabulary: Any,
+        heads: Callable[[Corpus, int], Sequence[Constraint]] = lambda corpus, n_topics: (),
+    ) -> Published:
         with parameters.threads(self.n_jobs) as threads, Progress(self.verbose) as progress:
             progress.stage("Reading the text and the rules", announce=False)
             prepared, steering, priors, stop_words = self._plan(X, metadata, vocabulary, threads)
             corpus = prepared.facts.corpus
+            constraints = [*steering.enforced, *heads(corpus, priors.n_topics)]
             progress.stage(
                 f"Fitting {priors.n_topics} topics to {corpus.lengths.sum():,.0f} tokens"
             )
-            state, history = self._infer(corpus, steering.enforced, priors, threads, progress)
+            state, history = self._infer(corpus, constraints, priors, threads, progress)
             fitted = summarise(steering, prepared, state, history)
             del state
             progress.stage("Scoring the documents")
@@ -257,10 +273,10 @@ class TopicModel(TransformerMixin, Saveable):
         return tags
 
 
-def _last_transform(fitted: Fitted, facts: Facts, threads: Threads) -> _Published:
+def _last_transform(fitted: Fitted, facts: Facts, threads: Threads) -> Published:
     """Score the training corpus as if it were new. Gives `fitted` its topic shares and coder."""
     shares, lengths = fitted.shares(facts, threads), facts.corpus.lengths
     fitted.topic_shares = np.average(shares, axis=0, weights=lengths)
     if (evidence := fitted.evidence(facts)) is not None:
         fitted.coder = fit_coder(evidence, np.delete(shares, fitted.concepts, axis=1), threads)
-    return _Published(shares, lengths, evidence)
+    return Published(shares, lengths, evidence)

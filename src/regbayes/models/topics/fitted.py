@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regbayes._threads import Threads
-from regbayes._types import Floats, Ints
+from regbayes._types import Floats
 from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.matching import Matcher
 from regbayes.constraints.observed import Facts
@@ -17,14 +17,13 @@ from regbayes.constraints.predicates import Predicates
 from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.weights import FixedWeight
 from regbayes.constraints.witnesses import batched
-from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.inputs import Documents
-from regbayes.corpus.words import normalize
 from regbayes.diagnostics.coding import Coder, Evidence
 from regbayes.inference.fold_in import fold_in
 from regbayes.inference.state import Priors
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Formula
+from regbayes.models.topics.preparation import known_corpus
 from regbayes.models.topics.steering import seed_tokens
 
 
@@ -84,14 +83,8 @@ class Fitted:
 
     def facts_of(self, documents: Documents, predicates: Predicates) -> Facts:
         """New documents, prepared as the training corpus was."""
-        tokens, metadata = documents.tokens, documents.metadata
-        if documents.columns == self.vocabulary:
-            column: Ints = np.arange(len(self.vocabulary), dtype=np.int32)
-        else:
-            column = Corpus.over(tokens, list(map(normalize, self.vocabulary)), metadata).column
-        column[np.isin(column, self.ignored_columns)] = -1
-        corpus = Corpus(tokens, column, len(self.vocabulary), metadata)
-        return Facts(corpus, Matcher(tokens, self.wildcards), predicates)
+        corpus = known_corpus(documents, self.vocabulary, self.ignored_columns)
+        return Facts(corpus, Matcher(corpus.tokens, self.wildcards), predicates)
 
     def shares(self, facts: Facts, threads: Threads) -> Floats:
         compiler = Compiler(self.codebook, facts, self.priors.n_topics, may_sample=False)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from regbayes._threads import Threads
-from regbayes.constraints.contract import Layout
+from regbayes.constraints.contract import Constraint, Layout
 from regbayes.constraints.raters import Panel
-from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.weights import HandSetWeight, Weight
 from regbayes.constraints.witnesses import batched
 from regbayes.corpus.corpus import Corpus
@@ -42,6 +41,11 @@ class FoldAll(TopicModel):
     The other arguments and the attributes are those of `LogicLDA`.
     """
 
+    rule_weight: float | Mapping[str, float]
+    max_iter: int
+    n_gibbs_iter: int
+    n_inner_iter: int
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -63,23 +67,7 @@ class FoldAll(TopicModel):
         n_jobs: int | None = -1,
         verbose: bool = False,
     ) -> None:
-        self.n_components = n_components
-        self.rules = rules
-        self.rule_weight = rule_weight
-        self.doc_topic_prior = doc_topic_prior
-        self.topic_word_prior = topic_word_prior
-        self.max_iter = max_iter
-        self.n_gibbs_iter = n_gibbs_iter
-        self.n_inner_iter = n_inner_iter
-        self.text_column = text_column
-        self.language = language
-        self.stop_words = stop_words
-        self.min_count = min_count
-        self.tagger = tagger
-        self.predicates = predicates
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        parameters.store(self, locals())
 
     def _check_parameters(self) -> None:
         for name in ("max_iter", "n_gibbs_iter", "n_inner_iter"):
@@ -110,12 +98,12 @@ class FoldAll(TopicModel):
     def _infer(
         self,
         corpus: Corpus,
-        rules: list[CompiledRule],
+        constraints: Sequence[Constraint],
         priors: Priors,
         threads: Threads,
         progress: Progress,
     ) -> tuple[State, History]:
-        constraints, random = batched(rules), parameters.generator(self.random_state)
+        constraints, random = batched(constraints), parameters.generator(self.random_state)
         state = State.in_memory(Layout(corpus, constraints, all_private=True), priors, threads)
         algorithm = MirrorDescent(state, self.n_gibbs_iter, self.n_inner_iter, random)
         return state, run(

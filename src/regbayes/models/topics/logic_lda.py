@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from regbayes._threads import Threads
-from regbayes.constraints.contract import Layout
+from regbayes.constraints.contract import Constraint, Layout
 from regbayes.constraints.raters import Panel
-from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.weights import Weight
 from regbayes.constraints.witnesses import batched
 from regbayes.corpus.corpus import Corpus
-from regbayes.errors import RegBayesError
 from regbayes.inference.cvb0 import CVB0
 from regbayes.inference.gibbs import Gibbs
 from regbayes.inference.loop import Algorithm, History, run
@@ -79,6 +78,14 @@ class LogicLDA(TopicModel):
         n_iter_, converged_: the number of sweeps, and whether they were enough.
     """
 
+    robust: bool
+    beliefs: Any
+    inference: str
+    rule_penalty: float | None
+    rule_tolerance: float
+    max_iter: int
+    tol: float
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -103,35 +110,19 @@ class LogicLDA(TopicModel):
         n_jobs: int | None = -1,
         verbose: bool = False,
     ) -> None:
-        self.n_components = n_components
-        self.rules = rules
-        self.robust = robust
-        self.beliefs = beliefs
-        self.inference = inference
-        self.doc_topic_prior = doc_topic_prior
-        self.topic_word_prior = topic_word_prior
-        self.rule_penalty = rule_penalty
-        self.rule_tolerance = rule_tolerance
-        self.max_iter = max_iter
-        self.tol = tol
-        self.text_column = text_column
-        self.language = language
-        self.stop_words = stop_words
-        self.min_count = min_count
-        self.tagger = tagger
-        self.predicates = predicates
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        parameters.store(self, locals())
 
     def _check_parameters(self) -> None:
-        parameters.whole_number("max_iter", self.max_iter, 1)
-        if self.inference not in ("cvb0", "gibbs"):
-            raise RegBayesError(f"inference must be 'cvb0' or 'gibbs', not {self.inference!r}.")
+        parameters.whole_number("max_iter", self._schedule()[0], 1)
+        parameters.one_of("inference", self.inference, ["cvb0", "gibbs"])
         parameters.number("tol", self.tol, 0)
         parameters.number("rule_tolerance", self.rule_tolerance, 0, 0.5)
         if self.rule_penalty is not None:
             parameters.number("rule_penalty", self.rule_penalty, 0)
+
+    def _schedule(self) -> tuple[int, float | None]:
+        """The most sweeps, and the change at which to stop, if any."""
+        return self.max_iter, None if self.inference == "gibbs" else self.tol
 
     def _steer(
         self, codebook: Codebook, prepared: Prepared, n_topics: int, pilot: Threads | None
@@ -156,23 +147,18 @@ class LogicLDA(TopicModel):
     def _infer(
         self,
         corpus: Corpus,
-        rules: list[CompiledRule],
+        constraints: Sequence[Constraint],
         priors: Priors,
         threads: Threads,
         progress: Progress,
     ) -> tuple[State, History]:
-        constraints, random = batched(rules), parameters.generator(self.random_state)
-        samples = self.inference == "gibbs"
+        constraints, random = batched(constraints), parameters.generator(self.random_state)
+        samples, (max_iter, tol) = self.inference == "gibbs", self._schedule()
         state = State.in_memory(Layout(corpus, constraints, all_private=samples), priors, threads)
         algorithm: Algorithm = (
-            Gibbs(state, self.max_iter, random)
-            if samples
-            else CVB0(state, corpus.n_documents, random)
+            Gibbs(state, max_iter, random) if samples else CVB0(state, corpus.n_documents, random)
         )
-        tol = None if samples else self.tol
-        return state, run(
-            algorithm, constraints, self.max_iter, tol, progress.sweeps(self.max_iter, tol)
-        )
+        return state, run(algorithm, constraints, max_iter, tol, progress.sweeps(max_iter, tol))
 
     def _saved_parameters(self) -> dict[str, Any]:
         return {**super()._saved_parameters(), "beliefs": self._beliefs or None}

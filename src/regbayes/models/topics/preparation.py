@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regbayes._types import Ints
 from regbayes.constraints.matching import Matcher, protected_words
 from regbayes.constraints.observed import Facts
 from regbayes.constraints.predicates import Predicates
@@ -24,6 +25,7 @@ from regbayes.corpus.vocabulary import (
     normal_forms,
     stop_words_of,
 )
+from regbayes.corpus.words import normalize
 from regbayes.errors import RegBayesError
 from regbayes.inference.state import Priors
 from regbayes.io.text import read_text
@@ -37,6 +39,12 @@ class Prepared(NamedTuple):
     facts: Facts
     vocabulary: list[str]
     pruning: Pruning
+
+    @property
+    def ignored_columns(self) -> list[int]:
+        """Those of a count matrix that stop words emptied."""
+        is_matrix = self.facts.tokens.sentence is None
+        return np.flatnonzero(self.facts.corpus.column < 0).tolist() if is_matrix else []
 
 
 def prepare(
@@ -75,6 +83,17 @@ def prepare(
     return Prepared(Facts(corpus, matcher, predicates), vocabulary, pruning)
 
 
+def known_corpus(documents: Documents, vocabulary: list[str], ignored_columns: list[int]) -> Corpus:
+    """New documents, on the vocabulary of a fit."""
+    tokens, metadata = documents.tokens, documents.metadata
+    if documents.columns == vocabulary:
+        column: Ints = np.arange(len(vocabulary), dtype=np.int32)
+    else:
+        column = Corpus.over(tokens, list(map(normalize, vocabulary)), metadata).column
+    column[np.isin(column, ignored_columns)] = -1
+    return Corpus(tokens, column, len(vocabulary), metadata)
+
+
 def choose_n_topics(requested: int | None, codebook: Codebook) -> int:
     """By default, the named topics and enough spare ones for whatever else the corpus holds."""
     named = len(codebook.topics)
@@ -93,9 +112,7 @@ def choose_n_topics(requested: int | None, codebook: Codebook) -> int:
 def checked_priors(n_topics: int, alpha: Any, beta: Any) -> Priors:
     beta = number("topic_word_prior", 0.01 if beta is None else beta, 1e-12, 1e6)
     if not isinstance(alpha, list | tuple | np.ndarray):
-        return Priors(
-            n_topics, number("doc_topic_prior", 0.1 if alpha is None else alpha, 1e-12, 1e6), beta
-        )
+        return Priors(n_topics, number("doc_topic_prior", alpha, 1e-12, 1e6), beta)
     if len(alpha) != n_topics:
         raise RegBayesError(f"doc_topic_prior has {len(alpha)} values for {n_topics} topics.")
     return Priors(

@@ -14,7 +14,7 @@ from regbayes.constraints.matching import steered_terms
 from regbayes.constraints.observed import Facts
 from regbayes.constraints.raters import Panel, weigh_panel
 from regbayes.constraints.rule import CompiledRule
-from regbayes.constraints.weights import WARM_UP, FloorWeight, FocusWeight, Weight
+from regbayes.constraints.weights import WARM_UP, FocusWeight, SizeWeight, Weight
 from regbayes.diagnostics.coverage import Coverage, coverage_of
 from regbayes.diagnostics.support import Pilot, Support
 from regbayes.io.beliefs import Beliefs
@@ -26,6 +26,7 @@ from regbayes.logic.printer import show_term
 from regbayes.models.topics.preparation import Prepared
 
 _MOST_WORDS_SCREENED = 200
+_MARGIN = 0.015  # the last cases of a sentence rule take huge weights, which bend its topics
 
 
 @dataclass
@@ -81,7 +82,7 @@ class Steering:
         self.codebook, self.facts = codebook, prepared.facts
         self._compiler = Compiler(codebook, self.facts, n_topics)
         self.cases = []
-        self.floors: list[tuple[Formula, CompiledRule]] = []
+        self.size_guards: list[tuple[Formula, CompiledRule]] = []
         for claim in codebook.claims:
             rated = (beliefs or {}).get(claim.name) or {
                 f"rater {n}": x for n, x in enumerate(claim.beliefs, 1)
@@ -101,8 +102,8 @@ class Steering:
     def enforced(self) -> list[CompiledRule]:
         """The rules that take part in the fit."""
         rules = (x for case in self.cases if case.is_in_force for x in (case.rule, case.focus))
-        floors = (floor for _, floor in self.floors)
-        return [rule for rule in (*rules, *floors) if rule and rule.weight.penalty > 0]
+        size_guards = (guard for _, guard in self.size_guards)
+        return [rule for rule in (*rules, *size_guards) if rule and rule.weight.penalty > 0]
 
     def screen(self, threads: Threads) -> None:
         """Measure the support of every rule that lists several words."""
@@ -145,16 +146,15 @@ class Steering:
                 )
 
     def guard_topics(self) -> None:
-        """Make rules that could empty a topic wait, and put a floor under the topics they name."""
-        guarded = {}
-        for case in self.cases:
-            if case.is_in_force and case.rule.can_be_emptied:
-                case.rule.weight.wait = WARM_UP
-                guarded.update(dict.fromkeys(self.codebook.topics_in(case.formula), case))
-        for k, case in sorted(guarded.items()):
-            like, formula = case.rule.weight, self.codebook.unshadowed(size_formula(k))
-            weight = FloorWeight(0, ">=", 0, like.penalty, WARM_UP, like.is_noisy)
-            self.floors.append((formula, self._compiler.compile(case.claim.name, formula, weight)))
+        """Make rules that could empty a topic wait, and guard the size of those they name."""
+        cases = [case for case in self.cases if case.is_in_force and case.rule.can_be_emptied]
+        for case in cases:
+            case.rule.weight.wait, case.rule.weight.margin = WARM_UP, _MARGIN
+        named = {k for case in cases for k in self.codebook.topics_in(case.formula)}
+        for k in sorted(named):
+            like, formula = cases[0].rule.weight, self.codebook.unshadowed(size_formula(k))
+            weight = SizeWeight(0, "=", 0, like.penalty, WARM_UP, like.is_noisy)
+            self.size_guards.append((formula, self._compiler.compile("size", formula, weight)))
 
     def focus_formula(self, concept: s.Concept) -> Formula:
         return self.codebook.unshadowed(focus_formula(concept))

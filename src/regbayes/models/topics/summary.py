@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from regbayes.diagnostics.conflicts import opponents
 from regbayes.diagnostics.formation import kinship
 from regbayes.inference.loop import History
@@ -23,9 +21,7 @@ def summarise(
     history: History,
 ) -> Fitted:
     codebook, facts, cases, priors = steering.codebook, prepared.facts, steering.cases, state.priors
-    topic_word = np.array(state.word_topic[:, : priors.n_topics].T, dtype=float, order="C")
-    topic_word = np.maximum(topic_word, 0) + priors.topic_word
-    topic_word /= topic_word.sum(axis=1, keepdims=True)
+    topic_word = state.topic_word()
 
     enforced = steering.enforced
     rules = [rule for case in cases for rule in (case.rule, case.focus) if rule and rule.is_matched]
@@ -45,19 +41,18 @@ def summarise(
     frozen = [
         FrozenRule.of(case.name, case.formula, case.rule) for case in cases if case.rule.is_portable
     ]
-    frozen += [FrozenRule.of("floor", formula, floor) for formula, floor in steering.floors]
+    frozen += [FrozenRule.of("size", formula, guard) for formula, guard in steering.size_guards]
     for case, concept in steering.concepts:
         if case.focus is not None:
             frozen.append(FrozenRule.of(case.name, steering.focus_formula(concept), case.focus))
     unfounded = {x.name for x in cases if isinstance(x.claim, Concept) and not x.is_in_force}
     names = [name if name not in unfounded else None for name in codebook.topics]
     names += [None] * (priors.n_topics - len(names))
-    is_matrix = facts.tokens.sentence is None
     return Fitted(
         codebook=codebook,
         priors=priors,
         vocabulary=prepared.vocabulary,
-        ignored_columns=np.flatnonzero(facts.corpus.column < 0).tolist() if is_matrix else [],
+        ignored_columns=prepared.ignored_columns,
         wildcards=facts.matcher.wildcards,
         topic_word=topic_word,
         topic_names=[name or f"topic_{k}" for k, name in enumerate(names)],

@@ -1,0 +1,172 @@
+"""Supervised topics: mean and SD of five splits or starts. Settings come from training rows only."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import tomotopy
+from common import CODEBOOKS, arguments, read_set, show, timed
+from sklearn.base import clone
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV, ShuffleSplit, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+from regbayes import Codebook, CTRFRegressor, LogicLDA, MedLDAClassifier, MedLDARegressor
+
+N_RUNS, PEER_SWEEPS = 5, 1000
+REGRESSION_GRID = [
+    {"C": [C], "topic_word_prior": [beta]} for C, beta in [(16, 0.01), (64, 0.1), (256, 0.3)]
+]
+POSITIVE_TOPICS = ["value_pos", "location", "service_pos", "room_pos", "room_pos2"]
+warnings.simplefilter("ignore")
+
+
+def tuned(model, grid, X, y):
+    """The model with the settings that do best on a quarter of the training rows."""
+    split = ShuffleSplit(1, test_size=0.25, random_state=0)
+    search = GridSearchCV(model, grid, cv=split, refit=False, error_score="raise").fit(X, y)
+    return clone(model).set_params(**search.best_params_)
+
+
+def scored(name, model, train, test, target):
+    _, seconds = timed(model.fit, train.text, train[target])
+    return {"model": name, "score": model.score(test.text, test[target]), "seconds": seconds}
+
+
+def summary(title, rows):
+    table = pd.DataFrame(rows).groupby("model", sort=False)
+    show(title, table.mean().assign(sd=table.score.std()).reset_index())
+
+
+def on_tf_idf(model):
+    return make_pipeline(TfidfVectorizer(sublinear_tf=True, min_df=2), model)
+
+
+def halves(rows):
+    return enumerate(train_test_split(rows, test_size=0.5, random_state=n) for n in range(N_RUNS))
+
+
+def praise_weights(model, positive_words, seeds):
+    """A_p: the mean weight of the unseeded positive words in the positive topics. A_o: of all
+    positive words in the other topics."""
+    topics = pd.DataFrame(model.components_, model.topic_names_, list(model.vocabulary_))
+    praise = topics[[word for word in positive_words if word in model.vocabulary_]]
+    inside = praise.loc[POSITIVE_TOPICS].drop(columns=seeds, errors="ignore")
+    return {
+        "A_p": inside.sum(axis=1).mean(),
+        "A_o": praise.drop(POSITIVE_TOPICS).sum(axis=1).mean(),
+    }
+
+
+def read_lexicon(data):
+    return read_set(data, "opinion_lexicon").groupby("label").text.agg(list).to_dict()
+
+
+def hotel(data):
+    lexicon, statements = read_lexicon(data), Codebook(CODEBOOKS / "hotel.rules").statements
+    seeds = next(
+        [term.text for term in x.words] for x in statements if getattr(x, "name", "") == "praise"
+    )
+    rows = []
+    for seed, (train, test) in halves(read_set(data, "hotel")):
+        ruled = MedLDARegressor(15, rules=list(statements[:-2]), random_state=seed)
+        for name, model in [
+            ("five rules, defaults", ruled),
+            ("five rules, tuned", tuned(ruled, REGRESSION_GRID, train.text, train.rating)),
+        ]:
+            row = scored(name, model, train, test, "rating")
+            row["least satisfaction"] = model.rules_.satisfaction.min()
+            rows.append({**row, **praise_weights(model, lexicon["positive"], seeds)})
+        for name, model in {
+            "no rules": MedLDARegressor(15, random_state=seed),
+            "expected margin": MedLDARegressor(15, head="expected_margin", random_state=seed),
+            "gaussian": MedLDARegressor(15, head="gaussian", random_state=seed),
+            "LDA, then regression": make_pipeline(
+                LogicLDA(15, random_state=seed), LinearRegression()
+            ),
+            "ridge on tf-idf": on_tf_idf(RidgeCV([0.3, 1, 3])),
+        }.items():
+            rows.append(scored(name, model, train, test, "rating"))
+    summary("hotel, R2", rows)
+
+
+def ctrf(data):
+    features = {"word_features": ("pos", "sentiment"), "lexicon": read_lexicon(data)}
+    rows = [
+        scored("sCTRF", CTRFRegressor(15, **features, random_state=seed), train, test, "rating")
+        for seed, (train, test) in halves(read_set(data, "hotel"))
+    ]
+    summary("hotel, R2", rows)
+
+
+def movies(data):
+    rows = []
+    for seed, (train, test) in halves(read_set(data, "movie_scale")):
+        model = MedLDARegressor(30, random_state=seed)
+        for name, candidate in {
+            "defaults": model,
+            "tuned": tuned(model, REGRESSION_GRID, train.text, train.rating),
+            "ridge on tf-idf": on_tf_idf(RidgeCV([0.3, 1, 3])),
+        }.items():
+            rows.append(scored(name, candidate, train, test, "rating"))
+    summary("movie_scale, K = 30, R2", rows)
+
+
+def newsgroups(data):
+    posts = read_set(data, "newsgroups20")
+    pair = posts[posts.label.isin(["alt.atheism", "talk.religion.misc"])]
+    for title, rows, n_topics in [
+        ("atheism against religion.misc", pair, 10),
+        ("20 groups", posts, 40),
+    ]:
+        train, test = rows[rows.split == "train"], rows[rows.split == "test"]
+        grid = {"C": [16, 64], "topic_word_prior": [0.01, 0.1]}
+        model = tuned(MedLDAClassifier(n_topics, random_state=0), grid, train.text, train.label)
+        results = [
+            scored("MedLDA, tuned", model.set_params(random_state=seed), train, test, "label")
+            for seed in range(N_RUNS)
+        ]
+        results.append(scored("linear SVM on tf-idf", on_tf_idf(LinearSVC()), train, test, "label"))
+        chosen = f"C = {model.C}, beta = {model.topic_word_prior}"
+        summary(f"{title}, K = {n_topics}, {chosen}: accuracy", results)
+
+
+def slda(data):
+    """The same tokens, K and priors, on one thread each. Times are of training alone."""
+    rows = []
+    for seed, (train, test) in halves(read_set(data, "hotel")):
+        counter = CountVectorizer(stop_words="english", min_df=2).fit(train.text)
+        X, new = counter.transform(train.text), counter.transform(test.text)
+        model = MedLDARegressor(15, random_state=seed, n_jobs=1).fit(X[:50], train.rating[:50])
+        _, seconds = timed(model.fit, X, train.rating)
+        rows.append(
+            {"model": "regbayes", "score": model.score(new, test.rating), "seconds": seconds}
+        )
+
+        def words(row):
+            return [str(word) for word in np.repeat(row.indices, row.data)]
+
+        peer = tomotopy.SLDAModel(k=15, vars="l", alpha=1 / 15, eta=0.01, seed=seed)
+        peer.optim_interval = 0
+        for row, rating in zip(X, train.rating - train.rating.mean(), strict=True):
+            peer.add_doc(words(row), [rating])
+        _, seconds = timed(peer.train, PEER_SWEEPS, workers=1)
+        documents = [peer.make_doc(words(row)) for row in new]
+        peer.infer(documents, workers=1)
+        predicted = np.ravel([peer.estimate(x) for x in documents]) + train.rating.mean()
+        rows.append(
+            {"model": "tomotopy", "score": r2_score(test.rating, predicted), "seconds": seconds}
+        )
+    summary(f"hotel, R2, beside {PEER_SWEEPS} sweeps of tomotopy's SLDAModel", rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (hotel, ctrf, movies, newsgroups, slda)}
+    parser = arguments(__doc__)
+    parser.add_argument("--only", choices=list(parts), nargs="+", default=list(parts))
+    options = parser.parse_args()
+    for name in options.only:
+        parts[name](options.data)

@@ -1,0 +1,75 @@
+"""From the options of `check` and `fit` to a model and its corpus."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from regbayes import Codebook, FoldAll, LogicLDA, MedLDAClassifier, MedLDARegressor, read_fold_all
+from regbayes.errors import RegBayesError
+from regbayes.io.corpus_file import CorpusFile, find_column, labelled_corpus, read_corpus
+from regbayes.logic.codebook import is_output_column
+from regbayes.models.topics.base import TopicModel
+from regbayes.workflows.fold_all_files import FoldAllFiles
+from regbayes.workflows.supervised import REGRESSION, Target, read_target
+
+_READING = ("text", "id_column", "keep", "sheet")
+
+
+class Job(NamedTuple):
+    model: TopicModel
+    corpus: CorpusFile
+    target: Target | None = None
+
+
+def job_of(path: Path, options: dict[str, Any]) -> Job:
+    corpus, files = open_corpus(path, {name: options[name] for name in _READING})
+    given = {k: v for k, v in options.items() if k not in _READING and v not in (None, ())}
+    method, target_name, task = (given.pop(name, None) for name in ("method", "target", "task"))
+    if files is not None:
+        own_rules = path.with_suffix(".rules")
+        if given.setdefault("rules", own_rules).resolve() == own_rules.resolve():
+            del given["rules"]
+            if method == "foldall":
+                given.setdefault("rule_weight", files.rule_weight)
+        given = {**files.parameters, **given}
+    codebook = Codebook(given.get("rules"))
+    check_kept_columns(corpus, codebook.topics)
+    given.update(rules=codebook, text_column=corpus.text_columns)
+
+    target = None
+    if target_name is not None:
+        name = find_column(target_name, corpus.frame, path, "--target")
+        if name in corpus.text_columns:
+            raise RegBayesError(f"'{name}' cannot be both the text and the target.")
+        target = read_target(name, corpus.frame[name], task, codebook)
+    elif task is not None:
+        raise RegBayesError("--task needs --target.")
+    return Job(_model(method or "cvb0", given, target), corpus, target)
+
+
+def open_corpus(path: Path, reading: dict[str, Any]) -> tuple[CorpusFile, FoldAllFiles | None]:
+    if path.suffix != ".words":
+        return read_corpus(path, **reading), None
+    files = read_fold_all(path)
+    return labelled_corpus(files.documents, path, ["text"], None, reading["keep"]), files
+
+
+def check_kept_columns(corpus: CorpusFile, topics: Sequence[str]) -> None:
+    for name in corpus.labels.columns[1:]:
+        if name in topics or is_output_column(name):
+            raise RegBayesError(f"--keep {name} would clash with an output column. Rename one.")
+
+
+def _model(method: str, settings: dict[str, Any], target: Target | None) -> TopicModel:
+    if method == "foldall":
+        if "beliefs" in settings or target is not None:
+            raise RegBayesError("--method foldall takes neither --beliefs nor --target.")
+        return FoldAll(**{name: value for name, value in settings.items() if name != "robust"})
+    if "rule_weight" in settings:
+        raise RegBayesError("--rule-weight needs --method foldall; the others learn the weights.")
+    if target is None:
+        return LogicLDA(**settings, inference=method)
+    kind = MedLDARegressor if target.task == REGRESSION else MedLDAClassifier
+    return kind(**settings, inference=method)

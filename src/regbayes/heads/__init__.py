@@ -1,0 +1,1 @@
+"""Supervision: heads that turn labels into one potential per document and topic."""

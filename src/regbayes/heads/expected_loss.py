@@ -1,0 +1,152 @@
+"""The expected-loss head (Zhu, Chen, Perkins and Zhang 2014), and sLDA's Gaussian one.
+
+They minimise KL + C E_q[loss]. Since x+ = (x + |x|) / 2 and |x| <= x^2 / (2 r) + r / 2, each loss
+is bounded by a s^2 / 2 - b s in the score s, most tightly at r = sqrt(E x^2). The coefficients,
+with prior N(0, I), then have a Gaussian posterior N(m, S).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from regbayes._types import Floats
+from regbayes.constraints.contract import Posterior, Potentials, Quadratic
+from regbayes.heads.head import Head
+from regbayes.heads.targets import Targets
+
+_INNER_ROUNDS = 3
+
+
+def quadratic_bound(
+    y: Floats,
+    score: Floats,
+    cost: Floats,
+    targets: Targets,
+    inverse_size: Callable[[Floats], Floats],
+) -> tuple[Floats, Floats]:
+    """a and b of the hinge or the epsilon-insensitive loss. `inverse_size(x)` is 1 / r."""
+    half, margin = cost / 2, targets.margin
+    if targets.kind != "numbers":
+        a = half * inverse_size(margin - y * score)
+        return a, y * (half + a * margin)
+    above, below = (half * inverse_size(y - score + x) for x in (-margin, margin))
+    return above + below, above * (y - margin) + below * (y + margin)
+
+
+class ExpectedLossHead(Head):
+    """Mean field, with a document's tokens treated as alike. With f = 1 - 1/N and Q = m m' + S:
+
+    S = inverse(I + sum_d a_d (f_d z_d z_d' + diag(z_d) / N_d));    m = S sum_d b_d z_d
+    g_dk = sum_t (b_dt m_tk - a_dt (f_d (Q_t z_d)_k + Q_t,kk / (2 N_d))) / N_d
+    """
+
+    def __init__(self, targets: Targets, lengths: Floats, n_topics: int) -> None:
+        super().__init__(targets, lengths, n_topics)
+        self.covariance = np.zeros((len(self.coefficients), n_topics, n_topics))
+
+    def refit(self, shares: Floats) -> Floats:
+        n = self.lengths[:, 0]
+        shrunk, potential = shares * (1 - 1 / self.lengths), np.zeros_like(shares)
+        for task, mean in enumerate(self.coefficients):
+            second = np.outer(mean, mean) + self.covariance[task]
+            pulled = shrunk @ second
+            for _ in range(max(_INNER_ROUNDS - len(self.coefficients) // 4, 1)):
+                score = shares @ mean
+                square = np.einsum("dk,dk->d", pulled, shares) + shares @ np.diag(second) / n
+                a, b = self.bound(task, score, np.maximum(square - score**2, 0))
+                precision = (shrunk * a[:, None]).T @ shares + np.diag(1 + (a / n) @ shares)
+                self.covariance[task] = linalg.cho_solve(
+                    linalg.cho_factor(precision), np.eye(len(mean))
+                )
+                mean[:] = self.covariance[task] @ (b @ shares)
+                second = np.outer(mean, mean) + self.covariance[task]
+                pulled = shrunk @ second
+            linear = np.column_stack([b, -a / (2 * n)]) @ np.array([mean, np.diag(second)])
+            potential += linear - a[:, None] * pulled
+        return potential / self.lengths
+
+    def bound(self, task: int, score: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        def inverse_size(x: Floats) -> Floats:
+            return 1 / np.maximum(np.sqrt(x**2 + variance), 1e-8)
+
+        targets = self.targets
+        return quadratic_bound(
+            targets.values[:, task], score, targets.cost[:, task], targets, inverse_size
+        )
+
+
+class GaussianHead(ExpectedLossHead):
+    """sLDA (Blei and McAuliffe 2007): a = 1 / sigma^2 and b = y / sigma^2."""
+
+    def bound(self, task: int, score: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        return gaussian_bound(self.targets, task, score, variance)
+
+
+def gaussian_bound(
+    targets: Targets, task: int, score: Floats, variance: Floats | float
+) -> tuple[Floats, Floats]:
+    y, weight = targets.values[:, task], targets.cost[:, task]
+    noise = (weight * ((y - score) ** 2 + variance)).sum() / max(weight.sum(), 1e-300)
+    a = weight / max(noise, 1e-6)
+    return a, a * y
+
+
+class SampledHead(Head):
+    """The same heads for the Gibbs sampler, with draws in place of expectations.
+
+        1 / r ~ c InverseGaussian(1 / (c |x|), 1);    eta ~ N(S sum_d b_d z_d, S)
+
+    where c = C / 2. The sampler applies a and b to each token exactly. The papers print the
+    regression's mean with c for c^2. `coefficients` are the mean of the draws from `first_kept` on.
+    """
+
+    def __init__(
+        self,
+        targets: Targets,
+        lengths: Floats,
+        n_topics: int,
+        is_gaussian: bool,
+        first_kept: int,
+        random: np.random.Generator,
+    ) -> None:
+        super().__init__(targets, lengths, n_topics)
+        self._is_gaussian, self._first_kept, self._random = is_gaussian, first_kept, random
+        zeros = np.zeros(targets.values.shape)
+        self.quadratic: Quadratic = Quadratic(
+            self.coefficients.copy(), zeros, zeros.copy(), zeros.copy()
+        )
+
+    def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
+        """None: the sampler reads `quadratic`."""
+
+    def follow(self, shares: Floats, sweep: int) -> None:
+        draw = self.refit(shares)
+        self.coefficients += (draw - self.coefficients) / max(sweep - self._first_kept + 1, 1)
+
+    def refit(self, shares: Floats) -> Floats:
+        """Draw a and b, then the coefficients, and return those."""
+        draw, curvature, slope, total = self.quadratic
+        n = self.lengths[:, 0]
+        for task, eta in enumerate(draw):
+            a, b = self._draw_bound(task, shares @ eta)
+            upper = linalg.cholesky(np.eye(len(eta)) + (shares * a[:, None]).T @ shares)
+            noise = linalg.solve_triangular(upper, self._random.standard_normal(len(eta)))
+            eta[:] = linalg.cho_solve((upper, False), b @ shares) + noise
+            curvature[:, task], slope[:, task], total[:, task] = a / n**2, b / n, shares @ eta * n
+        return draw
+
+    def _draw_bound(self, task: int, score: Floats) -> tuple[Floats, Floats]:
+        targets = self.targets
+        if self._is_gaussian:
+            return gaussian_bound(targets, task, score, 0.0)
+        half = np.maximum(targets.cost[:, task] / 2, 1e-100)
+
+        def inverse_size(x: Floats) -> Floats:
+            return half * self._random.wald(1 / np.maximum(half * np.abs(x), 1e-8), 1)
+
+        return quadratic_bound(
+            targets.values[:, task], score, targets.cost[:, task], targets, inverse_size
+        )

@@ -1,0 +1,263 @@
+"""sCTRF: supervised topics whose prior follows each word's features and its neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import RegressorMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from regbayes._threads import Threads
+from regbayes._types import Floats
+from regbayes.constraints.contract import Layout
+from regbayes.corpus.corpus import Corpus
+from regbayes.corpus.inputs import Documents, read_documents
+from regbayes.errors import RegBayesError
+from regbayes.heads.expected_loss import ExpectedLossHead
+from regbayes.heads.expected_margin import ExpectedMarginHead
+from regbayes.heads.head import Head
+from regbayes.inference.chains import Chains
+from regbayes.inference.cvb0 import CVB0
+from regbayes.inference.loop import run
+from regbayes.inference.random_field import Field, FieldPosterior
+from regbayes.inference.state import Priors, State
+from regbayes.io.archive import Archive
+from regbayes.io.progress import Progress
+from regbayes.logic.codebook import Codebook
+from regbayes.models import parameters
+from regbayes.models.saving import Saveable, plain
+from regbayes.models.topics.features import build_chains
+from regbayes.models.topics.labels import check_rows, number_targets
+from regbayes.models.topics.predicting import contributions, score_labelled
+from regbayes.models.topics.preparation import (
+    MAX_TOPICS,
+    checked_predicates,
+    checked_priors,
+    known_corpus,
+    prepare,
+    read_stop_words,
+)
+
+_LDA_SWEEPS, _INNER_ROUNDS, _SCORING_ROUNDS = 30, 2, 20
+
+
+class CTRFRegressor(RegressorMixin, TransformerMixin, Saveable):
+    """A reimplementation of the supervised conditional topic random field (Zhu and Xing 2010).
+
+    Each document has its own weights on word features, and on neighbours sharing a topic.
+
+    Args:
+        word_features: any of "pos" (nine parts of speech), "sentiment" (a negation flag, and two
+            flags for each list of `lexicon`), and names of `predicates` that take one token.
+        pair_features: "same_phrase", and names of `predicates` that take two neighbours.
+        lexicon: maps kinds, such as "positive" and "negative", to their words.
+        predicates: maps names to functions of tokens, which may return any number.
+        head: "expected_loss" or "expected_margin".
+        max_iter: rounds, all of which are run.
+
+    The other arguments are those of `MedLDARegressor`.
+
+    Attributes:
+        components_, vocabulary_, topic_names_, coef_, intercept_: as in `MedLDARegressor`.
+        word_weights_: the documents' mean weights, features by topics.
+        pair_weights_: the same for neighbours taking one topic.
+        objective_: the free energy in each round, without the head's loss.
+    """
+
+    n_components: int
+    word_features: Sequence[str]
+    pair_features: Sequence[str]
+    lexicon: Mapping[str, Sequence[str]] | None
+    head: str
+    C: float
+    epsilon: float
+    topic_word_prior: float | None
+    max_iter: int
+    text_column: Any
+    language: str
+    stop_words: Any
+    min_count: int | None
+    tagger: Any
+    predicates: Any
+    random_state: Any
+    n_jobs: int | None
+    verbose: bool
+
+    def __init__(
+        self,
+        n_components: int = 20,
+        *,
+        word_features: Sequence[str] = ("sentiment",),
+        pair_features: Sequence[str] = ("same_phrase",),
+        lexicon: Mapping[str, Sequence[str]] | None = None,
+        head: str = "expected_loss",
+        C: float = 16.0,
+        epsilon: float = 0.1,
+        topic_word_prior: float | None = None,
+        max_iter: int = 30,
+        text_column: Any = "text",
+        language: str = "auto",
+        stop_words: Any = None,
+        min_count: int | None = None,
+        tagger: Any = "auto",
+        predicates: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        parameters.store(self, locals())
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        metadata: Any = None,
+        vocabulary: Any = None,
+    ) -> Self:
+        """A row whose y is None or NaN helps only the topics."""
+        n_topics = parameters.whole_number("n_components", self.n_components, 1, MAX_TOPICS)
+        priors = checked_priors(n_topics, 1 / n_topics, self.topic_word_prior)
+        n_rounds = parameters.whole_number("max_iter", self.max_iter, 1)
+        stop_words, random = (
+            read_stop_words(self.stop_words),
+            parameters.generator(self.random_state),
+        )
+        targets, y_mean, y_scale = number_targets(y, sample_weight)
+        targets = targets._replace(
+            cost=parameters.number("C", self.C, 0, 1e9) * targets.cost,
+            margin=parameters.number("epsilon", self.epsilon, 0, 1e9),
+        )
+        is_margin = parameters.one_of("head", self.head, ["expected_loss", "expected_margin"])
+        documents = self._read(X, metadata, vocabulary, None)
+        prepared = prepare(documents, Codebook(), self.language, stop_words, self.min_count)
+        corpus = prepared.facts.corpus
+        check_rows(targets, corpus.n_documents)
+        chains, word_names, pair_names = self._chains(corpus)
+
+        problem = targets, corpus.lengths, n_topics
+        head = ExpectedMarginHead(*problem, random) if is_margin else ExpectedLossHead(*problem)
+        with parameters.threads(self.n_jobs) as threads, Progress(self.verbose) as progress:
+            progress.stage(f"Fitting {n_topics} topics")
+            field = Field(
+                _lda_topics(corpus, priors, threads, random),
+                np.zeros(len(word_names) * n_topics + len(pair_names)),
+            )
+            field, objective = _descend(chains, field, head, priors.topic_word, n_rounds, threads)
+
+        self._header: dict[str, Any] = {
+            "vocabulary": prepared.vocabulary,
+            "ignored_columns": prepared.ignored_columns,
+            "word_features": word_names,
+            "pair_features": pair_names,
+            "intercept": y_mean,
+            "objective": objective,
+        }
+        self._stop_words = stop_words
+        self._publish(field, y_scale * head.coefficients[0])
+        return self
+
+    def transform(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Floats:
+        """Each document's topic shares, inferred without its label."""
+        check_is_fitted(self)
+        words = self._header["vocabulary"]
+        documents = self._read(X, metadata, vocabulary, words)
+        chains, *names = self._chains(
+            known_corpus(documents, words, self._header["ignored_columns"])
+        )
+        if names != [self._header["word_features"], self._header["pair_features"]]:
+            raise RegBayesError("The features have changed since the fit. Fit the model again.")
+        with parameters.threads(self.n_jobs) as threads:
+            posterior = FieldPosterior(chains, self._field, threads)
+            posterior.improve(self._field, None, _SCORING_ROUNDS)
+        return posterior.shares()
+
+    def predict(self, X: Any, **inputs: Any) -> Floats:
+        return self.explain(X, **inputs).to_numpy().sum(axis=1)
+
+    def explain(self, X: Any, **inputs: Any) -> pd.DataFrame:
+        """Each topic's contribution, and `intercept`. A row sums to the prediction."""
+        shares = np.asarray(self.transform(X, **inputs))
+        return contributions(shares, self.coef_, self.topic_names_, self.intercept_)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **inputs: Any) -> float:
+        """R² on the rows that have a value."""
+        return score_labelled(y, self.predict(X, **inputs), sample_weight, is_number=True)
+
+    def _read(self, X: Any, metadata: Any, vocabulary: Any, known: list[str] | None) -> Documents:
+        tagger = self.tagger if "pos" in self.word_features else None
+        return read_documents(
+            X, metadata, vocabulary, text_column=self.text_column, known=known, tagger=tagger
+        )
+
+    def _chains(self, corpus: Corpus) -> tuple[Chains, list[str], list[str]]:
+        words, pairs = (
+            [x] if isinstance(x, str) else list(x) for x in (self.word_features, self.pair_features)
+        )
+        return build_chains(
+            corpus, words, pairs, self.lexicon or {}, checked_predicates(self.predicates)
+        )
+
+    def _publish(self, field: Field, coefficients: Floats) -> None:
+        header, n_topics = self._header, len(coefficients)
+        self._field, self.components_ = field, field.word_topic.T
+        self.vocabulary_ = {word: column for column, word in enumerate(header["vocabulary"])}
+        self.topic_names_ = [f"topic_{k}" for k in range(n_topics)]
+        self.coef_, self.intercept_ = coefficients, float(header["intercept"])
+        by_word, by_pair = np.split(field.mean, [len(header["word_features"]) * n_topics])
+        self.word_weights_ = pd.DataFrame(
+            by_word.reshape(-1, n_topics), header["word_features"], self.topic_names_
+        )
+        self.pair_weights_ = pd.Series(by_pair, header["pair_features"])
+        self.objective_, self.n_iter_ = np.array(header["objective"]), len(header["objective"])
+
+    def _saved_parameters(self) -> dict[str, Any]:
+        return {
+            "lexicon": self.lexicon
+            and {kind: sorted(words) for kind, words in self.lexicon.items()},
+            "stop_words": self._stop_words or None,
+            "tagger": None if callable(self.tagger) else self.tagger,
+            "predicates": None,
+        }
+
+    def _export(self) -> Archive:
+        return Archive(plain(self._header), {**self._field._asdict(), "coef": self.coef_})
+
+    def _restore(self, state: Archive) -> None:
+        self._header, self._stop_words = state.header, list(self.stop_words or [])
+        coefficients = state.array("coef", None)
+        word_topic = state.array("word_topic", len(state.header["vocabulary"]), len(coefficients))
+        if not word_topic.size or word_topic.min() <= 0:
+            raise ValueError("the topics are not distributions over words")
+        self._publish(Field(word_topic, state.array("mean", None)), coefficients)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.positive_only = True
+        tags.regressor_tags.poor_score = True  # on scikit-learn's test data, which are not counts
+        return tags
+
+
+def _lda_topics(
+    corpus: Corpus, priors: Priors, threads: Threads, random: np.random.Generator
+) -> Floats:
+    state = State.in_memory(Layout(corpus, []), priors, threads)
+    run(CVB0(state, corpus.n_documents, random), [], _LDA_SWEEPS, None)
+    return state.topic_word().T.copy()
+
+
+def _descend(
+    chains: Chains, field: Field, head: Head, beta: float, n_rounds: int, threads: Threads
+) -> tuple[Field, list[float]]:
+    posterior, objective = FieldPosterior(chains, field, threads), []
+    for round_ in range(n_rounds):
+        energy = posterior.improve(field, head.potential, _INNER_ROUNDS)
+        objective.append(energy - beta * float(np.log(field.word_topic).sum()))
+        field = posterior.best_field(len(field.word_topic), beta)
+        head.follow(posterior.shares(), round_)
+    return field, objective

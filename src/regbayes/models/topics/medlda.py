@@ -1,0 +1,151 @@
+"""MedLDA: `LogicLDA` with a head that predicts. With rules, sLogicLDA and sRLogicLDA."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags
+
+from regbayes._types import Floats
+from regbayes.corpus.corpus import Corpus
+from regbayes.errors import RegBayesError
+from regbayes.heads.expected_loss import ExpectedLossHead, GaussianHead, SampledHead
+from regbayes.heads.expected_margin import ExpectedMarginHead
+from regbayes.heads.head import Head
+from regbayes.heads.targets import Targets
+from regbayes.inference.gibbs import first_averaged
+from regbayes.io.archive import Archive
+from regbayes.models import parameters
+from regbayes.models.topics.base import Published
+from regbayes.models.topics.fitted import Coding
+from regbayes.models.topics.labels import check_rows
+from regbayes.models.topics.logic_lda import LogicLDA
+
+
+class MedLDA(LogicLDA):
+    """A subclass turns y into targets (`_fit_targets`), and scores into answers (`_answers`)."""
+
+    head: str
+    C: float | None
+    coef_: Floats
+    _heads: ClassVar[tuple[str, ...]]
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        metadata: Any = None,
+        vocabulary: Any = None,
+    ) -> Self:
+        """Learn topics that predict `y`. A row whose y is None or NaN helps only the topics."""
+        self._fit_targets(X, y, sample_weight, metadata, vocabulary)
+        return self
+
+    def fit_transform(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        metadata: Any = None,
+        vocabulary: Any = None,
+    ) -> Floats:
+        """`fit`, and return what `transform` gives: shares that are inferred without the labels."""
+        return self._fit_targets(X, y, sample_weight, metadata, vocabulary).shares
+
+    def fit_code(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        metadata: Any = None,
+        vocabulary: Any = None,
+    ) -> Coding:
+        """`fit`, and return what `code` gives for the same documents."""
+        return self._coding(self._fit_targets(X, y, sample_weight, metadata, vocabulary))
+
+    def predict(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> np.ndarray:
+        return self._answers(self.transform(X, metadata=metadata, vocabulary=vocabulary))
+
+    def _fit_targets(
+        self, X: Any, y: Any, sample_weight: Any, metadata: Any, vocabulary: Any
+    ) -> Published:
+        raise NotImplementedError
+
+    def _answers(self, shares: Floats) -> np.ndarray:
+        raise NotImplementedError
+
+    def _predictions(self, shares: Floats) -> pd.Series:
+        """The `prediction` column."""
+        return pd.Series(self._answers(shares))
+
+    def _fit_head(
+        self, X: Any, targets: Targets, usual_C: float, metadata: Any, vocabulary: Any
+    ) -> tuple[Published, Floats]:
+        """The training documents' shares, and the coefficients, tasks by topics."""
+        C = parameters.number("C", usual_C if self.C is None else self.C, 0, 1e9)
+        heads: list[Head] = []
+
+        def add_head(corpus: Corpus, n_topics: int) -> list[Head]:
+            check_rows(targets, corpus.n_documents)
+            heads.append(self._make_head(targets._replace(cost=C * targets.cost), corpus, n_topics))
+            return heads
+
+        return self._fit(X, metadata, vocabulary, add_head), heads[0].coefficients
+
+    def _make_head(self, targets: Targets, corpus: Corpus, n_topics: int) -> Head:
+        problem = targets, corpus.lengths, n_topics
+        random = parameters.generator(self.random_state).spawn(1)[0]
+        if self.inference == "gibbs":
+            return SampledHead(
+                *problem, self.head == "gaussian", first_averaged(self._schedule()[0]), random
+            )
+        if self.head == "expected_margin":
+            return ExpectedMarginHead(*problem, random)
+        return (GaussianHead if self.head == "gaussian" else ExpectedLossHead)(*problem)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        parameters.one_of("head", self.head, list(self._heads))
+        if (self.head, self.inference) == ("expected_margin", "gibbs"):
+            raise RegBayesError(
+                "The sampler has no expected-margin head. Use head='expected_loss'."
+            )
+
+    def _schedule(self) -> tuple[int, float | None]:
+        """The expected-margin head never settles, and overfits in a long run."""
+        max_iter, tol = super()._schedule()
+        usual, tol = (60, None) if self.head == "expected_margin" else (500, tol)
+        return usual if max_iter is None else max_iter, tol
+
+    def _usual_alpha(self, n_topics: int) -> float:
+        return 1 / n_topics
+
+    def _coding(self, published: Published) -> Coding:
+        coding = super()._coding(published)
+        predictions = (
+            self._predictions(published.shares).astype(object).mask(published.lengths == 0)
+        )
+        coding.documents.insert(3, "prediction", predictions.infer_objects())
+        return coding
+
+    def _publish_coefficients(self, coefficients: Floats, classes: Sequence[Any] = ()) -> None:
+        """Set `coef_`, and add it to `topics_`: one column, or one for each class."""
+        self.coef_, rows = coefficients, np.atleast_2d(coefficients)
+        names = ["coefficient"] if len(rows) == 1 else [f"coefficient_{name}" for name in classes]
+        self.topics_ = pd.concat([self.topics_, pd.DataFrame(rows.T, columns=names)], axis=1)
+
+    def _export(self) -> Archive:
+        state = super()._export()
+        return Archive(state.header, {**state.arrays, "coef": self.coef_})
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

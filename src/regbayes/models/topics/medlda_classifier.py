@@ -1,0 +1,152 @@
+"""Topics that predict a class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+
+from regbayes._types import Floats
+from regbayes.io.archive import Archive
+from regbayes.models import parameters
+from regbayes.models.saving import plain
+from regbayes.models.topics.base import Published
+from regbayes.models.topics.labels import class_targets
+from regbayes.models.topics.medlda import MedLDA
+from regbayes.models.topics.predicting import contributions, score_labelled
+
+LABEL_SEPARATOR = " | "
+
+
+class MedLDAClassifier(ClassifierMixin, MedLDA):
+    """Topics that follow a codebook and separate classes by a wide margin.
+
+    y is a label per row, of any type, or a 0/1 matrix for several labels a row. Each class has a
+    coefficient per topic, and all share the topics.
+
+    Args:
+        head: "expected_loss" (Gibbs MedLDA's objective), or "expected_margin" (the original's).
+        C: the cost of a unit of loss. By default 2 for two classes, and 16 for more.
+        margin: by how much the right class should win. By default 164 for two classes, and 64
+            for more: a label pulls on each of its N tokens by 1/N, so 1 would move nothing.
+        doc_topic_prior: alpha; 1 / K by default.
+        max_iter: by default at most 500 sweeps, or exactly 60 under "expected_margin".
+
+    The other arguments are those of `LogicLDA`.
+
+    Attributes:
+        classes_: the classes or, for several labels a row, y's columns.
+        coef_: classes by topics; for two classes one row, in favour of the second.
+    """
+
+    margin: float | None
+    _heads = ("expected_loss", "expected_margin")
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        rules: Any = None,
+        head: str = "expected_loss",
+        C: float | None = None,
+        margin: float | None = None,
+        robust: bool = True,
+        beliefs: Any = None,
+        inference: str = "cvb0",
+        doc_topic_prior: Any = None,
+        topic_word_prior: float | None = None,
+        rule_penalty: float | None = None,
+        rule_tolerance: float = 0.001,
+        max_iter: int | None = None,
+        tol: float = 0.002,
+        text_column: Any = "text",
+        language: str = "auto",
+        stop_words: Any = None,
+        min_count: int | None = None,
+        tagger: Any = "auto",
+        predicates: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        parameters.store(self, locals())
+
+    def decision_function(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Floats:
+        """A score per class; for two classes one, which is positive for the second."""
+        scores = self._scores(self.transform(X, metadata=metadata, vocabulary=vocabulary))
+        return scores[:, 0] if len(self.coef_) == 1 else scores
+
+    def explain(
+        self, X: Any, label: Any = None, *, metadata: Any = None, vocabulary: Any = None
+    ) -> pd.DataFrame:
+        """Each topic's contribution to the score of `label`, by default each row's best class."""
+        shares = self.transform(X, metadata=metadata, vocabulary=vocabulary)
+        by_class = np.vstack([-self.coef_, self.coef_]) if len(self.coef_) == 1 else self.coef_
+        chosen = (shares @ by_class.T).argmax(axis=1)
+        if label is not None:
+            chosen[:] = parameters.one_of("label", label, self.classes_.tolist())
+        return contributions(shares, by_class[chosen], self.topic_names_, 0.0)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **inputs: Any) -> float:
+        """Accuracy on the rows that have a label."""
+        return score_labelled(y, self.predict(X, **inputs), sample_weight, is_number=False)
+
+    def _fit_targets(
+        self, X: Any, y: Any, sample_weight: Any, metadata: Any, vocabulary: Any
+    ) -> Published:
+        targets, classes = class_targets(y, sample_weight)
+        C, margin = (2.0, 164.0) if targets.values.shape[1] == 1 else (16.0, 64.0)
+        margin = parameters.number("margin", margin if self.margin is None else self.margin, 0, 1e9)
+        published, coefficients = self._fit_head(
+            X, targets._replace(margin=margin), C, metadata, vocabulary
+        )
+        self.classes_, self._is_multilabel = classes
+        self._publish_coefficients(coefficients, self.classes_.tolist())
+        return published
+
+    def _scores(self, shares: Floats) -> Floats:
+        return np.einsum("dk,tk->dt", shares, self.coef_)
+
+    def _answers(self, shares: Floats) -> np.ndarray:
+        scores = self._scores(shares)
+        if self._is_multilabel:
+            return (scores > 0).astype(int)
+        return self.classes_[
+            (scores[:, 0] > 0).astype(int) if len(self.coef_) == 1 else scores.argmax(axis=1)
+        ]
+
+    def _predictions(self, shares: Floats) -> pd.Series:
+        if not self._is_multilabel:
+            return super()._predictions(shares)
+        chosen = (self.classes_[row > 0] for row in self._answers(shares))
+        return pd.Series(
+            [LABEL_SEPARATOR.join(map(str, labels)) for labels in chosen], dtype=object
+        )
+
+    def _export(self) -> Archive:
+        state, classes = super()._export(), self.classes_
+        labels = {
+            "classes": plain(classes),
+            "class_dtype": classes.dtype.str,
+            "is_multilabel": self._is_multilabel,
+        }
+        return Archive({**state.header, **labels}, state.arrays)
+
+    def _restore(self, state: Archive) -> None:
+        super()._restore(state)
+        kind = np.dtype(state.header["class_dtype"])
+        self.classes_ = np.array(state.header["classes"], dtype=str if kind.kind == "U" else kind)
+        self._is_multilabel = bool(state.header["is_multilabel"])
+        (n_classes,) = self.classes_.shape
+        n_tasks = 1 if n_classes == 2 and not self._is_multilabel else max(n_classes, 2)
+        self._publish_coefficients(
+            state.array("coef", n_tasks, self.n_components_), self.classes_.tolist()
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.classifier_tags.poor_score = True
+        return tags

@@ -1,0 +1,144 @@
+"""A supervised fit from a column of a table: choosing the task, and an honest score."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.metrics import r2_score
+from sklearn.model_selection import KFold
+
+from regbayes.errors import RegBayesError
+from regbayes.io.columns import NO_VALUE, cell_text, loosely
+from regbayes.io.progress import Progress
+from regbayes.logic import formulas as f
+from regbayes.logic.codebook import Codebook
+from regbayes.models.topics.medlda import MedLDA
+from regbayes.models.topics.medlda_classifier import LABEL_SEPARATOR
+
+REGRESSION, CLASSIFICATION = "regression", "classification"
+
+
+class Target(NamedTuple):
+    name: str
+    task: str
+    y: pd.Series | pd.DataFrame
+    """For `fit`: NaN where a row has no label, and 0/1 columns if a row may have several."""
+    truth: pd.Series
+    """As the `prediction` column would spell it."""
+
+    @property
+    def description(self) -> str:
+        labelled = f"{self.truth.notna().sum():,} of {len(self.truth):,} rows are labelled"
+        if self.task == REGRESSION:
+            return f"Regression on '{self.name}', which holds numbers; {labelled}."
+        several = isinstance(self.y, pd.DataFrame)
+        kinds = (
+            f"{self.y.shape[1]} labels, several a row" if several else f"{self.y.nunique()} classes"
+        )
+        return f"Classification of '{self.name}', with {kinds}; {labelled}."
+
+
+class Score(NamedTuple):
+    metric: str
+    value: float
+    baseline: str
+    baseline_value: float
+    n_rows: int
+    n_folds: int
+
+    def __str__(self) -> str:
+        return (
+            f"Held-out {self.metric} is {self.value:.3f}, against {self.baseline_value:.3f} for "
+            f"{self.baseline} ({self.n_rows:,} rows, {self.n_folds}-fold cross-validation)."
+        )
+
+
+def read_target(name: str, cells: pd.Series, task: str | None, codebook: Codebook) -> Target:
+    """Without a `task`, a column of more than two distinct numbers means regression."""
+    for claim in codebook.claims:
+        for atom in f.walk(codebook.formula_of(claim)):
+            if isinstance(atom, f.Meta) and loosely(atom.column) == loosely(name):
+                message = f"A rule may not read the target '{name}'. Remove the rule."
+                raise codebook.error(message, atom.column)
+    if any(isinstance(cell, list) for cell in cells) and task != REGRESSION:
+        return _several_labels(name, cells)
+
+    texts = cells.map(cell_text).str.strip().astype(object)
+    texts = texts.mask(texts.str.lower().isin(["", "na", "n/a", "nan", "#n/a", "null"]))
+    present = texts.mask(texts.str.lower().isin(NO_VALUE))
+    numbers = pd.to_numeric(present, errors="coerce").replace([np.inf, -np.inf], np.nan)
+    strays = present[present.notna() & numbers.isna()]
+    numeric_looking = present.str.fullmatch(r"[-+]?[\d.,]+%?").astype(float).mean() > 0.9
+    if task is None and numeric_looking and present.nunique() > 2:
+        task = REGRESSION
+    if task == REGRESSION and len(strays):
+        raise RegBayesError(
+            f"The target '{name}' has '{strays.iloc[0]:.40}' in row {strays.index[0] + 1}, "
+            "which is not a plain number. Mend it, or ask for --task classification."
+        )
+    labels = numbers.astype(float) if task == REGRESSION else texts
+    if labels.nunique() < 2:
+        raise RegBayesError(f"The target '{name}' needs at least two different values.")
+    if task != REGRESSION and labels.nunique() > max(20, labels.count() / 2):
+        raise RegBayesError(
+            f"Most rows of '{name}' have a value of their own, so it cannot be learned."
+        )
+    return Target(name, task or CLASSIFICATION, labels, labels)
+
+
+def _several_labels(name: str, cells: pd.Series) -> Target:
+    def labels_of(cell: Any) -> list[str] | None:
+        items = cell if isinstance(cell, list) else [cell] if cell_text(cell) else None
+        return None if items is None else sorted(set(map(cell_text, items)))
+
+    rows = list(map(labels_of, cells))
+    names = sorted({label for row in rows for label in row or []})
+    if len(names) < 2:
+        raise RegBayesError(f"The target '{name}' needs at least two different values.")
+    y = [[np.nan if row is None else x in row for x in names] for row in rows]
+    truth = pd.Series([None if x is None else LABEL_SEPARATOR.join(x) for x in rows], dtype=object)
+    return Target(name, CLASSIFICATION, pd.DataFrame(y, columns=names, dtype=float), truth)
+
+
+def held_out_predictions(
+    model: MedLDA, frame: pd.DataFrame, target: Target, prediction: pd.Series, n_folds: int
+) -> tuple[pd.Series, Score]:
+    """Predict each labelled row by a fit that saw neither its label nor its text.
+
+    `prediction` is the full model's, which stands for the rows that have no label to see.
+    """
+    labelled = np.flatnonzero(target.truth.notna())
+    n_folds = min(n_folds, len(labelled))
+    held_out, trivial = prediction.astype(object), target.truth.astype(object)
+    folds = KFold(n_folds, shuffle=True, random_state=0).split(labelled)
+    with Progress(model.verbose) as progress, warnings.catch_warnings(action="ignore"):
+        for number, (_, test) in enumerate(folds, 1):
+            progress.stage(f"Scoring on held-out rows: fit {number} of {n_folds}")
+            test = labelled[test]
+            train = np.setdiff1d(np.arange(len(frame)), test)
+            known = target.truth.iloc[train].dropna()
+            trivial.iloc[test] = known.mean() if target.task == REGRESSION else known.mode()[0]
+            if known.nunique() < 2:
+                held_out.iloc[test] = trivial.iloc[test]
+                continue
+            fold = (
+                clone(model).set_params(verbose=False).fit(frame.iloc[train], target.y.iloc[train])
+            )
+            held_out.iloc[test] = fold._predictions(fold.transform(frame.iloc[test])).to_numpy()
+    held_out = held_out.mask(prediction.isna()).infer_objects()
+
+    scored = target.truth.notna() & held_out.notna()
+    if scored.sum() < 2:
+        raise RegBayesError(f"Too few rows have both text and a value of '{target.name}'.")
+    truth, guesses = target.truth[scored], (held_out[scored], trivial[scored])
+    if target.task == REGRESSION:
+        value, floor = (r2_score(truth, guess.astype(float)) for guess in guesses)
+        return held_out, Score("R2", value, "always guessing the mean", floor, len(truth), n_folds)
+    value, floor = (float((truth == guess).mean()) for guess in guesses)
+    return held_out, Score(
+        "accuracy", value, "always guessing the commonest", floor, len(truth), n_folds
+    )
