@@ -1,4 +1,4 @@
-"""Supervised topics: mean and SD of five splits or starts. Settings come from training rows only."""
+"""Supervised topics: mean and SD of five splits or starts. Settings come from training rows."""
 
 import warnings
 

@@ -22,13 +22,13 @@ def two_themes(n_each=20, length=12, seed=0):
     ]
 
 
-def planted(n_documents=400, n_topics=5, words_each=30, length=60, seed=0):
+def planted(n_documents=400, n_topics=5, words_each=30, length=60, mixing=0.1, seed=0):
     """Texts drawn from LDA, and its topics. Word `t2w7` belongs to topic 2, and rank 7 there."""
     random = np.random.default_rng(seed)
     words = np.array([f"t{k}w{v}" for k in range(n_topics) for v in range(words_each)])
     zipf = 1 / np.arange(2, words_each + 2)
     topics = np.kron(np.eye(n_topics), zipf / zipf.sum())
-    shares = random.dirichlet(np.full(n_topics, 0.1), n_documents)
+    shares = random.dirichlet(np.full(n_topics, mixing), n_documents)
     texts = [" ".join(random.choice(words, length, p=p)) for p in shares @ topics]
     return texts, words, topics, shares
 

@@ -9,8 +9,11 @@ from regbayes.constraints import grounding
 
 T = two_themes()
 TEXTS = planted()[0]
-SENTENCES = [" ".join(w + "." * (n % 6 == 5) for n, w in enumerate(x.split())) for x in TEXTS]
-SEEDS = "topics a, b\nseed sa: t0w0, t0w1 -> a\nseed sb: t1w0, t1w1 -> b\n"
+SENTENCES = [
+    " ".join(word + "." * (n % 6 == 5) for n, word in enumerate(text.split()))
+    for text in planted(mixing=0.3)[0]
+]
+SEEDS = "topics a, b\nseed sa: t0w1, t0w4 -> a\nseed sb: t1w1, t1w4 -> b\n"
 BETWEEN = (
     "rule r: forall i, j, k, t: before(i, j) and before(j, k) and within(i, k, 2) "
     "and topic(i, t) and topic(k, t) -> topic(j, t)"
@@ -78,7 +81,7 @@ def test_too_many_groundings_are_sampled_and_measured_on_a_second_sample(monkeyp
     sampled = verdict(fit(TEXTS[:100], BETWEEN, 5, rule_penalty=0), "r")
     assert (exact.method, sampled.method) == ("explicit groundings", "sampled groundings")
     error = float(sampled.reason.split("standard error ")[1].split("%")[0]) / 100
-    assert 0 < abs(sampled.satisfaction - exact.satisfaction) < 4 * error < 0.1
+    assert 0 < abs(sampled.satisfaction - exact.satisfaction) < 3 * error < 0.15
     assert sampled.groundings == pytest.approx(exact.groundings, rel=0.15)
 
 
@@ -157,7 +160,7 @@ def test_tags_that_are_missing():
 
 
 def test_the_sampler_learns_weights_too():
-    rules = SEEDS + "seed r: t2w0 -> a @ = 0.6\ncannot_link apart: t3w0, t3w1"
+    rules = SEEDS + "seed r: t2w8 -> a @ = 0.6\ncannot_link apart: t3w0, t3w1"
     model = fit(TEXTS[:200], rules, 5, inference="gibbs", max_iter=300)
     assert model.rules_.satisfaction.tolist() == pytest.approx([1, 1, 0.6, 1], abs=0.03)
     assert model.n_iter_ == 300

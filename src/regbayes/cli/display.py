@@ -73,7 +73,9 @@ def show_check(found: Check, ids: Sequence[str]) -> None:
     )
     for rule in found.rules:
         _show_rule(rule, ids)
-    show_text("\nOverlaps" if found.overlaps else "\nNo two rules overlap.", "bold")
+    show_text("\nOverlaps" if found.overlaps else "\nNo overlaps", "bold")
+    if any(rule.method != "single tokens" for rule in found.rules):
+        show_text("Rules that join several tokens are compared only by a fit.", indent=2)
     for pair in found.overlaps:
         show_text(_overlap(pair), "red" if pair.is_contradiction else "", indent=2)
     share = found.n_unseeded_rows / found.n_rows

@@ -54,6 +54,7 @@ class PairRule(CompiledRule):
         self._features, self._tokens = features, tokens
         premises, self._far = tables.premises, tables.kind[ELSEWHERE]
         self._counts: Floats = np.zeros((marks.n_classes, premises.shape[1]))
+        self._earlier_counts = self._counts
         self._zones = [z for z, kind in tables.kind.items() if z.side and (kind != self._far).any()]
         self._is_corpus_wide = bool(premises[np.unique(self._far)].any())
         own = np.unique([np.diag(self._far), np.diag(tables.kind[SELF])])
@@ -98,6 +99,13 @@ class PairRule(CompiledRule):
 
     def freeze(self, total: Floats) -> None:
         self._counts = total[2:].reshape(self._counts.shape)
+
+    def update(self, total: Floats, sweep: int) -> None:
+        """The frozen counts move half way, or two linked words would chase each other for ever."""
+        super().update(total, sweep)
+        if sweep > self.weight.wait + 1 and self._earlier_counts.any():
+            self._counts = (self._counts + self._earlier_counts) / 2
+        self._earlier_counts = self._counts
 
     def expectations(self, total: Floats) -> tuple[float, float]:
         counts = total[2:].reshape(self._counts.shape)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
+from regbayes.constraints.controller import Controller
+
 MAX_WEIGHT = 25.0
 WARM_UP = 40
 """Sweeps in which topics form, before the rules that could empty one take part."""
 _SETTLED_WITHIN = 0.003
 _LARGEST_START = 15.0
 _NOISY_SWEEPS = 100
-_GENTLE = 0.3  # of the gain, near the aim of a rule whose tokens answer each other with a delay
 
 
 def satisfaction(n_held: float, n_premises: float) -> float:
@@ -25,17 +26,7 @@ def satisfaction(n_held: float, n_premises: float) -> float:
 
 @dataclass
 class Weight:
-    """A rule's weight w per grounding, and the controller that moves it after each sweep.
-
-    With e = logit(aim) - logit(satisfaction),
-
-        w += clip(gain * (e + (e - previous e)), -1, 1)
-
-    The first term is a Newton step for tokens that do not influence each other. But the counts
-    remember past sweeps, and alone it would swing; the second term damps that. The gain shrinks
-    when e changes sign without falling, and grows while a small e lingers.
-    The paper's gradient step is smaller than this by the number of groundings.
-    """
+    """A rule's weight, which a `Controller` moves after each sweep until the belief is met."""
 
     belief: float
     bound: str = ">="
@@ -55,9 +46,8 @@ class Weight:
     satisfaction: float = math.nan
     n_premises: float = 0.0
     settled: bool = False
-    _error: float = field(default=math.nan, repr=False)
     _mean_held: float = field(default=0.0, repr=False)
-    _gain: float = field(default=0.5, repr=False)
+    _controller: Controller = field(default_factory=Controller, repr=False)
 
     @property
     def per_grounding(self) -> float:
@@ -83,6 +73,11 @@ class Weight:
         """Is it as large as the penalty allows?"""
         return abs(self.per_grounding) * self.n_premises >= 0.99 * self.penalty
 
+    def delay(self, margin: float = 0.0) -> None:
+        """Wait for the topics to form. They then follow slowly, so push gently."""
+        self.wait, self.margin = WARM_UP, margin
+        self._controller = Controller(push=0.25, brake=0.5, most_push=0.5)
+
     def observe(self, n_held: float, n_premises: float) -> None:
         self.satisfaction, self.n_premises = satisfaction(n_held, n_premises), n_premises
 
@@ -92,17 +87,19 @@ class Weight:
         self.settled = sweep >= self.wait
         side = self._side(now)
         if sweep < self.wait or not n_premises > 0 or side == 0:
-            self._error = math.nan
+            self._controller.rest()
             return
         aim = _inside(self.belief - side * self.tolerance, self.margin)
         error = self._error_at(now, aim, sweep)
         step = self._start(error) if sweep == 0 else self._step(error)
         allowed = min(MAX_WEIGHT, self.penalty * self.scale / n_premises)
-        self.value = side * min(max(side * (self.value + step), 0.0), self._limit(sweep), allowed)
+        largest = min(self._limit(sweep), allowed)
+        smallest = -largest if self.bound == "=" and self.tolerance < _SETTLED_WITHIN else 0.0
+        self.value = side * min(max(side * (self.value + step), smallest), largest)
 
         is_stuck = abs(self.value) >= allowed and side * error > 0
         has_room = self.margin > 0 and self.bound != "=" and side * error < 0
-        is_near = abs(aim - now) < max(_SETTLED_WITHIN, self.margin / 2)
+        is_near = abs(aim - now) < max(_SETTLED_WITHIN, 0.7 * self.margin)
         self.settled = is_stuck or has_room or is_near
 
     def _record(self, n_held: float, n_premises: float, sweep: int) -> None:
@@ -130,14 +127,7 @@ class Weight:
         return min(max(error, -_LARGEST_START), _LARGEST_START)
 
     def _step(self, error: float) -> float:
-        previous, self._error = error if math.isnan(self._error) else self._error, error
-        if error * previous < 0 and abs(error) > 0.5 * abs(previous):
-            self._gain = max(0.7 * self._gain, 0.02)
-        elif error * previous > 0:
-            lags = not (self.is_noisy or self.wait) and 0.8 * abs(previous) < abs(error) < 0.2
-            self._gain = min(1.1 * self._gain, 2.0 if lags else max(0.9 * self._gain, 0.5))
-        gain = self._gain * (_GENTLE if self.wait and abs(error) < 1.5 else 1)
-        return min(max(gain * (2 * error - previous), -1.0), 1.0)
+        return self._controller.step(error, self.is_noisy)
 
     def _limit(self, sweep: int) -> float:
         """After a wait it meets settled topics, which follow slowly, and must not overshoot."""

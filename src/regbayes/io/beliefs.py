@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
+import regex
 
 from regbayes.errors import RegBayesError, did_you_mean, listing
 from regbayes.io.columns import NO_VALUE, cell_text, column_position, loosely
@@ -55,7 +56,9 @@ def _entries(given: Any, source: str, rules: Sequence[str]) -> Iterator[tuple[st
         marks = {"rule", "rater", *map(loosely, rules)}
 
         def is_header(cells: list[str]) -> bool:
-            return len(cells) > 1 and not marks.isdisjoint(map(loosely, cells))
+            has_number = any(regex.fullmatch(r"\s*[01]?[.,]?\d+%?\s*", x) for x in cells)
+            is_named = "rule" in map(loosely, cells) or not has_number
+            return len(cells) > 1 and is_named and not marks.isdisjoint(map(loosely, cells))
 
         yield from _table_entries(
             read_table(Path(given), "table of beliefs", is_header), source, rules

@@ -29,7 +29,6 @@ class MedLDA(LogicLDA):
     """A subclass turns y into targets (`_fit_targets`), and scores into answers (`_answers`)."""
 
     head: str
-    C: float | None
     coef_: Floats
     _heads: ClassVar[tuple[str, ...]]
 
@@ -86,10 +85,10 @@ class MedLDA(LogicLDA):
         return pd.Series(self._answers(shares))
 
     def _fit_head(
-        self, X: Any, targets: Targets, usual_C: float, metadata: Any, vocabulary: Any
+        self, X: Any, targets: Targets, C: float, metadata: Any, vocabulary: Any
     ) -> tuple[Published, Floats]:
         """The training documents' shares, and the coefficients, tasks by topics."""
-        C = parameters.number("C", usual_C if self.C is None else self.C, 0, 1e9)
+        C = parameters.number("C", C, 0, 1e9)
         heads: list[Head] = []
 
         def add_head(corpus: Corpus, n_topics: int) -> list[Head]:

@@ -29,9 +29,9 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
 
     Args:
         head: "expected_loss" (Gibbs MedLDA's objective), or "expected_margin" (the original's).
-        C: the cost of a unit of loss. By default 2 for two classes, and 16 for more.
-        margin: by how much the right class should win. By default 164 for two classes, and 64
-            for more: a label pulls on each of its N tokens by 1/N, so 1 would move nothing.
+        C: the cost of a unit of loss.
+        margin: by how much the right class should win. A label pulls on each of its N tokens by
+            1/N, so the textbook margin of 1 would move no topic.
         doc_topic_prior: alpha; 1 / K by default.
         max_iter: by default at most 500 sweeps, or exactly 60 under "expected_margin".
 
@@ -42,7 +42,8 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
         coef_: classes by topics; for two classes one row, in favour of the second.
     """
 
-    margin: float | None
+    C: float
+    margin: float
     _heads = ("expected_loss", "expected_margin")
 
     def __init__(
@@ -51,8 +52,8 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
         *,
         rules: Any = None,
         head: str = "expected_loss",
-        C: float | None = None,
-        margin: float | None = None,
+        C: float = 16.0,
+        margin: float = 64.0,
         robust: bool = True,
         beliefs: Any = None,
         inference: str = "cvb0",
@@ -98,11 +99,8 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
         self, X: Any, y: Any, sample_weight: Any, metadata: Any, vocabulary: Any
     ) -> Published:
         targets, classes = class_targets(y, sample_weight)
-        C, margin = (2.0, 164.0) if targets.values.shape[1] == 1 else (16.0, 64.0)
-        margin = parameters.number("margin", margin if self.margin is None else self.margin, 0, 1e9)
-        published, coefficients = self._fit_head(
-            X, targets._replace(margin=margin), C, metadata, vocabulary
-        )
+        targets = targets._replace(margin=parameters.number("margin", self.margin, 0, 1e9))
+        published, coefficients = self._fit_head(X, targets, self.C, metadata, vocabulary)
         self.classes_, self._is_multilabel = classes
         self._publish_coefficients(coefficients, self.classes_.tolist())
         return published

@@ -37,6 +37,7 @@ class MedLDARegressor(RegressorMixin, MedLDA):
         intercept_: y's mean. A prediction is `intercept_ + shares @ coef_`.
     """
 
+    C: float | None
     epsilon: float
     _heads = ("expected_loss", "expected_margin", "gaussian")
 
@@ -83,8 +84,8 @@ class MedLDARegressor(RegressorMixin, MedLDA):
     ) -> Published:
         targets, mean, scale = number_targets(y, sample_weight)
         targets = targets._replace(margin=parameters.number("epsilon", self.epsilon, 0, 1e9))
-        usual_C = 1.0 if self.head == "gaussian" else 16.0
-        published, coefficients = self._fit_head(X, targets, usual_C, metadata, vocabulary)
+        C = (1.0 if self.head == "gaussian" else 16.0) if self.C is None else self.C
+        published, coefficients = self._fit_head(X, targets, C, metadata, vocabulary)
         self._publish_coefficients(scale * coefficients[0])
         self.intercept_ = mean
         return published

@@ -14,7 +14,7 @@ from regbayes.constraints.matching import steered_terms
 from regbayes.constraints.observed import Facts
 from regbayes.constraints.raters import Panel, weigh_panel
 from regbayes.constraints.rule import CompiledRule
-from regbayes.constraints.weights import WARM_UP, FocusWeight, SizeWeight, Weight
+from regbayes.constraints.weights import FocusWeight, SizeWeight, Weight
 from regbayes.diagnostics.coverage import Coverage, coverage_of
 from regbayes.diagnostics.support import Pilot, Support
 from regbayes.io.beliefs import Beliefs
@@ -149,11 +149,12 @@ class Steering:
         """Make rules that could empty a topic wait, and guard the size of those they name."""
         cases = [case for case in self.cases if case.is_in_force and case.rule.can_be_emptied]
         for case in cases:
-            case.rule.weight.wait, case.rule.weight.margin = WARM_UP, _MARGIN
+            case.rule.weight.delay(_MARGIN)
         named = {k for case in cases for k in self.codebook.topics_in(case.formula)}
         for k in sorted(named):
             like, formula = cases[0].rule.weight, self.codebook.unshadowed(size_formula(k))
-            weight = SizeWeight(0, "=", 0, like.penalty, WARM_UP, like.is_noisy)
+            weight = SizeWeight(0, "=", 0, like.penalty, is_noisy=like.is_noisy)
+            weight.delay()
             self.size_guards.append((formula, self._compiler.compile("size", formula, weight)))
 
     def focus_formula(self, concept: s.Concept) -> Formula:

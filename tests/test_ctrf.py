@@ -1,0 +1,84 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from corpora import facts_of, planted
+from scipy.special import logsumexp, softmax
+
+from regbayes import CTRFRegressor, RegBayesError, load
+from regbayes.inference.chains import Chains, chain_moments
+from regbayes.models.topics.features import build_chains
+
+RANDOM = np.random.default_rng(0)
+PAIRS = np.array([[1, 0.5], [0, 0], [1, 0], [1, 1], [0, 0]])
+CHAINS = Chains(
+    np.array([0, 5]), np.zeros(5, np.int32), np.array([0, 1, 0, 2, 1]), RANDOM.random((3, 2)), PAIRS
+)
+TILT, WEIGHTS = RANDOM.random((5, 3)), RANDOM.normal(size=8)
+TEXTS, _, _, SHARES = planted(200, length=30)
+RATING = SHARES @ [2, -2, 1, 0, 0]
+
+
+def compiled(weights):
+    marginal, moments = np.empty((5, 3)), np.empty(8)
+    return chain_moments(CHAINS, 0, weights, TILT, marginal, moments), marginal, moments
+
+
+def test_the_chain_equals_enumeration():
+    topics = np.array(list(product(range(3), repeat=5)))
+    by_word = np.einsum("nm,ank->amk", CHAINS.patterns[CHAINS.pattern], np.eye(3)[topics])
+    features = np.hstack([by_word.reshape(-1, 6), (topics[:, :-1] == topics[:, 1:]) @ PAIRS[:-1]])
+    logs = features @ WEIGHTS + np.log(TILT[range(5), topics]).sum(axis=1)
+    log_z, marginal, moments = compiled(WEIGHTS)
+    assert log_z == pytest.approx(logsumexp(logs))
+    np.testing.assert_allclose(marginal, np.einsum("a,ank->nk", softmax(logs), np.eye(3)[topics]))
+    np.testing.assert_allclose(moments, softmax(logs) @ features)
+
+
+def test_the_moments_are_the_gradient_of_log_z():
+    slopes = [
+        (compiled(WEIGHTS + h)[0] - compiled(WEIGHTS - h)[0]) / 2e-6 for h in 1e-6 * np.eye(8)
+    ]
+    np.testing.assert_allclose(compiled(WEIGHTS)[2], slopes, atol=1e-6)
+
+
+def test_without_pair_weights_tokens_are_independent_softmaxes():
+    logs = CHAINS.patterns[CHAINS.pattern] @ WEIGHTS[:6].reshape(2, 3) + np.log(TILT)
+    np.testing.assert_allclose(compiled(np.append(WEIGHTS[:6], [0, 0]))[1], softmax(logs, axis=1))
+
+
+def test_the_objective_never_rises_without_a_head():
+    objective = CTRFRegressor(5, C=0, max_iter=10, random_state=0).fit(TEXTS, RATING).objective_
+    assert (np.diff(objective) < 0).all()
+
+
+def test_the_papers_kinds_of_feature():
+    corpus = facts_of(["Good beds, not good food. Good and cheap"], tagger="auto")[1].corpus
+    chains, words, pairs = build_chains(
+        corpus, ["pos", "sentiment"], ["same_phrase"], {"up": ["GOOD"]}, {}
+    )
+    features = dict(zip(words, chains.patterns[chains.pattern].T.tolist(), strict=True))
+    assert features["lexicon: up"] == [1, 0, 0, 0, 0, 1, 0, 0]
+    assert features["negated: up"] == [0, 0, 0, 1, 0, 0, 0, 0]
+    assert features["ADJ"] == [1, 0, 0, 1, 0, 1, 0, 1]
+    assert pairs == ["constant", "same_phrase"]
+    assert chains.pair_features.T.tolist() == [[1, 1, 1, 1, 0, 1, 1, 0], [1, 0, 1, 1, 0, 0, 1, 0]]
+
+
+def test_it_predicts_saves_and_takes_features_of_the_users(tmp_path):
+    predicates = {"first": lambda token: token.word.startswith("t0")}
+    model = CTRFRegressor(
+        6, word_features=["first"], predicates=predicates, max_iter=15, random_state=0
+    )
+    model.fit(TEXTS[:150], RATING[:150])
+    assert model.score(TEXTS[150:], RATING[150:]) > 0.8
+    assert (
+        model.word_weights_.loc["first"].argmax()
+        == model.components_[:, model.vocabulary_["t0w0"]].argmax()
+    )
+    model.save(tmp_path / "m")
+    loaded = load(tmp_path / "m")
+    with pytest.raises(RegBayesError, match="no feature 'first'"):
+        loaded.predict(TEXTS)
+    loaded.set_params(predicates=predicates, n_jobs=1)
+    np.testing.assert_array_equal(loaded.predict(["", *TEXTS[:3]])[1:], model.predict(TEXTS)[:3])
