@@ -39,6 +39,7 @@ def test_frames_and_mappings():
         ("rule,rater,belief\npest,A,1\n", "Did you mean 'pets'"),
         ("rule,rater,belief\npets,A,1\npets,A,0\n", "'A' rates 'pets' twice"),
         ("rule,A\npets,90\n", "'A' in 'pets' is '90'"),
+        ("rule,rater,belief\n", "holds no beliefs"),
         ("a,b\n1,2\n", "needs the columns"),
     ],
 )

@@ -48,6 +48,7 @@ def test_every_format_gives_the_same_rows(name, tmp_path):
     [
         ("lines.txt", "one, a\r\n\r\nthree\u2028b\n", ["one, a", "", "three\u2028b"]),
         ("single.csv", 'text\none, a\n\n"three"\n', ["one, a", "", "three"]),
+        ("prose.csv", "text\none\nno, text\nthree\n", ["one", "no, text", "three"]),
         ("bare.tsv", 'n\ttext\n1\t"one\n2\t\n3\tthree" b\n', ['"one', "", 'three" b']),
     ],
 )

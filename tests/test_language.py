@@ -43,6 +43,7 @@ def test_every_statement_parses_and_prints_back():
     assert codebook.claims[1] == space
     assert Codebook(codebook.statements) == codebook
     assert Codebook("\ufeff" + EVERYTHING.replace("\n", "\r\n")) == codebook
+    assert Codebook(EVERYTHING.replace('"health care"', "“health care”")) == codebook
 
 
 @pytest.mark.parametrize(

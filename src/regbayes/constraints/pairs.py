@@ -54,7 +54,7 @@ class PairRule(CompiledRule):
         self._features, self._tokens = features, tokens
         premises, self._far = tables.premises, tables.kind[ELSEWHERE]
         self._counts: Floats = np.zeros((marks.n_classes, premises.shape[1]))
-        self._earlier_counts = self._counts
+        self._earlier_counts: Floats = self._counts
         self._zones = [z for z, kind in tables.kind.items() if z.side and (kind != self._far).any()]
         self._is_corpus_wide = bool(premises[np.unique(self._far)].any())
         own = np.unique([np.diag(self._far), np.diag(tables.kind[SELF])])

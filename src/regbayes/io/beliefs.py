@@ -24,7 +24,10 @@ def read_beliefs(given: Any, rules: Sequence[str]) -> Beliefs:
     parts = [] if given is None else given if isinstance(given, list | tuple) else [given]
     for place, part in enumerate(parts):
         source = str(part) if isinstance(part, str | os.PathLike) else "beliefs"
-        for rule, rater, cell in _entries(part, source, rules):
+        entries = list(_entries(part, source, rules))
+        if not entries and not isinstance(part, Mapping):
+            raise RegBayesError(f"{source} holds no beliefs.")
+        for rule, rater, cell in entries:
             if cell_text(cell).strip().lower() in NO_VALUE:
                 continue
             if (position := column_position(rule, rules)) is None:

@@ -36,7 +36,7 @@ def read_delimited(text: str, source: str, is_header: IsHeader) -> list[Row]:
         return []
     named = [(row, mark) for row, mark in tops if is_header(row.cells)]
     first = min(row.line for row, _ in named or tops)
-    wide = [(row, mark) for row, mark in named if len(row.cells) > 1]
+    wide = [(row, mark) for row, mark in named if _leads_a_table(row, mark, tops)]
     first = min((row.line for row, _ in wide), default=first)
     header, delimiter = max(
         ((row, mark) for row, mark in named or tops if row.line == first),
@@ -52,6 +52,12 @@ def read_delimited(text: str, source: str, is_header: IsHeader) -> list[Row]:
 def _top(text: str, delimiter: str) -> list[Row]:
     rows = islice(_parse(text[:1_000_000], delimiter, strict=False), HEADER_SEARCH)
     return [row for row in rows if any(cell.strip() for cell in row.cells)]
+
+
+def _leads_a_table(header: Row, delimiter: str, tops: list[tuple[Row, str]]) -> bool:
+    """Is it several cells wide, as most rows below it are? A line of prose with a comma is not."""
+    below = [len(x.cells) for x, mark in tops if mark == delimiter and x.line > header.line]
+    return len(header.cells) > 1 and 2 * below.count(len(header.cells)) > len(below)
 
 
 def _rows_of(text: str, delimiter: str, source: str, header: Row) -> list[Row]:

@@ -129,9 +129,9 @@ def _read_json(path: Path, what: str) -> pd.DataFrame:
     decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
     records: list[Any] = []
     is_array = text.lstrip().startswith("[")
-    for line, part in enumerate([text] if is_array else text.split("\n"), 1):
+    for line, part in enumerate([text] if is_array else io.StringIO(text, newline=None), 1):
         try:
-            found = decode(part) if is_array else [decode(part)] if part.strip() else []
+            found = decode(part) if is_array else [decode(part.rstrip())] if part.strip() else []
         except (json.JSONDecodeError, RecursionError) as error:
             line += getattr(error, "lineno", 1) - 1
             problem = getattr(error, "msg", "nested too deeply")

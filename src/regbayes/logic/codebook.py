@@ -229,7 +229,9 @@ def _rule_text(rules: Any) -> tuple[str, str]:
     if rules is None or isinstance(rules, Codebook):
         return ("", "") if rules is None else (str(rules), rules._source)
     if isinstance(rules, os.PathLike) or (isinstance(rules, str) and _looks_like_path(rules)):
-        return _unix_lines(read_text(Path(rules), "rule file")), Path(rules).name
+        if not (text := read_text(Path(rules), "rule file")).strip():
+            raise RegBayesError(f"The rule file {rules} is empty.")
+        return _unix_lines(text), Path(rules).name
     if isinstance(rules, str):
         return textwrap.dedent(_unix_lines(rules)), ""
     if isinstance(rules, Mapping):

@@ -16,6 +16,7 @@ from regbayes.logic import statements as s
 from regbayes.logic.mistakes import Mistake, explain_syntax, located_error
 
 MAX_DEPTH = 50
+_CURLY_QUOTES = regex.compile(r'("[^"\n]*"|`[^`\n]*`)|[“„]([^"“”\n]*)[”“]')
 _QUOTED_OR_COMMENT = regex.compile(r'(?m)"[^"\n]*"|`[^`\n]*`|((?:^#|(?<=\s)#(?!\S)).*)')
 _RELATIONS = {
     "same_document": "i, j",
@@ -30,7 +31,8 @@ _KINDS: dict[str, Any] = {
 
 def parse(text: str, source: str = "") -> list[s.Statement]:
     """The statements of a rule file whose lines end in "\\n". `source` names it in errors."""
-    code = _QUOTED_OR_COMMENT.sub(lambda match: " " * len(match[0]) if match[1] else match[0], text)
+    code = _CURLY_QUOTES.sub(lambda match: match[1] or f'"{match[2]}"', text)
+    code = _QUOTED_OR_COMMENT.sub(lambda match: " " * len(match[0]) if match[1] else match[0], code)
     try:
         statements: Any = _parser().parse(code)
     except Mistake as mistake:
