@@ -1,8 +1,7 @@
 """Links, formulas, raters and sentence rules on real corpora. All panels are simulated."""
 
-import multiprocessing
+import tracemalloc
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -67,27 +66,24 @@ def ohsumed(data):
     show("From text to fitted model", times, 2)
 
 
-def peak_megabytes():
-    """Linux only. Unlike `getrusage`, it does not start from the parent's peak."""
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-
-
-def time_and_memory(data, n_documents):
-    texts, rules = read_set(data, "ohsumed").text, CODEBOOKS / "ohsumed_sentences.rules"
-    texts = texts.sample(n_documents, random_state=0)
-    fit(texts[:300], 50, rules, max_iter=45)
-    before = peak_megabytes()
-    _, seconds = timed(fit, texts, 50, rules, max_iter=80, tol=0)
-    growth = peak_megabytes() - before
-    return {"documents": n_documents, "seconds": seconds, "added MB": growth}
-
-
 def scaling(data):
-    """Each size in a process of its own, so that its peak memory is its own."""
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        rows = pd.DataFrame([pool.apply(time_and_memory, (data, n)) for n in (3_400, 34_000)])
-    rows.loc[2] = rows.iloc[1] / rows.iloc[0]
-    show("ohsumed with all rules, 80 sweeps: a tenth, the whole, and their ratio", rows, 1)
+    texts, rules, rows = read_set(data, "ohsumed").text, CODEBOOKS / "ohsumed_sentences.rules", []
+    fit(texts[:300], 50, rules, max_iter=45)
+    for n in (3_400, 34_000):
+        sample = texts.sample(n, random_state=0)
+        _, seconds = timed(fit, sample, 50, rules, max_iter=60, tol=0)
+        tracemalloc.start()  # it slows the fit, so this is another
+        fit(sample, 50, rules, max_iter=42, tol=0)
+        rows.append(
+            {
+                "documents": n,
+                "seconds": seconds,
+                "peak MB": tracemalloc.get_traced_memory()[1] / 1e6,
+            }
+        )
+        tracemalloc.stop()
+    rows.append(dict(pd.Series(rows[1]) / pd.Series(rows[0])))
+    show("ohsumed with all rules, 60 sweeps: a tenth, the whole, and their ratio", rows, 1)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ variable to an interval of positions, so most joins are two binary searches a ro
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,6 +77,8 @@ class Facts:
         self.predicates = predicates or {}
         self.corpus, self.tokens, self.matcher = corpus, corpus.tokens, matcher
         self._documents: dict[f.Meta, Bools] = {}
+        self.memo: dict[Hashable, Any] = {}
+        """Results that several rules may share."""
         self.reset_budget()
 
     def reset_budget(self) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from regbayes._arrays import union
-from regbayes.constraints.observed import Facts, Rows
-from regbayes.constraints.tables import classify, evaluate, maximal
+from regbayes.constraints.observed import Facts
+from regbayes.constraints.sites import Query, Scope, reading_of
+from regbayes.constraints.tables import evaluate, maximal
 from regbayes.constraints.weights import Weight
-from regbayes.constraints.witnesses import Scope, Terms, WitnessRule
+from regbayes.constraints.witnesses import Terms, WitnessRule
 from regbayes.constraints.zones import ELSEWHERE, SELF, Zone, zones_beside
 from regbayes.logic import formulas as f
 from regbayes.logic.clauses import Clauses, all_of, any_of, conjuncts, possibly
@@ -35,21 +35,15 @@ def compile_witness(
     scope, counts_itself = found
 
     tests = [test for _, test in split.values()]
-    witnesses = facts.select(other, any_of(map(possibly, tests)))
-    positions = union(facts.select(subject, clauses.guard), witnesses)
-    rows = Rows(len(positions), {subject: positions, other: positions})
+    guards = (subject, clauses.guard), (other, any_of(map(possibly, tests)))
     parts = maximal([*clauses.formulas, *tests], _is_observed_or_quantified)
-    observed = [part for part in parts if f.is_observed(part)]
-    values = [facts.truth(part, rows) for part in observed]
-    label, first = classify([*values, facts.corpus.words(positions) >= 0], rows.size)
-    if len(first) * len(clauses.cases) * n_topics > MAX_TABLE_SIZE:
+    reading = reading_of(Query(scope, guards, tuple(filter(f.is_observed, parts))), facts)
+    if reading.n_classes * len(clauses.cases) * n_topics > MAX_TABLE_SIZE:
         return None
 
-    known: dict[f.Formula, object] = {
-        x: v[first, None] for x, v in zip(observed, values, strict=True)
-    }
+    known = reading.truth
     topics = dict.fromkeys([subject, other], np.arange(n_topics))
-    terms = Terms(*np.zeros((5, len(first), len(clauses.cases), n_topics)))
+    terms = Terms(*np.zeros((5, reading.n_classes, len(clauses.cases), n_topics)))
     for t, (clause, own) in enumerate(zip(clauses.cases, quantifiers, strict=True)):
         is_witness = evaluate(split[own[0]][1] if own else f.FALSE, known, topics)
         terms.witness[:, t] = is_witness
@@ -61,7 +55,7 @@ def compile_witness(
                 evaluate(x, {**known, **dict.fromkeys(own, exists)}, topics) for x in clause
             )
             premises[:, t], held[:, t] = met, met & holds
-    rule = WitnessRule(weight, terms, scope, positions, label, facts.corpus)
+    rule = WitnessRule(weight, terms, reading)
     rule.is_portable = is_local(clauses.formulas)
     return rule
 

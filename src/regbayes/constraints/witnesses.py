@@ -13,30 +13,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from regbayes._lanes import padded
-from regbayes._types import Floats, Ints
+from regbayes._types import Floats
 from regbayes.constraints import witness_kernels as kernels
-from regbayes.constraints.contract import Constraint, Coupling, Posterior, Potentials
+from regbayes.constraints.contract import Constraint, Posterior, Potentials
 from regbayes.constraints.rule import CompiledRule
+from regbayes.constraints.sites import Reading
 from regbayes.constraints.weights import Weight
-from regbayes.constraints.zones import Zone
-from regbayes.corpus.corpus import Corpus
-from regbayes.corpus.shards import Shard, even_ranges
 
 Result = TypeVar("Result")
-_CHUNK_TOKENS = 4096
 _MANY_TOKENS, _PERIOD = 500_000, 4
-
-
-class Scope(NamedTuple):
-    """How far a token looks each way: a zone that begins beside it, with `far` 0 if not at all."""
-
-    left: Zone
-    right: Zone
 
 
 class Terms(NamedTuple):
@@ -52,17 +41,8 @@ class Terms(NamedTuple):
 class WitnessRule(CompiledRule):
     method = "counts in a scope"
 
-    def __init__(
-        self,
-        weight: Weight,
-        terms: Terms,
-        scope: Scope,
-        positions: Ints,
-        label: Ints,
-        corpus: Corpus,
-    ) -> None:
-        self.weight, self.terms, self.scope = weight, terms, scope
-        self.positions, self.label, self.corpus = positions, label, corpus
+    def __init__(self, weight: Weight, terms: Terms, reading: Reading) -> None:
+        self.weight, self.terms, self.reading = weight, terms, reading
         premises = np.stack([terms.premises_with.sum(axis=1), terms.premises_without.sum(axis=1)])
         self.is_matched = bool(premises.any())
         self.can_be_emptied = bool((premises != premises[:1, :, :1]).any())
@@ -76,10 +56,6 @@ class WitnessRule(CompiledRule):
     def sums(self, posterior: Posterior) -> Floats:
         return self._alone.sums(posterior)
 
-    def reads_like(self, other: WitnessRule) -> bool:
-        same_sites = np.array_equal(self.positions, other.positions)
-        return self.scope == other.scope and same_sites and np.array_equal(self.label, other.label)
-
 
 class WitnessBatch(Constraint):
     """Rules that read the same tokens in the same scope, computed in one pass over psi.
@@ -88,7 +64,7 @@ class WitnessBatch(Constraint):
     """
 
     def __init__(self, rules: Sequence[WitnessRule]) -> None:
-        self.rules, lead = rules, rules[0]
+        self.rules, self._reading = rules, rules[0].reading
         self._owner = np.repeat(np.arange(len(rules)), [x.terms.witness.shape[1] for x in rules])
         self._terms = Terms(
             *(np.concatenate(x, axis=1) for x in zip(*(r.terms for r in rules), strict=True))
@@ -97,31 +73,21 @@ class WitnessBatch(Constraint):
         self._topics = np.flatnonzero((tables != tables[..., -1:]).any(axis=(0, 1, 2)))
         self._n_terms = len(self._owner) + 1
         self._miss = self._by_feature(1 - self._with_last_term(self._terms.witness, 0.0))
-        self._sites: WeakKeyDictionary[Shard, tuple[kernels.Sites, list[slice]]] = (
-            WeakKeyDictionary()
-        )
-
-        tokens, self.private = lead.corpus.tokens, lead.corpus.only_modelled(lead.positions)
+        self.private, self.coupling = self._reading.modelled, self._reading.coupling
         self.private_width = int(self._topics.max(initial=0)) + 1
-        in_sentence = all(zone.in_sentence or not zone.far for zone in lead.scope)
-        self._unit = (
-            tokens.sentence if in_sentence and tokens.sentence is not None else tokens.document
-        )
-        self.coupling = Coupling(
-            self.private, self._unit[self.private], np.arange(len(self.private))
-        )
         self.period = _PERIOD if len(self.private) > _MANY_TOKENS else 1
 
     def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
         if not any(rule.weight.value for rule in self.rules):
             return
-        accompanied, alone = (
-            np.concatenate([rule.gain(*pair(rule.terms)) for rule in self.rules], axis=1)
-            for pair in (
-                lambda x: (x.premises_with, x.held_with),
-                lambda x: (x.premises_without, x.held_without),
+        gains = [
+            (
+                x.gain(x.terms.premises_with, x.terms.held_with),
+                x.gain(x.terms.premises_without, x.terms.held_without),
             )
-        )
+            for x in self.rules
+        ]
+        accompanied, alone = np.concatenate(gains, axis=2)
         as_subject = self._with_last_term(alone - accompanied, accompanied.sum(axis=1))
         as_witness = self._with_last_term(-self._terms.witness, 0.0)
         stake, by_topic = self._by_feature(as_subject), self._by_topic(as_subject, as_witness)
@@ -170,9 +136,7 @@ class WitnessBatch(Constraint):
         function: Callable[[kernels.Sites, slice, Floats, Floats], Result],
     ) -> list[Result]:
         """Call `function(sites, part, 1 - b, Q)` on a few whole scopes at a time."""
-        if posterior.shard not in self._sites:
-            self._sites[posterior.shard] = self._lay_out(posterior.shard)
-        sites, parts = self._sites[posterior.shard]
+        sites, parts = self._reading.sites(posterior.shard)
 
         def call(part: slice) -> Result:
             miss = kernels.mix(
@@ -184,27 +148,6 @@ class WitnessBatch(Constraint):
             )
 
         return posterior.threads.map(call, parts)
-
-    def _lay_out(self, shard: Shard) -> tuple[kernels.Sites, list[slice]]:
-        lead = self.rules[0]
-        corpus, (left, right) = lead.corpus, lead.scope
-        edges = corpus.tokens.document_start[[shard.documents.start, shard.documents.stop]]
-        inside = slice(*np.searchsorted(lead.positions, edges))
-        positions, place = lead.positions[inside], np.arange(inside.stop - inside.start)
-        cell, modelled = np.full(len(positions), -1, dtype=np.int32), corpus.words(positions) >= 0
-        cell[modelled] = shard.cells_of(positions[modelled])
-
-        def reach(before: Zone, after: Zone) -> Ints:
-            start = np.searchsorted(positions, before.interval(corpus.tokens, positions)[0])
-            stop = np.searchsorted(positions, after.interval(corpus.tokens, positions)[1])
-            return np.array([place - start, stop - place - 1], dtype=np.int32)
-
-        sees = reach(left, right)
-        seen_by = sees if left == right.mirrored() else reach(right.mirrored(), left.mirrored())
-        starts = np.append(np.flatnonzero(np.diff(self._unit[positions], prepend=-1)), len(cell))
-        ranges = even_ranges(starts, len(cell) // _CHUNK_TOKENS + 1)
-        parts = [slice(int(starts[x.start]), int(starts[x.stop])) for x in ranges]
-        return kernels.Sites(cell, lead.label[inside].astype(np.int32), sees, seen_by), parts
 
     @staticmethod
     def _with_last_term(table: Floats, last: Floats | float) -> Floats:
@@ -227,9 +170,9 @@ class WitnessBatch(Constraint):
 
 def batched(rules: Sequence[Constraint]) -> list[Constraint]:
     """The same constraints, with witness rules gathered into as few passes as possible."""
-    batches: list[list[WitnessRule]] = []
+    batches: dict[Reading, list[WitnessRule]] = {}
     for rule in rules:
         if isinstance(rule, WitnessRule):
-            batch = next((x for x in batches if x[0].reads_like(rule)), None)
-            batches.append([rule]) if batch is None else batch.append(rule)
-    return [*(x for x in rules if not isinstance(x, WitnessRule)), *map(WitnessBatch, batches)]
+            batches.setdefault(rule.reading, []).append(rule)
+    others = [rule for rule in rules if not isinstance(rule, WitnessRule)]
+    return [*others, *map(WitnessBatch, batches.values())]

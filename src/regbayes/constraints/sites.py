@@ -1,0 +1,92 @@
+"""The tokens that a witness rule reads, and which of them each can see."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from regbayes._arrays import union
+from regbayes._types import Ints
+from regbayes.constraints.contract import Coupling
+from regbayes.constraints.observed import Facts, Rows
+from regbayes.constraints.tables import classify
+from regbayes.constraints.witness_kernels import Sites
+from regbayes.constraints.zones import Zone
+from regbayes.corpus.shards import Shard, even_ranges
+from regbayes.logic.formulas import Formula
+
+_CHUNK_TOKENS = 4096
+
+
+class Scope(NamedTuple):
+    """How far a token looks each way: a zone that begins beside it, with `far` 0 if not at all."""
+
+    left: Zone
+    right: Zone
+
+
+class Query(NamedTuple):
+    """All that decides which tokens a rule reads, and how they are classed."""
+
+    scope: Scope
+    guards: tuple[tuple[str, Formula], ...]
+    """For the subject and the witness: the variable, and what its tokens must satisfy."""
+    observed: tuple[Formula, ...]
+
+
+class Reading:
+    """A query's tokens. Rules with the same query share one, and can then share a pass over psi."""
+
+    def __init__(self, query: Query, facts: Facts) -> None:
+        self._scope, self._corpus, tokens = query.scope, facts.corpus, facts.tokens
+        self._positions = union(*(facts.select(*guard) for guard in query.guards))
+        rows = Rows(len(self._positions), {name: self._positions for name, _ in query.guards})
+        values = [facts.truth(part, rows) for part in query.observed]
+        is_modelled = facts.corpus.words(self._positions) >= 0
+        label, first = classify([*values, is_modelled], rows.size)
+        self._label, self.n_classes = label.astype(np.int32), len(first)
+        self.truth = {x: v[first, None] for x, v in zip(query.observed, values, strict=True)}
+
+        self.modelled = self._positions[is_modelled]
+        in_sentence = all(zone.in_sentence or not zone.far for zone in query.scope)
+        self._unit = (
+            tokens.sentence if in_sentence and tokens.sentence is not None else tokens.document
+        )
+        self.coupling = Coupling(
+            self.modelled, self._unit[self.modelled], np.arange(len(self.modelled))
+        )
+        self._sites: WeakKeyDictionary[Shard, tuple[Sites, list[slice]]] = WeakKeyDictionary()
+
+    def sites(self, shard: Shard) -> tuple[Sites, list[slice]]:
+        """The shard's part of the tokens, and ranges of it that hold whole scopes."""
+        if shard not in self._sites:
+            self._sites[shard] = self._lay_out(shard)
+        return self._sites[shard]
+
+    def _lay_out(self, shard: Shard) -> tuple[Sites, list[slice]]:
+        corpus, (left, right) = self._corpus, self._scope
+        edges = corpus.tokens.document_start[[shard.documents.start, shard.documents.stop]]
+        inside = slice(*np.searchsorted(self._positions, edges))
+        positions, place = self._positions[inside], np.arange(inside.stop - inside.start)
+        cell, modelled = np.full(len(positions), -1, dtype=np.int32), corpus.words(positions) >= 0
+        cell[modelled] = shard.cells_of(positions[modelled])
+
+        def reach(before: Zone, after: Zone) -> Ints:
+            start = np.searchsorted(positions, before.interval(corpus.tokens, positions)[0])
+            stop = np.searchsorted(positions, after.interval(corpus.tokens, positions)[1])
+            return np.array([place - start, stop - place - 1], dtype=np.int32)
+
+        sees = reach(left, right)
+        seen_by = sees if left == right.mirrored() else reach(right.mirrored(), left.mirrored())
+        starts = np.append(np.flatnonzero(np.diff(self._unit[positions], prepend=-1)), len(cell))
+        ranges = even_ranges(starts, len(cell) // _CHUNK_TOKENS + 1)
+        parts = [slice(int(starts[x.start]), int(starts[x.stop])) for x in ranges]
+        return Sites(cell, self._label[inside], sees, seen_by), parts
+
+
+def reading_of(query: Query, facts: Facts) -> Reading:
+    if query not in facts.memo:
+        facts.memo[query] = Reading(query, facts)
+    return facts.memo[query]
