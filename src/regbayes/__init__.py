@@ -25,6 +25,11 @@ if TYPE_CHECKING:
         Topics,
         WordList,
     )
+    from regbayes.models.latent.harmonium import MaxMarginHarmonium
+    from regbayes.models.latent.infinite_svm import InfiniteSVM
+    from regbayes.models.latent.latent_svm import InfiniteLatentSVM
+    from regbayes.models.latent.multi_task import MultiTaskInfiniteLatentSVM
+    from regbayes.models.latent.upstream import UpstreamSceneClassifier
     from regbayes.models.margin.graphs import Graph
     from regbayes.models.margin.maxendnet import MaxEnDNet
     from regbayes.models.margin.med import MEDClassifier
@@ -53,12 +58,16 @@ __all__ = [
     "Group",
     "Ignore",
     "Inclusion",
+    "InfiniteLatentSVM",
+    "InfiniteSVM",
     "LogicLDA",
     "MEDClassifier",
     "MaxEnDNet",
+    "MaxMarginHarmonium",
     "MedLDAClassifier",
     "MedLDARegressor",
     "ModelFileError",
+    "MultiTaskInfiniteLatentSVM",
     "MustLink",
     "PoMEN",
     "RegBayesError",
@@ -68,6 +77,7 @@ __all__ = [
     "RuleError",
     "Seed",
     "Topics",
+    "UpstreamSceneClassifier",
     "WordList",
     "load",
     "read_fold_all",
@@ -94,6 +104,11 @@ _HOMES = {
     "MaxEnDNet": "models.margin.maxendnet",
     "Graph": "models.margin.graphs",
     "PoMEN": "models.margin.pomen",
+    "MaxMarginHarmonium": "models.latent.harmonium",
+    "InfiniteSVM": "models.latent.infinite_svm",
+    "InfiniteLatentSVM": "models.latent.latent_svm",
+    "MultiTaskInfiniteLatentSVM": "models.latent.multi_task",
+    "UpstreamSceneClassifier": "models.latent.upstream",
     "load": "models.saving",
 }
 

@@ -1,0 +1,1 @@
+"""Models that learn latent structure and a max-margin predictor on it together."""

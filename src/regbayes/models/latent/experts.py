@@ -1,0 +1,122 @@
+"""Inference for the infinite SVM: a mixture's shares, pulled by its experts and by link rules.
+
+The score sum_t R_it F_t(x_i) is linear in the features R_i (x) x_i, so all the experts are one
+problem for the dual solver.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax, xlogy
+from sklearn.cluster import kmeans_plusplus
+from sklearn.metrics import pairwise_distances_argmin
+
+from regbayes._types import Floats
+from regbayes.models.latent import links
+from regbayes.models.latent.base import ROUND_PASSES
+from regbayes.models.latent.mixture import Gate, fit_gate
+from regbayes.solvers import dual
+from regbayes.solvers.losses import Loss
+
+_NEGLIGIBLE = 1e-8  # of a share; dropping these makes the features sparse
+_KMEANS_ROUNDS = 20
+
+
+@dataclass
+class Experts:
+    basis: Floats
+    """The rows with a constant, or their kernel matrix."""
+    is_kernel: bool
+    loss: Loss
+    rng: np.random.Generator
+
+    def solve(
+        self, shares: Floats, start: dual.Solution | None, max_passes: int = ROUND_PASSES
+    ) -> dual.Solution:
+        shares = np.where(shares > _NEGLIGIBLE, shares, 0)
+        if self.is_kernel:
+            solve, design = dual.solve_kernel, (shares @ shares.T) * self.basis
+        else:
+            features = shares[:, :, None] * self.basis[:, None, :]
+            solve, design = dual.solve, features.reshape(len(shares), -1)  # type: ignore[assignment]
+        warm = None if start is None else start.multipliers
+        return solve(design, self.loss, rng=self.rng, start=warm, max_passes=max_passes)
+
+    def coefficients(self, shares: Floats, solution: dual.Solution) -> Floats:
+        """Components by classes by columns of the basis."""
+        per_row = shares.T[:, None, :] * solution.multipliers.T
+        return per_row if self.is_kernel else per_row @ self.basis
+
+    def pull(self, shares: Floats, solution: dual.Solution) -> Floats:
+        """Minus the slope of the solver's optimum in the shares: sum_y A_iy F_ity."""
+        scores = np.tensordot(self.coefficients(shares, solution), self.basis, (2, 1))
+        return np.einsum("tyi,iy->it", scores, solution.multipliers)
+
+
+class State(NamedTuple):
+    shares: Floats
+    gate: Gate
+    logits: Floats
+    solution: dual.Solution | None
+    objective: float
+
+
+@dataclass
+class Mixture:
+    X: Floats
+    """What the gate sees."""
+    concentration: float
+    rules: list[links.Link]
+    penalty: float
+    experts: Experts | None = None
+
+    def start(self, n_components: int, rng: np.random.Generator) -> State:
+        """k-means, some of whose seeds are must-linked groups. The largest cluster is first."""
+        seed = int(rng.integers(2**31))
+        centres = kmeans_plusplus(self.X, n_components, random_state=seed)[0]
+        groups = [self.X[rule.rows].mean(axis=0) for rule in self.rules if rule.sign > 0]
+        if n_seeded := min(len(groups), int(rng.integers(2 * n_components)), n_components):
+            centres[-n_seeded:] = kmeans_plusplus(np.array(groups), n_seeded, random_state=seed)[0]
+        for _ in range(_KMEANS_ROUNDS):
+            shares = np.eye(n_components)[pairwise_distances_argmin(self.X, centres)]
+            sizes = shares.sum(axis=0)[:, None]
+            centres = np.where(sizes > 0, shares.T @ self.X / np.maximum(sizes, 1), centres)
+        return self.evaluate(shares[:, np.argsort(-sizes[:, 0], kind="stable")])
+
+    def evaluate(self, shares: Floats, start: dual.Solution | None = None) -> State:
+        gate, objective = fit_gate(self.X, shares, self.concentration)
+        logits = gate.log_joint(self.X)
+        objective += float(np.sum(xlogy(shares, shares) - shares * logits))
+        objective += self.penalty * sum(rule.shortfall(shares) for rule in self.rules)
+        solution = self.experts.solve(shares, start) if self.experts else None
+        objective += solution.objective if solution else 0
+        return State(shares, gate, logits, solution, objective)
+
+    def propose(self, state: State) -> Callable[[float], State]:
+        logits = state.logits
+        if self.experts and state.solution:
+            logits = logits + self.experts.pull(state.shares, state.solution)
+        logits = logits + links.potentials(self.rules, logits, self.penalty)
+        goal = softmax(logits, axis=1)
+        return lambda step: self.evaluate((1 - step) * state.shares + step * goal, state.solution)
+
+    def drop_spare(self, state: State) -> State:
+        """Empty components, the smallest first, wherever that lowers J.
+
+        Mean field alone leaves a cluster split for hundreds of rounds.
+        """
+        for component in reversed(range(state.shares.shape[1])):
+            is_used = state.shares.sum(axis=0) > 0.5
+            if is_used[component] and is_used.sum() > 1:
+                logits = state.logits.copy()
+                logits[:, component] = -np.inf
+                shares = softmax(logits, axis=1)
+                trial = self.evaluate(shares[:, np.argsort(-shares.sum(axis=0), kind="stable")])
+                for _ in range(3):
+                    trial = self.propose(trial)(1.0)
+                state = min(state, trial, key=lambda x: x.objective)
+        return state

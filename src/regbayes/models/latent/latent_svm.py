@@ -1,0 +1,155 @@
+"""The infinite latent SVM."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from regbayes._types import Floats
+from regbayes.io.progress import Progress
+from regbayes.models import parameters
+from regbayes.models.latent import base, sizing
+from regbayes.models.latent.buffet import Buffet
+from regbayes.models.latent.factors import Classifier, FactorModel, Factors
+from regbayes.models.latent.targets import read_targets
+from regbayes.models.margin.common import positive
+from regbayes.solvers.guard import descend
+
+
+class InfiniteLatentSVM(base.LatentTransformer):
+    """Binary latent features from an Indian buffet, and a classifier on them (Zhu et al. 2011).
+
+    A row is the sum of the features that it has, plus noise. The data choose how many features
+    there are, and the labels then reshape them. `transform` gives each one's probability.
+
+    >>> X = [[0, 0.1], [0.1, 0], [0, 0], [5, 5.1], [5.1, 5], [5, 5]]
+    >>> model = InfiniteLatentSVM(random_state=0).fit(X, list("aaabbb"))
+    >>> model.predict([[5, 4.9]]).tolist()
+    ['b']
+
+    Args:
+        n_components: the truncation: at most this many features.
+        C, margin: the price of slack, and the score by which a label should win.
+        concentration: the buffet's alpha, the features per row that the prior expects.
+        feedback: let the labels move the features. False is the two-stage baseline.
+        passthrough: the classifier sees the scaled inputs as well as the features.
+        scale: "common" keeps the ratios of the inputs, and "each" standardises each.
+        max_iter, tol: the most rounds of a stage, and the relative gain at which it ends.
+        verbose: show progress on standard error.
+
+    Attributes:
+        n_components_: the features in use.
+        components_, offset_: in the units of X, a row is about `offset_ + z @ components_`.
+        coef_, intercept_: the classifier's posterior mean, with a row per class. With
+            `passthrough`, the inputs' columns follow the features'.
+        classes_: the labels.
+        history_, n_iter_: the objective before and after each round of the last stage, and
+            the number of those rounds.
+    """
+
+    _loadings: Floats
+    _variances: Floats
+    _log_odds: Floats
+    _frequencies: Floats
+
+    def __init__(
+        self,
+        n_components: int = 50,
+        *,
+        C: float = 1.0,
+        margin: float = 4.0,
+        concentration: float = 3.0,
+        feedback: bool = True,
+        passthrough: bool = False,
+        scale: str = "common",
+        max_iter: int = 30,
+        tol: float = 1e-4,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.C = C
+        self.margin = margin
+        self.concentration = concentration
+        self.feedback = feedback
+        self.passthrough = passthrough
+        self.scale = scale
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """A label may be None or NaN: its row then shapes the features alone."""
+        rng = self._begin_fit()
+        X = validate_data(self, X, dtype=np.float64)
+        self._targets, labels = read_targets(y, len(X))
+        self._centre, self._spread = base.centre_and_spread(X, self.scale)
+        X = (X - self._centre) / self._spread
+        model = FactorModel(X, Buffet(self.n_components, self.concentration))
+        classify = Classifier(self._fixed(X), self._targets.loss(labels, self.C, self.margin), rng)
+
+        with Progress(self.verbose) as progress:
+            progress.stage("Choosing the features")
+            state = sizing.search(model, rng)
+            state, history = descend(state, model.propose, self.max_iter, self.tol)
+            if self.feedback:
+                progress.stage("Feeding the labels back")
+                model.classify, report = classify, progress.sweeps(self.max_iter, self.tol)
+                state = model.evaluate(state.shares)
+                state, history = descend(state, model.propose, self.max_iter, self.tol, report)
+            unseen = state.factors.infer(X)  # as new rows will be: without their labels
+            solution = base.warn_if_unsolved(classify(unseen, state.solution, base.LAST_PASSES))
+        self._loadings, self._variances, noise, self._log_odds, self._frequencies = state.factors
+        self._noise = np.array(noise)
+        self.coef_, self.intercept_ = solution.weights[:, :-1].copy(), solution.weights[:, -1]
+        self.history_ = np.array(history)
+        return self
+
+    @property
+    def n_components_(self) -> int:
+        return len(self._log_odds)
+
+    @property
+    def components_(self) -> Floats:
+        return self._loadings[:-1] * self._spread
+
+    @property
+    def offset_(self) -> Floats:
+        return self._centre + self._loadings[-1] * self._spread
+
+    def _check_parameters(self) -> None:
+        for name in ("n_components", "max_iter"):
+            parameters.whole_number(name, getattr(self, name), 1)
+        for name in ("C", "margin", "concentration"):
+            positive(name, getattr(self, name))
+        parameters.number("tol", self.tol, 0)
+        self._check_flags("feedback", "passthrough")
+
+    def _read(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return (validate_data(self, X, dtype=np.float64, reset=False) - self._centre) / self._spread
+
+    def _infer(self, X: Floats) -> Floats:
+        prior = self._log_odds, self._frequencies
+        return Factors(self._loadings, self._variances, float(self._noise), *prior).infer(X)
+
+    def _fixed(self, X: Floats) -> Floats:
+        return base.with_constant(X if self.passthrough else X[:, :0])
+
+    def _features(self, X: Any) -> Floats:
+        """The probability that each row has each feature."""
+        return self._infer(self._read(X))
+
+    def _scores(self, X: Any) -> Floats:
+        X = self._read(X)
+        return np.hstack([self._infer(X), self._fixed(X)[:, :-1]]) @ self.coef_.T + self.intercept_
+
+    def _layout(self) -> dict[str, str]:
+        scaling = {"_centre": "D", "_spread": "D"}
+        factors = {"_loadings": "K+1 D", "_variances": "K+1", "_noise": ""}
+        prior = {"_log_odds": "K", "_frequencies": "K"}
+        classifier = {"coef_": "Y K+D" if self.passthrough else "Y K", "intercept_": "Y"}
+        return scaling | prior | factors | classifier

@@ -1,0 +1,107 @@
+"""What a latent model predicts: classes, several yes-or-no labels, or numbers."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from regbayes._types import Floats
+from regbayes.errors import RegBayesError
+from regbayes.models.margin.common import check_classes
+from regbayes.models.saving import plain
+from regbayes.solvers import losses
+
+
+class Targets(NamedTuple):
+    """How to turn scores back into what y held."""
+
+    kind: str
+    """One of "classes", "labels", "value" and "values"."""
+    classes: np.ndarray
+    centre: Floats
+    spread: Floats
+    """Per output. Numbers are standardised for the solver."""
+
+    def loss(self, coded: np.ndarray, C: float, margin: float, epsilon: float = 0.0) -> losses.Loss:
+        if self.kind == "classes":
+            return losses.crammer_singer(coded, len(self.classes), C, margin)
+        if self.kind == "labels":
+            return losses.hinge(coded, C, margin)
+        return losses.insensitive(coded, C, epsilon)
+
+    def decode(self, scores: Floats) -> np.ndarray:
+        if self.kind == "classes":
+            return self.classes[scores.argmax(axis=1)]
+        if self.kind == "labels":
+            return (scores > 0).astype(int)
+        values = self.centre + self.spread * scores
+        return values[:, 0] if self.kind == "value" else values
+
+    def export(self) -> dict[str, Any]:
+        return plain({**self._asdict(), "classes_are_objects": self.classes.dtype == object})
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any]) -> Targets:
+        kind = saved["kind"]
+        classes = np.array(saved["classes"], object if saved["classes_are_objects"] else None)
+        centre, spread = np.array([saved["centre"], saved["spread"]], float)
+        is_whole = classes.shape == centre.shape == (len(centre),) and np.isfinite(centre + spread)
+        if kind not in ("classes", "labels", "value", "values") or not np.all(is_whole):
+            raise ValueError("it does not describe its targets")
+        return cls(kind, classes, centre, spread)
+
+
+def read_targets(
+    y: Any, n_rows: int, regression: bool = False, several: bool = False
+) -> tuple[Targets, np.ndarray]:
+    """Returns y in the form that `Targets.loss` takes. None and NaN are missing labels.
+
+    With `several`, y may have a column per output.
+    """
+    if y is None:
+        raise RegBayesError("This model requires y to be passed, but the target y is None.")
+    array = np.asarray(y)
+    if array.dtype.kind in "US" and isinstance(y, list | tuple) and pd.isna(list(y)).any():
+        array = np.array(y, object)  # or NaN would become the class "nan"
+    has_columns = several and array.ndim == 2 and (regression or array.shape[1] > 1)
+    array = array if has_columns else column_or_1d(array, warn=True)
+    if len(array) != n_rows:
+        raise RegBayesError(f"X has {n_rows} rows, but y has {len(array)}.")
+    known = ~pd.isna(array)
+    if not known.any(axis=0).all():
+        raise RegBayesError("Input y contains NaN or None throughout a column, so no label.")
+    if not (regression or has_columns):
+        return _classes(array, known)
+    columns = np.where(known, array, np.nan).reshape(n_rows, -1)
+    numbers = check_array(columns, dtype=float, ensure_all_finite="allow-nan", input_name="y")
+    outputs = np.arange(numbers.shape[1])
+    if regression:
+        centre, spread = np.nanmean(numbers, axis=0), np.nanstd(numbers, axis=0)
+        spread[spread == 0] = 1
+        kind = "values" if has_columns else "value"
+        return Targets(kind, outputs, centre, spread), (numbers - centre) / spread
+    if not np.isin(numbers[known], (0, 1)).all():
+        raise RegBayesError(
+            "A y with several columns holds 0, 1 or NaN. To predict numbers, set regression=True."
+        )
+    return _unscaled("labels", outputs), np.nan_to_num(2 * numbers - 1)
+
+
+def _classes(y: np.ndarray, known: np.ndarray) -> tuple[Targets, np.ndarray]:
+    given = y[known]
+    if given.dtype == object and not known.all():  # None makes objects of numbers
+        given = pd.Series(given).infer_objects().to_numpy()
+    check_array(given, ensure_2d=False, dtype=None, input_name="y")
+    check_classification_targets(given)
+    labels = np.full(len(y), -1)
+    classes, labels[known] = np.unique(given, return_inverse=True)
+    check_classes(classes)
+    return _unscaled("classes", classes), labels
+
+
+def _unscaled(kind: str, classes: np.ndarray) -> Targets:
+    return Targets(kind, classes, np.zeros(len(classes)), np.ones(len(classes)))

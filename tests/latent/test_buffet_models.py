@@ -1,0 +1,105 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import logit
+from sklearn.svm import LinearSVC
+
+from regbayes import InfiniteLatentSVM, MultiTaskInfiniteLatentSVM, load
+from regbayes.models.latent.buffet import Buffet, expected_logs, second_moment, sweep
+from regbayes.models.latent.factors import FactorModel
+from regbayes.models.latent.projection import Projection, Tasks
+from regbayes.solvers.losses import hinge
+
+
+class FlatPrior:
+    """Takes the sticks and the entropy out of J, which leaves the likelihood."""
+
+    def fit(self, shares):
+        return np.zeros(shares.shape[1]), 0.0
+
+
+def test_the_bound_on_a_feature_being_off_is_below_monte_carlo():
+    a, b = np.array([3.0, 8, 2, 5]), np.array([1.0, 2, 4, 1])
+    pi = np.cumprod(np.random.default_rng(0).beta(a, b, (100_000, 4)), axis=1)
+    log_on, log_off, _ = expected_logs(a, b)
+    assert log_on == pytest.approx(np.log(pi).mean(axis=0), abs=0.01)
+    slack = np.log1p(-pi).mean(axis=0) - log_off
+    assert slack[0] == pytest.approx(0, abs=0.01)
+    assert np.all((slack[1:] > 0) & (slack[1:] < 0.4))
+
+
+def test_one_stick_gives_the_exact_beta_bernoulli_evidence():
+    shares = (np.arange(10) < 3)[:, None] * 1.0
+    evidence = stats.betabinom(10, 2, 1).pmf(3) / 120
+    assert Buffet(1, 2.0).fit(shares)[1] == pytest.approx(-np.log(evidence))
+
+
+def test_the_second_moment_against_enumeration():
+    shares = np.random.default_rng(0).random((2, 3))
+    states = np.reshape(list(product([0, 1], repeat=6)), (-1, 2, 3))
+    expected = sum(np.where(z, shares, 1 - shares).prod() * z.T @ z for z in states)
+    assert second_moment(shares) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("is_multi_task", [False, True])
+def test_a_logit_is_minus_the_slope_of_the_likelihood(is_multi_task):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 12)) + 2 * rng.normal(size=(40, 1))
+    model = Projection(X, FlatPrior(), 0.5, None) if is_multi_task else FactorModel(X, FlatPrior())
+    shares = rng.uniform(0.1, 0.9, (12 if is_multi_task else 40, 2))
+    state, move = model.evaluate(shares), np.zeros_like(shares)
+    move[3, 0] = 1e-5
+    slope = (
+        model.evaluate(shares + move).objective - model.evaluate(shares - move).objective
+    ) / 2e-5
+    potentials = state[1:3] if is_multi_task else state.factors.potentials(X)
+    assert logit(sweep(shares, *potentials)[3, 0]) == pytest.approx(-slope, rel=0.01)
+
+
+@pytest.mark.parametrize("n_features", [4, 8])
+def test_planted_features_and_their_number_are_found(n_features):
+    rng = np.random.default_rng(n_features)
+    has, parts = rng.random((300, n_features)) < 0.35, (rng.random((n_features, 36)) < 0.3) * 1.0
+    X, y = has @ parts + rng.normal(0, 0.4, (300, 36)), has[:, 0] & has[:, 1]
+    model = InfiniteLatentSVM(30, random_state=0).fit(X[:200], y[:200])
+    assert model.n_components_ == n_features
+    assert np.corrcoef(parts, model.components_)[:n_features, n_features:].max(1).min() > 0.95
+    assert model.score(X[200:], y[200:]) > 0.95
+    assert np.all(np.diff(model.history_) <= 0)
+
+
+def test_random_labels_do_not_leak_into_training_accuracy():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 4)), rng.integers(2, size=200)
+    assert InfiniteLatentSVM(4, C=10, random_state=0).fit(X, y).score(X, y) < 0.65
+
+
+def test_with_the_projection_fixed_the_tasks_are_independent_svms():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 3))
+    signs = np.sign(X[:, :2] + rng.normal(size=(120, 2)))
+    model = Projection(X, Buffet(3, 1.0), 1.0, Tasks(np.zeros(120, int), hinge(signs, 0.1), rng))
+    for weights, y in zip(model.evaluate(np.eye(3)).solution.weights[0], signs.T, strict=True):
+        peer = LinearSVC(C=0.1, loss="hinge", tol=1e-6, max_iter=100_000).fit(X, y)
+        assert weights == pytest.approx(np.r_[peer.coef_[0], peer.intercept_], abs=0.03)
+
+
+def test_tasks_that_share_inputs_select_them_and_drop_spare_features(tmp_path):
+    rng = np.random.default_rng(0)
+    X, task = rng.normal(size=(900, 12)), np.arange(900) % 15
+    sums = np.column_stack([X[:, :3].sum(axis=1), X[:, 3:6].sum(axis=1)])
+    y = 50 + np.sum(sums * rng.normal(size=(15, 2))[task], axis=1) + rng.normal(0, 0.3, 900)
+    names = np.char.add("t", task.astype(str))
+    model = MultiTaskInfiniteLatentSVM(regression=True, C=1, random_state=0)
+    model.fit(X[:600], y[:600], tasks=names[:600]).save(tmp_path / "m")
+    assert load(tmp_path / "m").score(X[600:], y[600:], tasks=names[600:]) > 0.9
+    assert model.n_components_ < 30
+    usage = model.components_.sum(axis=0)
+    assert usage[:6].min() > usage[6:].max()
+    assert np.all(np.diff(model.history_) <= 0)
+    with pytest.raises(ValueError, match="belonged to the task new"):
+        model.predict(X[:1], tasks=["new"])
+    with pytest.raises(ValueError, match="Give tasks= both"):
+        model.predict(X)
