@@ -6,8 +6,9 @@ PYTHON ?= python3
 demo: .venv-demo/ready
 	.venv-demo/bin/regbayes demo
 
+# The tests' matrices are tiny, and on a busy machine BLAS threads only wait for each other.
 test: .venv-test/ready
-	.venv-test/bin/python -m pytest
+	OPENBLAS_NUM_THREADS=1 .venv-test/bin/python -m pytest
 
 lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .
