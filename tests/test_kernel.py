@@ -96,9 +96,9 @@ def test_a_sweep_equals_plain_numpy(n_topics, cells_per_block, monkeypatch):
     shard, potentials = posterior.shard, gather(constraints, posterior)
     assert shard.side == (1 if cells_per_block > 8 else 4)
     logs = potentials.by_document[shard.document] + potentials.by_row[shard.row]
-    logs[:, :2] += potentials.private[shard.private, :2]
 
-    for _ in range(3):
+    for sweep in range(3):
+        logs[:, :2] += 0.35 * 0.65**sweep * potentials.private[shard.private, :2]  # it is damped
         before = posterior.psi[:, :n_topics].astype(float)
         expected = numpy_sweep(shard, before, logs, priors, corpus.n_words)
         algorithm.sweep(posterior, constraints, fresh=True)
