@@ -27,6 +27,8 @@ def holds_regions(X: Any) -> bool:
     """Is the first image a matrix, or a pair that begins with one?"""
     if not isinstance(X, list | tuple | np.ndarray) or not np.iterable(X) or not len(X):
         return False
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype != object:
+        return False  # a row of an np.matrix is a matrix too
     first = X[0][0] if isinstance(X[0], tuple) and len(X[0]) == 2 else None
     return _is_matrix(first) or _is_matrix(X[0])
 

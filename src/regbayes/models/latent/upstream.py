@@ -126,7 +126,8 @@ class UpstreamSceneClassifier(base.LatentModel):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = self.n_global_features == 0
         tags.classifier_tags.poor_score = True  # on points that are not counts
         return tags
 
