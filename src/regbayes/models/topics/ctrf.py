@@ -42,7 +42,7 @@ from regbayes.models.topics.preparation import (
     read_stop_words,
 )
 
-_LDA_SWEEPS, _INNER_ROUNDS, _SCORING_ROUNDS = 30, 2, 20
+_LDA_SWEEPS, _INNER_ROUNDS, _SCORING_ROUNDS, _LAST_REFITS = 30, 2, 20, 5
 
 
 class CTRFRegressor(RegressorMixin, TransformerMixin, Saveable):
@@ -260,4 +260,11 @@ def _descend(
         objective.append(energy - beta * float(np.log(field.word_topic).sum()))
         field = posterior.best_field(len(field.word_topic), beta)
         head.follow(posterior.shares(), round_)
+
+    # The labels spread the training shares far wider than a new document's, so coefficients that
+    # were fitted to those would predict too near the mean.
+    posterior = FieldPosterior(chains, field, threads)
+    posterior.improve(field, None, _SCORING_ROUNDS)
+    for _ in range(_LAST_REFITS):
+        head.refit(posterior.shares())
     return field, objective
