@@ -12,7 +12,8 @@ import pandas as pd
 
 from regbayes.analysis.alignment import ALIKE, TopicSet, align
 from regbayes.errors import RegBayesError, RegBayesWarning
-from regbayes.io.run_folder import MODEL
+from regbayes.io.results_file import read_parquet_results
+from regbayes.io.run_folder import MODEL, table_file
 from regbayes.io.writing import as_inert
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook, is_output_column
@@ -85,8 +86,8 @@ def _open(given: Any, X: Any, metadata: Any) -> _Run:
         ids = pd.Series(np.arange(1, len(codes) + 1))
     elif folder is not None:
         concepts = model.fit_.code_names
-        documents = _read_output(folder / "documents.csv", ["id", "n_tokens", "top_topic"])
-        codes = _read_output(folder / "codes.csv", ["id", *concepts])
+        documents = _read_output(table_file(folder, "documents"), ["id", "n_tokens", "top_topic"])
+        codes = _read_output(table_file(folder, "codes"), ["id", *concepts])
         if not (ids := documents.id).equals(codes.pop("id")):
             raise RegBayesError(f"The tables in {folder} no longer list the same ids. Fit again.")
         documents["top_topic"] = documents.top_topic.map(
@@ -104,10 +105,12 @@ def _read_output(path: Path, columns: list[str]) -> pd.DataFrame:
     kinds = dict.fromkeys(written, float) | {"id": str, "top_topic": str}
     blanks = {name: [""] for name in written if name != "id"}
     try:
+        if path.is_dir():
+            return read_parquet_results(path, written)[written].set_axis(columns, axis=1)
         table = pd.read_csv(
             path, usecols=written, dtype=kinds, keep_default_na=False, na_values=blanks
         )
-    except (OSError, ValueError) as error:
+    except (OSError, KeyError, ValueError) as error:
         raise RegBayesError(
             f"{path} is not as the fit wrote it ({error}). Fit again, or compare the model files."
         ) from None

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold
 
+from regbayes._types import Bools
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
 from regbayes.io.columns import NO_VALUE, cell_text, loosely
@@ -183,23 +184,33 @@ class HiddenLabels:
         labelled = np.flatnonzero(target.truth.notna())
         size = min(max(len(labelled) // 10, 2), _MOST_HIDDEN)
         hidden = np.random.default_rng(0).permutation(labelled)[:size]
-        self._target, self._is_seen = target, target.truth.notna().to_numpy(copy=True)
-        self._is_seen[hidden] = False
-        self.y = target.y.where(pd.Series(self._is_seen), axis=0)
+        self._target, self.is_seen = target, target.truth.notna().to_numpy(copy=True)
+        self.is_seen[hidden] = False
+        self.y = target.y.where(pd.Series(self.is_seen), axis=0)
         self._held_out: list[pd.Series] = []
 
     def mark(self, coding: Coding) -> Coding:
-        """Give the next rows their `prediction_heldout`. It is blank where the label was seen."""
-        first, prediction = sum(map(len, self._held_out)), coding.documents.prediction
-        self._held_out.append(prediction.mask(self._is_seen[first : first + len(prediction)]))
-        coding.documents.insert(4, "prediction_heldout", self._held_out[-1])
+        """Give the next rows their `prediction_heldout`."""
+        first = sum(map(len, self._held_out))
+        self.add(mark_held_out(coding, self.is_seen[first : first + len(coding.documents)]))
         return coding
+
+    def add(self, held_out: pd.Series) -> None:
+        """Take the next rows' `prediction_heldout`, where they were marked elsewhere."""
+        self._held_out.append(held_out)
 
     def score(self) -> HeldOutScore:
         """The score on the hidden labels, once all rows are marked."""
         target, held_out = self._target, pd.concat(self._held_out, ignore_index=True)
-        trivial = pd.Series(_trivial_guess(target, target.truth[self._is_seen]), held_out.index)
+        trivial = pd.Series(_trivial_guess(target, target.truth[self.is_seen]), held_out.index)
         return _score(target, held_out, trivial, n_folds=1)
+
+
+def mark_held_out(coding: Coding, is_seen: Bools) -> pd.Series:
+    """Insert `prediction_heldout`, which is blank where the label was seen, and return it."""
+    held_out = coding.documents.prediction.mask(is_seen)
+    coding.documents.insert(4, "prediction_heldout", held_out)
+    return held_out
 
 
 def _trivial_guess(target: Target, known: pd.Series) -> Any:

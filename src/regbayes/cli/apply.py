@@ -14,6 +14,7 @@ from regbayes.cli.options import (
     group_options,
     hand_code_options,
     jobs_option,
+    scheduler_option,
     table_options,
     tokenizer_option,
     typed,
@@ -36,7 +37,7 @@ from regbayes.project.options import (
     type=PATH,
     required=True,
     metavar="FILE.csv",
-    help="Where to write the documents' shares.",
+    help="Where to write the documents' shares. This and the next three may end in .parquet.",
 )
 @click.option("--codes", type=PATH, metavar="FILE.csv", help="Also write 0 or 1 per code here.")
 @click.option(
@@ -63,10 +64,11 @@ from regbayes.project.options import (
 @hand_code_options
 @group_options
 @click.option("--encoder", metavar="DIR", help="Where the model's encoder is, if it has moved.")
+@scheduler_option
 @jobs_option
 @table_options
 @tokenizer_option
-def apply(model: Path, corpus: Path, out: Path, **options: Any) -> None:
+def apply(model: Path, corpus: Path, out: Path, client: str | None, **options: Any) -> None:
     """Code and score documents with a saved MODEL: its file, or the folder of its fit."""
     from regbayes.project.apply import run_apply
 
@@ -76,6 +78,7 @@ def apply(model: Path, corpus: Path, out: Path, **options: Any) -> None:
         typed(OutputFiles, options, documents=out),
         typed(ReportOptions, options),
         typed(HandCodeOptions, options),
+        client,
     )
     with display.progress() as listener:
         rows = run_apply(wanted, listener)

@@ -20,6 +20,7 @@ from regbayes.cli.options import (
     passage_options,
     report_options,
     robust_option,
+    scheduler_option,
     seed_option,
     table_options,
     typed,
@@ -99,9 +100,7 @@ _MOST_TOPICS = 40
     default=None,
     help="Keep the corpus on disk, and go on after a kill. [default: if the corpus is large]",
 )
-@click.option(
-    "--scheduler", "client", metavar="ADDRESS", help="Fit on the workers of this Dask cluster."
-)
+@scheduler_option
 @jobs_option
 @table_options
 @model_options

@@ -25,13 +25,37 @@ def together(*options: Callable[..., Any]) -> Callable[..., Any]:
     return decorate
 
 
+class _NamedFunction:
+    """A function that is pickled as its name, so that a cluster's workers import their own."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._function = name, pkgutil.resolve_name(name)
+        if not callable(self._function):
+            raise ValueError(f"{name} is not a function")
+
+    def __call__(self, text: str) -> Any:
+        return self._function(text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _NamedFunction) and other._name == self._name
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return _NamedFunction, (self._name,)
+
+
 def _function(_: click.Context, __: click.Parameter, name: str | None) -> Any:
     try:
-        return name and pkgutil.resolve_name(name)
+        return name and _NamedFunction(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise click.BadParameter(f"{error}. Name an installed function, as in jieba:lcut") from None
 
 
+scheduler_option = click.option(
+    "--scheduler", "client", metavar="ADDRESS", help="Work on the workers of this Dask cluster."
+)
 tokenizer_option = click.option(
     "--tokenizer",
     callback=_function,

@@ -3,19 +3,40 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from regbayes._types import Ints
+from regbayes.corpus.encoders import Encoder
 from regbayes.corpus.prepared import PreparedCorpus, joined
 from regbayes.corpus.tokens import Tokens
 from regbayes.errors import RegBayesError
+from regbayes.io.cluster import Item, Result, Shared
 from regbayes.io.disk_store import DiskStore
+
+
+class BatchCounts(NamedTuple):
+    """What stays in memory of a batch."""
+
+    words: PreparedCorpus
+    """With its lexicon, and no tokens."""
+    frequency: Ints
+    row_lengths: Ints
+
+    @classmethod
+    def of(cls, batch: PreparedCorpus) -> BatchCounts:
+        tokens, nothing = batch.tokens, np.zeros(0, dtype=np.int32)
+        kept = ("n_binary", "non_answers", "reading", "tokenizer")
+        empty = Tokens(tokens.lexicon, nothing, nothing, 1, **{x: getattr(tokens, x) for x in kept})
+        words = PreparedCorpus(empty, pd.DataFrame(), batch.columns)
+        return cls(words, tokens.frequency, batch.row_lengths)
 
 
 class DiskCorpus:
@@ -45,15 +66,16 @@ class DiskCorpus:
     def read(self) -> Iterator[int]:
         """Store the batches that are still unread, and yield the number of rows after each."""
         for batch in filter(len, self._unread):
-            self._count(batch)
+            if not len(self):
+                self._batches: DiskStore[PreparedCorpus] = DiskStore(self._folder)
+                self._texts: DiskStore[list[str] | None] = DiskStore(self._folder)
             tokens = replace(batch.tokens, tokenizer=None)
             metadata = batch.metadata.set_axis(batch.metadata.index + len(self))
             self._batches.put(
                 len(self), replace(batch, tokens=tokens, metadata=metadata, texts=None)
             )
             self._texts.put(len(self), batch.texts)
-            self._lengths.append(batch.row_lengths)
-            self._edges.append(len(self) + len(batch))
+            self._add(BatchCounts.of(batch))
             yield len(self)
 
     def word_counts(self) -> PreparedCorpus:
@@ -87,6 +109,20 @@ class DiskCorpus:
         whole = joined(pieces)
         return replace(whole, tokens=replace(whole.tokens, tokenizer=self._first.tokens.tokenizer))
 
+    def later(self, rows: Ints) -> Callable[[], PreparedCorpus]:
+        """A function that gives these rows without their texts, in whichever process calls it."""
+        return partial(joined, [self.take(rows, with_texts=False)])
+
+    def map(
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Yield `function(shared, item)` for each item, working wherever the rows are read."""
+        return (function(shared, item) for item in items)
+
+    def spread(self, encoder: Encoder) -> Encoder:
+        """The encoder, set to work wherever the rows are read."""
+        return encoder
+
     def ranges(self, most_tokens: int, most_rows: int, at_least: int = 1) -> Iterator[Ints]:
         """All rows, in runs of about equal size, whatever batches they came in."""
         size = np.cumsum(np.maximum(self.row_lengths / most_tokens, 1 / most_rows))
@@ -94,27 +130,16 @@ class DiskCorpus:
         edges = sorted({0, *np.searchsorted(size, bounds, side="right").tolist(), len(self)})
         return (np.arange(*span) for span in pairwise(edges))
 
-    def _count(self, batch: PreparedCorpus) -> None:
-        tokens, columns = batch.tokens, batch.columns
-        if self._first is None:
-            nothing = np.zeros(0, dtype=np.int32)
-            empty = Tokens(
-                tokens.lexicon,
-                nothing,
-                nothing,
-                1,
-                reading=tokens.reading,
-                tokenizer=tokens.tokenizer,
-            )
-            self._first = PreparedCorpus(empty, pd.DataFrame(), columns)
-            self._batches: DiskStore[PreparedCorpus] = DiskStore(self._folder)
-            self._texts: DiskStore[list[str] | None] = DiskStore(self._folder)
+    def _add(self, batch: BatchCounts) -> None:
+        tokens, columns = batch.words.tokens, batch.words.columns
+        self._first = batch.words if self._first is None else self._first
         if columns != self._first.columns:
             raise RegBayesError(
                 "The batches must all be text, or all be count matrices with the same columns."
             )
         self._n_binary += tokens.n_binary
         self._non_answers += tokens.non_answers
-        self._counts.update(
-            dict(zip(columns or tokens.lexicon, tokens.frequency.tolist(), strict=True))
-        )
+        words = columns or tokens.lexicon
+        self._counts.update(dict(zip(words, batch.frequency.tolist(), strict=True)))
+        self._lengths.append(batch.row_lengths)
+        self._edges.append(len(self) + len(batch.row_lengths))

@@ -8,11 +8,9 @@ from __future__ import annotations
 
 import asyncio
 import secrets
-import time
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,9 +18,10 @@ from regbayes._threads import Threads
 from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.inference.parts import Part, Worker
 from regbayes.inference.pooled import PartsLost
+from regbayes.io.cluster import KEEPS_LOSING, Cluster, has_left
 
 Result = TypeVar("Result")
-_WAIT_SECONDS = 60
+_SECONDS_BETWEEN_LOOKS = 2
 _MOST_LOSSES = 10  # in a row; a part that is too large would kill one worker after another
 _open_workers: dict[tuple[str, str], tuple[Worker, ExitStack]] = {}
 """This process's `Worker`s, by fit and by Dask worker, since several may share a process."""
@@ -32,8 +31,8 @@ class ClusterWorkers:
     """The `Workers` of a fit on a `distributed.Client`, or on the scheduler at an address."""
 
     def __init__(self, client: Any) -> None:
-        self._stack, self._fit = ExitStack(), secrets.token_hex(8)
-        self._client = self._connect(client)
+        self._cluster, self._fit = Cluster(client), secrets.token_hex(8)
+        self._client = self._cluster.client
         self._held: dict[str, list[int]] = {}
         self._lost: set[str] = set()
         """The workers that stopped answering, which the scheduler may not know yet."""
@@ -58,47 +57,18 @@ class ClusterWorkers:
         return [answers[worker] for worker in workers]
 
     def close(self) -> None:
-        with self._stack, suppress(OSError):
+        with self._cluster, suppress(OSError):
             self._client.run(_close_worker, self._fit, on_error="ignore")
-
-    def _connect(self, client: Any) -> Any:
-        try:
-            from distributed import Client
-            from distributed.comm import get_address_host_port
-        except ImportError:
-            raise RegBayesError("A fit on a cluster needs Dask: pip install distributed") from None
-        if isinstance(client, Client):
-            return client
-        if not isinstance(client, str):
-            raise RegBayesError(f"client must be a Dask Client or an address, not {client!r:.60}.")
-        try:
-            get_address_host_port(client)  # a Client would hang on an address that it cannot read
-            return self._stack.enter_context(Client(client, set_as_default=False))
-        except (OSError, ValueError) as error:
-            raise RegBayesError(f"No Dask scheduler answers at {client}: {error}") from None
 
     def _workers(self) -> list[str]:
         """The workers to give parts to. A lost one that is back serves only if no other does."""
-        deadline = time.monotonic() + _WAIT_SECONDS
-        while not (known := set(self._client.nthreads())):
-            if time.monotonic() > deadline:
-                raise RegBayesError(f"The cluster has had no workers for {_WAIT_SECONDS} seconds.")
-            time.sleep(0.1)
+        known = set(self._cluster.workers())
         return sorted(known - self._lost or known)
 
     def _open(self, workers: list[str]) -> None:
-        """Give each an empty `Worker`, provided that it runs the same regbayes as we do."""
-
-        def version() -> str:  # being nested, it is sent whole, so any regbayes can run it
-            return str(import_module("regbayes").__version__)
-
-        for worker, theirs in (versions := self._run(workers, version)).items():
-            if theirs != version():
-                raise RegBayesError(
-                    f"The worker {worker} has regbayes {theirs}, and this is {version()}. "
-                    "Install the same version on every worker, and start them again."
-                )
-        self._run(list(versions), _open_worker, self._fit)
+        """Give each an empty `Worker`."""
+        cluster = self._cluster
+        cluster.run(cluster.check_versions(workers), _open_worker, self._fit, self._client.id)
 
     def _place(self, keys: list[int]) -> None:
         """Make parts, one at a time on each of the workers that hold the fewest."""
@@ -123,7 +93,7 @@ class ClusterWorkers:
         self._lost |= workers
         self._n_losses += 1
         if self._n_losses > _MOST_LOSSES:
-            raise RegBayesError("The cluster keeps losing workers. Give each more memory.")
+            raise RegBayesError(KEEPS_LOSING)
         for worker in sorted(workers):
             message = f"The worker {worker} was lost. Its documents are shared out again."
             warnings.warn(message, RegBayesWarning, stacklevel=2)
@@ -133,25 +103,24 @@ class ClusterWorkers:
         self, workers: list[str], method: Callable[..., Result], *arguments: Any
     ) -> dict[str, Result]:
         """Call a method on these workers, and return the answers of those that were reached."""
-        return self._run(workers, _call_worker, self._fit, method, arguments)
-
-    def _run(self, workers: list[str], function: Any, *arguments: Any) -> dict[str, Any]:
-        answers = self._client.run(function, *arguments, workers=workers, on_error="return")
-        for worker, answer in answers.items():
-            if isinstance(answer, ImportError):
-                raise RegBayesError(f"The worker {worker} needs the same packages: {answer}.")
-            if isinstance(answer, Exception) and not isinstance(answer, OSError):
-                raise answer
-        return {worker: x for worker, x in answers.items() if not isinstance(x, OSError)}
+        return self._cluster.run(workers, _call_worker, self._fit, method, arguments)
 
 
-def _open_worker(fit: str, dask_worker: Any) -> None:
+async def _open_worker(fit: str, client: str, dask_worker: Any) -> None:
     _close_worker(fit, dask_worker)  # it may have been given up with its parts, and come back
     stack = ExitStack()
     threads = stack.enter_context(Threads(dask_worker.state.nthreads))
     worker = Worker(Path(dask_worker.local_directory), threads)
     stack.callback(worker.close)
+    stack.callback(asyncio.create_task(_close_without(client, fit, dask_worker)).cancel)
     _open_workers[fit, dask_worker.address] = worker, stack
+
+
+async def _close_without(client: str, fit: str, dask_worker: Any) -> None:
+    """Free a fit's parts once its client is gone, since one that was killed cannot ask for that."""
+    while not has_left(await dask_worker.scheduler.events(topic=client)):
+        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+    _close_worker(fit, dask_worker)
 
 
 async def _call_worker(

@@ -18,6 +18,7 @@ from regbayes.errors import RegBayesError, RegBayesWarning, did_you_mean, listin
 from regbayes.io.columns import cell_text, column_named, loosely
 from regbayes.io.delimited import HEADER_SEARCH, delimiter_hint, has_table, read_delimited
 from regbayes.io.documents import is_document, open_documents
+from regbayes.io.parquet import is_parquet_folder
 from regbayes.io.records import OTHER_NAMES, IsHeader, Records, Row
 from regbayes.io.survey_headers import with_one_header
 from regbayes.io.tables import format_of, open_table, records_from_rows
@@ -62,7 +63,7 @@ def read_batches(
     encoding: str | None = None,
     delimiter: str | None = None,
 ) -> Iterator[CorpusFile]:
-    """Stream a corpus in batches, from a table, a text file or a folder of documents.
+    """Stream a corpus in batches, from a table, a text file, or a folder of documents or Parquet.
 
     The text is in the columns `text`. Without those it is in `usual_text`, if the file has them,
     or else in the column called "text". `encoding` and `delimiter` are found if they are None.
@@ -77,18 +78,30 @@ def read_batches(
     present = (
         x for x in choices if all(column_named(n, records.columns, records.other_names) for n in x)
     )
-    wanted, n_rows, repeats = next(present, choices[0]), 0, _RepeatedIds()
+    wanted, n_rows, repeats = next(present, choices[0]), 0, RepeatedIds()
     for frame in map(records.frame, _in_batches(records.rows)):
-        text_columns = [find_column(name, frame, path, "--text") for name in wanted]
-        for name in text_columns:
-            frame[name] = [_document_text(cell, name, path) for cell in frame[name]]
-        batch = labelled_corpus(frame, path, text_columns, id_column, keep, n_rows)
+        batch = batch_of(frame, path, wanted, id_column, keep, n_rows)
         repeats.note(batch.labels.iloc[:, 0])
         n_rows += len(frame)
         yield batch
     if not n_rows:
         raise RegBayesError(f"The corpus {path} is empty: it has no documents.")
     repeats.warn()
+
+
+def batch_of(
+    frame: pd.DataFrame,
+    path: Path,
+    text: Sequence[str],
+    id_column: str | None,
+    keep: Sequence[str],
+    n_earlier: int,
+) -> CorpusFile:
+    """Make a batch of a file's rows as they were read. Mutates the frame's columns of text."""
+    text_columns = [find_column(name, frame, path, "--text") for name in text]
+    for name in text_columns:
+        frame[name] = [_document_text(cell, name, path) for cell in frame[name]]
+    return labelled_corpus(frame, path, text_columns, id_column, keep, n_earlier)
 
 
 def labelled_corpus(
@@ -127,7 +140,7 @@ def _open_corpus(
     encoding: str | None,
     delimiter: str | None,
 ) -> Records:
-    if path.is_dir() or is_document(path):
+    if (path.is_dir() and not is_parquet_folder(path)) or is_document(path):
         return open_documents(path, encoding)
 
     def is_header(cells: list[str]) -> bool:
@@ -190,7 +203,7 @@ def _ids(frame: pd.DataFrame, name: str | None, path: Path, n_earlier: int) -> l
     return frame[find_column(name or "id", frame, path, "--id")].map(cell_text).tolist()
 
 
-class _RepeatedIds:
+class RepeatedIds:
     """Finds the ids that are used twice. It keeps only their hashes."""
 
     def __init__(self) -> None:

@@ -41,6 +41,11 @@ def watched(listener: Listener | None, cancel: Event | None = None) -> Iterator[
         _cancel.reset(stopped)
 
 
+def check_cancelled() -> None:
+    if (cancel := _cancel.get()) is not None and cancel.is_set():
+        raise Cancelled
+
+
 class Progress:
     """Reports the steps of one piece of work, if `enabled`. Any step can be cancelled.
 
@@ -52,13 +57,13 @@ class Progress:
 
     def stage(self, text: str, announce: bool = True) -> None:
         self._text = text
-        self._send(Step(text, "stage" if announce else "update"))
+        self.send(Step(text, "stage" if announce else "update"))
 
     def note(self, text: str) -> None:
-        self._send(Step(text, "note"))
+        self.send(Step(text, "note"))
 
     def advance(self, share_done: float, detail: str = "") -> None:
-        self._send(Step(self._text, "update", share_done, detail))
+        self.send(Step(self._text, "update", share_done, detail))
 
     def sweeps(self, most: int, tol: float | None = None) -> Callable[[int, float], None]:
         """A callback for a fit that ends after `most` sweeps, or at a change of `tol`."""
@@ -70,9 +75,8 @@ class Progress:
 
         return show
 
-    def _send(self, step: Step) -> None:
-        if (cancel := _cancel.get()) is not None and cancel.is_set():
-            raise Cancelled
+    def send(self, step: Step) -> None:
+        check_cancelled()
         if self._enabled and (listener := _listener.get()) is not None:
             listener(step)
 

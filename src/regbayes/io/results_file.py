@@ -1,10 +1,12 @@
 """Read back a table that regbayes wrote, which a user may have edited since."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from regbayes.io.columns import cell_text
+from regbayes.io.extras import library_for
 from regbayes.io.tables import read_table
 from regbayes.io.writing import as_inert
 
@@ -30,3 +32,13 @@ def with_numbers(table: pd.DataFrame) -> pd.DataFrame:
 def _as_given(cell: object) -> str:
     text = cell_text(cell)
     return text[1:] if text and as_inert(text[1:]) == text else text
+
+
+def read_parquet_results(path: Path, columns: Sequence[str]) -> pd.DataFrame:
+    """Read those of the columns that a table has, with its text as its CSV file would hold it."""
+    dataset = library_for(path, "pyarrow.dataset", "parquet").dataset(path)
+    names = [x for x in dataset.schema.names if as_inert(x) in columns]
+    table = dataset.to_table(names).to_pandas()
+    for name in table.select_dtypes(exclude="number"):
+        table[name] = table[name].map(as_inert)
+    return table.rename(columns=as_inert)

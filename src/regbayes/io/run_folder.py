@@ -25,14 +25,16 @@ from filelock import FileLock
 
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.io.run_record import RECORD, not_as_written, read_record, write_record
+from regbayes.io.table_output import remove_table
 from regbayes.io.writing import check_not_open, is_open_elsewhere, replacing, unused_name
 
 MODEL, CHECKPOINT = "model.regbayes", "fit.checkpoint"
+ROW_TABLES = ("documents", "codes", "probabilities", "evidence")
+"""The tables that have lines for each row. A cluster may write them as folders of Parquet files."""
+_FOLDERS = tuple(f"{name}.parquet" for name in ROW_TABLES)
 _TABLES = (
-    "documents.csv",
-    "codes.csv",
-    "probabilities.csv",
-    "evidence.csv",
+    *(f"{name}.csv" for name in ROW_TABLES),
+    *_FOLDERS,
     "topics.csv",
     "rules.csv",
     "quality.csv",
@@ -53,16 +55,20 @@ def model_file(saved: Path) -> Path:
     return saved / MODEL if saved.is_dir() else saved
 
 
-def check_destination(folder: Path, inputs: Iterable[Path]) -> None:
+def table_file(run: Path, name: str) -> Path:
+    """Return the path of one of a run's `ROW_TABLES`, in the format that the run has."""
+    folder = run / f"{name}.parquet"
+    return folder if folder.is_dir() and not (run / f"{name}.csv").exists() else run / f"{name}.csv"
+
+
+def check_destination(folder: Path, inputs: Iterable[Path], writes_parquet: bool = False) -> None:
     """Refuse before a fit what would fail after it, or would move one of the user's inputs."""
-    outputs = {
-        (place / name).resolve() for place in (folder, folder / "previous") for name in FILES
-    }
+    outputs = {path.resolve() for path in _to_be_moved(folder, writes_parquet)}
     for path in inputs:
         if path.resolve() in outputs or (path.is_dir() and folder.resolve() == path.resolve()):
             raise RegBayesError(f"The output would go on top of {path}. Choose another --out.")
     for path in outputs:
-        if path.is_dir():
+        if path.is_dir() and path.name not in _FOLDERS:
             raise RegBayesError(
                 f"The folder {path} is in the way. Move it, or choose another --out."
             )
@@ -110,8 +116,14 @@ def new_run(folder: Path) -> Iterator[Path]:
             raise
 
 
-def _to_be_moved(folder: Path) -> list[Path]:
-    return [place / name for place in (folder, folder / "previous") for name in FILES]
+def _to_be_moved(folder: Path, writes_parquet: bool = False) -> list[Path]:
+    """A user's own `documents.parquet` is none of ours, unless the run needs its name."""
+    return [
+        place / name
+        for place in (folder, folder / "previous")
+        for name in FILES
+        if name not in _FOLDERS or writes_parquet or name in read_record(place)
+    ]
 
 
 def _save_beside_open_files(draft: Path, folder: Path) -> None:
@@ -146,7 +158,7 @@ def _clear_drafts(folder: Path) -> None:
         with suppress(OSError):
             for name in (*FILES, RECORD):
                 for part in draft.glob(f".{name}.*.part"):
-                    part.unlink()
+                    remove_table(part)
             draft.rmdir()
         if (draft / MODEL).exists():
             message = f"{draft} holds the model of a run that was stopped. Use it or delete it."
@@ -176,7 +188,9 @@ def _move_into_place(folder: Path) -> None:
 
 def _making_way(folder: Path, new: Path) -> list[str]:
     """Name the earlier run's files, and any of the user's whose name the new run needs."""
-    of_the_run = read_record(folder) or (FILES if (folder / MODEL).exists() else ())
+    of_the_run = read_record(folder) or (
+        {*FILES} - {*_FOLDERS} if (folder / MODEL).exists() else ()
+    )
     names = [name for name in FILES if name in of_the_run or (new / name).exists()]
     return [name for name in (RECORD, *names) if (folder / name).exists()]
 
@@ -197,10 +211,15 @@ def _make_previous(folder: Path) -> Path:
 
 def _remove(folder: Path, names: list[str]) -> None:
     for name in reversed(names):
-        (folder / name).unlink(missing_ok=True)
+        remove_table(folder / name)
 
 
 def _link_or_copy(source: Path, target: Path) -> None:
+    if source.is_dir():
+        target.mkdir(exist_ok=True)
+        for path in source.iterdir():
+            _link_or_copy(path, target / path.name)
+        return
     try:
         os.link(source.resolve(), target)
     except OSError:  # a file system without hard links

@@ -31,5 +31,9 @@ def not_as_written(folder: Path, names: Iterable[str]) -> list[str]:
 
 
 def _digest(path: Path) -> str:
+    """A folder's digest is that of its files' names and digests."""
+    if path.is_dir():
+        lines = (f"{_digest(x)}  {x.name}\n" for x in sorted(path.iterdir()))
+        return hashlib.sha256("".join(lines).encode("utf-8", "replace")).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

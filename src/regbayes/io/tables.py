@@ -14,7 +14,7 @@ from regbayes.io.compression import suffix_of
 from regbayes.io.delimited import delimiter_hint, read_delimited
 from regbayes.io.json_records import open_json
 from regbayes.io.labelled_data import READERS, open_labelled
-from regbayes.io.parquet import open_parquet
+from regbayes.io.parquet import SUFFIXES, is_parquet_folder, open_parquet
 from regbayes.io.records import IsHeader, Records, Row
 from regbayes.io.survey_headers import with_one_header
 from regbayes.io.text import TextFile
@@ -24,7 +24,7 @@ _FORMATS = {
     "delimited": (".csv", ".tsv", ".tab"),
     "excel": (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"),
     "json": (".jsonl", ".ndjson", ".json"),
-    "parquet": (".parquet", ".pq"),
+    "parquet": SUFFIXES,
     "labelled": tuple(READERS),
     "lines": (".txt", ".text", ".md", ""),
 }
@@ -34,7 +34,7 @@ WITH_NAMED_COLUMNS = ("json", "parquet", "labelled")
 
 def format_of(path: Path, otherwise: str | None = None) -> str:
     """Tell a file's kind by its suffix. An unknown one is refused, or taken as `otherwise`."""
-    suffix = suffix_of(path)
+    suffix = SUFFIXES[0] if is_parquet_folder(path) else suffix_of(path)
     for kind, suffixes in _FORMATS.items():
         if suffix in suffixes:
             return kind

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator
 from threading import Event
 
-from regbayes.analysis.missed import is_uncoded, is_unusual
+from regbayes.analysis.missed import is_unusual
 from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.estimation.breakdowns import Splits
 from regbayes.estimation.measurement import Measurement
+from regbayes.io.partitions import in_partitions
 from regbayes.io.progress import Listener, Progress, watched
 from regbayes.io.run_folder import (
     model_file,
 )
+from regbayes.io.table_output import is_parquet_output
 from regbayes.io.writing import write_csv
 from regbayes.models.topics.base import TopicModel
 from regbayes.project.excerpts import Excerpts
-from regbayes.project.inputs import ids_for, open_saved, read_hand, stored
+from regbayes.project.inputs import ids_for, open_saved, partitioned, read_hand, wanted_columns
+from regbayes.project.leading import Seat, run_on_cluster
 from regbayes.project.options import (
     ApplyOptions,
     HandCodeOptions,
 )
-from regbayes.project.tables import RowCount, ScoredBatch, scored, write_tables
+from regbayes.project.partition_tables import PartitionScorer
+from regbayes.project.tables import RowCount
 from regbayes.report.sentences import how_to_correct
 
 
@@ -30,26 +33,32 @@ def run_apply(
     options: ApplyOptions, listener: Listener | None = None, cancel: Event | None = None
 ) -> RowCount:
     """Score a corpus with a saved model, a batch at a time. Hand codes win, but do not teach."""
-    saved, source, out, report = options.model, options.source, options.out, options.report
     _check_apply(options)
     with watched(listener, cancel):
-        model, batches = open_saved(saved, source)
-        model.set_params(verbose=True)
-        if out.prevalence is None and options.hand == HandCodeOptions():
-            results = scored(model, ((x.labels, x.frame) for x in batches), None)
-            return write_tables(_watching_for_gaps(results, model), out)
-        large = stored(batches, source.path, None, report)
-        frame = large.outline.frame
+        if options.client is None:
+            return _apply(options, None)
+        outputs = [path for path in vars(options.out).values() if path]
+        return run_on_cluster(_apply, options, options.client, options.source.path, outputs)
+
+
+def _apply(options: ApplyOptions, seat: Seat | None) -> RowCount:
+    source, out, report = options.source, options.out, options.report
+    model, batches = open_saved(options.model, source)
+    model.set_params(verbose=True)
+    scorer = PartitionScorer(model, in_partitions(batches), seat and seat.cluster)
+    if out.prevalence or options.hand != HandCodeOptions() or (seat and seat.is_on_a_worker):
+        scorer.partitions = every = partitioned(batches, source, wanted_columns(report), None, seat)
+        frame = every.stored.outline.frame
         splits = Splits.of(frame, report.by, report.weights, source.path, report.cluster)
-        hand = read_hand(options.hand, ids_for(large, options.hand), model.codebook_)
-        excerpts = Excerpts.within_limits(len(frame), hand, None, model.n_components_)
-        results = _watching_for_gaps(
-            scored(model, ((x.labels, x.frame) for x in large), hand), model
-        )
-        rows = write_tables(excerpts.gather(results), out)
+        scorer.hand = read_hand(options.hand, ids_for(every.stored, options.hand), model.codebook_)
         if out.prevalence is not None:
-            _write_shares(excerpts.measurement(splits), excerpts.note, options)
-        return rows
+            n_topics = model.n_components_
+            scorer.excerpts = Excerpts.within_limits(len(frame), scorer.hand, None, n_topics)
+    rows = scorer.write(out)
+    _warn_of_gaps(model, scorer.n_uncoded, scorer.n_coded)
+    if scorer.excerpts is not None:
+        _write_shares(scorer.excerpts.measurement(splits), scorer.excerpts.note, options)
+    return rows
 
 
 def _write_shares(measured: Measurement, note: str, options: ApplyOptions) -> None:
@@ -65,14 +74,8 @@ def _write_shares(measured: Measurement, note: str, options: ApplyOptions) -> No
         Progress(enabled=True).note(text)
 
 
-def _watching_for_gaps(batches: Iterable[ScoredBatch], model: TopicModel) -> Iterator[ScoredBatch]:
-    """Pass the batches on, and at the end warn if the codebook misses more of them than usual."""
-    n_rows = n_uncoded = 0
-    for batch in batches:
-        codes = batch.scores.out_of_sample()[1]
-        n_rows += int(codes.notna().any(axis=1).sum())
-        n_uncoded += int(is_uncoded(model.codebook_, codes).sum())
-        yield batch
+def _warn_of_gaps(model: TopicModel, n_uncoded: int, n_rows: int) -> None:
+    """Warn if the codebook misses more of the rows than usual."""
     if (usual := model.fit_.uncoded_share) is not None and is_unusual(n_uncoded, n_rows, usual):
         warnings.warn(
             f"{n_uncoded / n_rows:.0%} of these documents got none of the concepts, against "
@@ -89,6 +92,9 @@ def _check_apply(options: ApplyOptions) -> None:
     files = [path.resolve() for path in (*inputs, *outputs)]
     if len(set(files)) < len(files):
         raise RegBayesError("The model, the corpus and each output must be different files.")
+    for path in filter(None, [options.out.prevalence, options.out.changes]):
+        if is_parquet_output(path):
+            raise RegBayesError(f"Shares are written as CSV. Give {path} the ending .csv.")
     report = options.report
     if options.out.prevalence is None and (report.by or report.weights or report.cluster):
         raise RegBayesError("--by, --weights and --cluster need --prevalence FILE.")

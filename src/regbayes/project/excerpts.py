@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,32 @@ _SHOWN_ROWS = 20_000
 _MEASURED_SHARES = 10_000_000  # rows times topics
 
 _Tables = Sequence[pd.DataFrame]
+
+
+class Excerpt(NamedTuple):
+    """The chosen rows of one batch."""
+
+    shown: _Tables
+    evidence: pd.DataFrame | None
+    """None if no row is shown."""
+    measured: _Tables
+
+
+class Selection(NamedTuple):
+    """Which rows of one batch are chosen."""
+
+    is_shown: Bools
+    is_measured: Bools
+    has_hand_codes: bool
+
+    def of(self, batch: ScoredBatch) -> Excerpt:
+        shown = np.flatnonzero(self.is_shown)
+        unseen = batch.scores.out_of_sample() if self.has_hand_codes else ()
+        return Excerpt(
+            _rows_of([batch.labels, *batch.coding], self.is_shown),
+            evidence_for(shown, batch.evidence()) if len(shown) else None,
+            _rows_of([*batch.coding, *unseen], self.is_measured),
+        )
 
 
 class Excerpts:
@@ -53,16 +80,21 @@ class Excerpts:
 
     def gather(self, batches: Iterable[ScoredBatch]) -> Iterator[ScoredBatch]:
         """Pass the batches on, and keep the chosen rows of each."""
-        first = n_shown = 0
+        first = 0
         for batch in batches:
-            rows = slice(first, first := first + len(batch.labels))
-            if len(shown := np.flatnonzero(self._is_shown[rows])):
-                self._shown.append(_rows_of([batch.labels, *batch.coding], self._is_shown[rows]))
-                self._evidence.append(evidence_for(shown, batch.evidence(), n_shown))
-                n_shown += len(shown)
-            unseen = () if self._hand is None else batch.scores.out_of_sample()
-            self._measured.append(_rows_of([*batch.coding, *unseen], self._is_measured[rows]))
+            self.add(self.selection(slice(first, first := first + len(batch.labels))).of(batch))
             yield batch
+
+    def selection(self, rows: slice) -> Selection:
+        return Selection(self._is_shown[rows], self._is_measured[rows], self._hand is not None)
+
+    def add(self, excerpt: Excerpt) -> None:
+        """Take the excerpt of the next batch."""
+        if excerpt.evidence is not None:
+            n_shown = sum(len(tables[0]) for tables in self._shown)
+            self._evidence.append(excerpt.evidence.set_axis(excerpt.evidence.index + n_shown))
+            self._shown.append(excerpt.shown)
+        self._measured.append(excerpt.measured)
 
     def shown(self, corpus: PreparedCorpus | DiskCorpus, splits: Splits) -> CodedCorpus:
         """The rows for the report."""

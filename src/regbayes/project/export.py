@@ -11,7 +11,8 @@ from regbayes.io.codebook_table import Concepts, Entry
 from regbayes.io.labelled_data import write_spss
 from regbayes.io.refi_qda import write_refi_qda
 from regbayes.io.results_file import read_results, with_numbers
-from regbayes.io.run_folder import model_file
+from regbayes.io.run_folder import model_file, table_file
+from regbayes.io.table_output import is_parquet_output
 from regbayes.io.workbook import Sheet, write_workbook
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook
@@ -36,7 +37,7 @@ def run_export(source: Path, out: Path, codes: Path | None = None) -> None:
     elif suffix == ".sav":
         if codes is None and not source.is_dir():
             raise RegBayesError("Name a run's folder, or a table of codes with --codes.")
-        export_codes(read_results(codes or source / "codes.csv"), _codebook_of(source), out)
+        export_codes(read_results(codes or table_file(source, "codes")), _codebook_of(source), out)
     elif suffix == ".xlsx":
         _export_table(source, out)
     else:
@@ -60,8 +61,9 @@ def export_codes(table: pd.DataFrame, codebook: Codebook, out: Path) -> None:
 
 
 def _export_table(source: Path, out: Path) -> None:
-    if source.is_dir():
-        raise RegBayesError(f"Name one of the run's tables, such as {source / 'codes.csv'}.")
+    if source.is_dir() and not is_parquet_output(source):
+        example = table_file(source, "codes")
+        raise RegBayesError(f"Name one of the run's tables, such as {example}.")
     table = read_results(source)
     if not 0 < len(table) <= _EXCEL_ROWS:
         raise RegBayesError(

@@ -12,7 +12,8 @@ from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
 from regbayes.io.corpus_file import CorpusFile, find_column, labelled_corpus, read_batches
 from regbayes.io.hand_code_files import HandCodes, read_hand_code_files
-from regbayes.io.large_corpus import LargeCorpus
+from regbayes.io.large_corpus import LargeCorpus, Wanted
+from regbayes.io.partitions import ParquetCorpus, Partitions
 from regbayes.io.run_folder import model_file
 from regbayes.logic.codebook import Codebook, is_output_column
 from regbayes.models.saving import load
@@ -22,6 +23,7 @@ from regbayes.models.topics.logic_lda import LogicLDA
 from regbayes.models.topics.medlda_classifier import MedLDAClassifier
 from regbayes.models.topics.medlda_regressor import MedLDARegressor
 from regbayes.project.fold_all_files import FoldAllFiles, read_fold_all
+from regbayes.project.leading import Seat
 from regbayes.project.options import (
     CorpusSource,
     HandCodeOptions,
@@ -112,6 +114,12 @@ def new_model(
     return kind(**given, inference=method), target
 
 
+def wanted_columns(report: ReportOptions, target: str | None = None) -> Wanted:
+    """The columns that are needed of all rows at once."""
+    named = {"--weights": report.weights, "--cluster": report.cluster, "--target": target}
+    return {"--by": report.by} | {flag: [name] for flag, name in named.items() if name}
+
+
 def stored(
     batches: Iterable[CorpusFile],
     path: Path,
@@ -120,11 +128,26 @@ def stored(
     target: str | None = None,
 ) -> LargeCorpus:
     """Keep the batches on disk, with the columns that the options name in memory."""
-    named = {"--weights": report.weights, "--cluster": report.cluster, "--target": target}
-    wanted = {"--by": report.by} | {flag: [name] for flag, name in named.items() if name}
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
-    return LargeCorpus(batches, path, wanted, folder)
+    return LargeCorpus(batches, path, wanted_columns(report, target), folder)
+
+
+def partitioned(
+    batches: Iterator[CorpusFile],
+    source: CorpusSource,
+    wanted: Wanted,
+    folder: Path | None,
+    seat: Seat | None,
+) -> Partitions:
+    """Read the corpus into partitions on disk or, where a worker leads, have the others read it."""
+    if folder is not None:
+        folder.mkdir(parents=True, exist_ok=True)
+    if seat is None or not seat.is_on_a_worker:
+        large = LargeCorpus(batches, source.path, wanted, folder)
+        return Partitions(large, large.n_characters)
+    table = ParquetCorpus(source.path, next(batches).text_columns, source.id_column, source.keep)
+    return Partitions.of_parquet(table, wanted, folder, seat.cluster)
 
 
 def ids_for(batches: Iterable[CorpusFile], hand: HandCodeOptions) -> list[str]:

@@ -93,7 +93,7 @@ class HandCodeOptions:
 
 @dataclass(frozen=True)
 class OutputFiles:
-    """Where `apply` writes each table, if it does."""
+    """Where `apply` writes each table, if it does. The first four may be Parquet folders."""
 
     documents: Path
     codes: Path | None = None
@@ -110,6 +110,8 @@ class ApplyOptions:
     out: OutputFiles
     report: ReportOptions = ReportOptions()
     hand: HandCodeOptions = HandCodeOptions()
+    client: str | None = None
+    """The address of a Dask scheduler, on whose workers to score."""
 
 
 @dataclass(frozen=True)

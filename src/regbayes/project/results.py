@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import copy
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from regbayes.estimation.breakdowns import Splits
 from regbayes.io.progress import Progress
 from regbayes.io.run_folder import (
     MODEL,
+    ROW_TABLES,
     new_run,
 )
 from regbayes.io.writing import write_csv
@@ -25,7 +26,7 @@ from regbayes.project.options import (
     OutputFiles,
     ReportOptions,
 )
-from regbayes.project.tables import RowCount, ScoredBatch, write_tables
+from regbayes.project.tables import RowCount
 from regbayes.report.contents import Contents, gather
 from regbayes.report.effects import Supervision
 from regbayes.report.page import quoting_of, render_report
@@ -51,11 +52,12 @@ class FittedRun(NamedTuple):
 
     model: TopicModel
     corpus: PreparedCorpus | DiskCorpus
-    batches: Iterable[ScoredBatch]
+    write_rows: Callable[[OutputFiles, bool], RowCount]
+    """Writes the tables that have lines for each row, as `write_tables`, and fills `excerpts`."""
     excerpts: Excerpts
     target: Target | None = None
     held_out: Callable[[], HeldOutScore | None] = lambda: None
-    """To be called once the batches have been gone through."""
+    """To be called once the rows are written."""
 
 
 def write_run(
@@ -65,14 +67,18 @@ def write_run(
     report: ReportOptions,
     title: str,
     credit: str = "",
+    suffix: str = ".csv",
 ) -> RunResult:
-    """Write the run's files. The model comes first, so that a later failure cannot lose it."""
-    model, corpus, batches, excerpts, target, held_out = results
+    """Write the run's files. The model comes first, so that a later failure cannot lose it.
+
+    `suffix` is that of the tables that have lines for each row.
+    """
+    model, corpus, write_rows, excerpts, target, held_out = results
     with new_run(out) as folder, Progress(enabled=True) as progress:
         copy(model).set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
-        names = ("documents", "codes", "probabilities", "evidence")[: 4 if model.fit_.coder else 2]
-        files = OutputFiles(*(folder / f"{name}.csv" for name in names))
-        rows = write_tables(excerpts.gather(batches), files, report.quoting == "full")
+        names = ROW_TABLES[: 4 if model.fit_.coder else 2]
+        files = OutputFiles(*(folder / f"{name}{suffix}" for name in names))
+        rows = write_rows(files, report.quoting == "full")
         progress.stage("Writing the report", announce=False)
         measured, score = excerpts.measurement(splits), held_out()
         tables = {"topics": model.topics_, "rules": model.rules_, "agreement": measured.agreement}

@@ -7,6 +7,7 @@ A run that is cancelled or fails leaves the earlier results as they were.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -19,6 +20,7 @@ from regbayes.estimation.breakdowns import Splits
 from regbayes.io.corpus_file import CorpusFile
 from regbayes.io.hand_code_files import HandCodes
 from regbayes.io.large_corpus import LargeCorpus, look_ahead
+from regbayes.io.parquet import is_parquet_folder
 from regbayes.io.progress import Listener, Progress, watched
 from regbayes.io.run_folder import (
     CHECKPOINT,
@@ -29,14 +31,16 @@ from regbayes.models.topics.logic_lda import LogicLDA
 from regbayes.models.topics.medlda import MedLDA
 from regbayes.models.topics.streaming.batches import Batches
 from regbayes.project import demo
+from regbayes.project.cluster_fit import fit_on_cluster, is_all_on_cluster
 from regbayes.project.excerpts import Excerpts
 from regbayes.project.inputs import ids_for, new_model, open_batches, read_hand, stored
+from regbayes.project.leading import run_on_cluster
 from regbayes.project.options import (
     FitOptions,
     ReportOptions,
 )
 from regbayes.project.results import FittedRun, RunResult, write_run
-from regbayes.project.tables import ScoredBatch, scored
+from regbayes.project.tables import ScoredBatch, scored, write_tables
 
 
 def run_fit(
@@ -51,8 +55,12 @@ def run_fit(
     The report's `title` is by default the corpus's name, and `credit` says whose text it is.
     """
     path, out, report = options.source.path, options.out, options.report
-    check_destination(out, [path, *options.model.files, *options.hand.hand_codes])
+    inputs = [path, *options.model.files, *options.hand.hand_codes]
+    check_destination(out, inputs, is_all_on_cluster(options) and is_parquet_folder(path))
     with watched(listener, cancel), Progress(enabled=True) as progress:
+        if (address := options.model.client) and is_all_on_cluster(options):
+            fit = partial(fit_on_cluster, title=title or path.name, credit=credit)
+            return run_on_cluster(fit, options, address, path, [out])
         progress.stage("Reading the corpus", announce=False)
         batches, own_files = open_batches(options.source)
         stream = options.stream
@@ -109,7 +117,9 @@ def _fit_in_memory(
         for documents in tables:
             own = held_out[first : (first := first + len(documents))]
             documents.insert(4, "prediction_heldout", own.reset_index(drop=True))
-    return FittedRun(model, corpus, batches, Excerpts(len(corpus), hand), target, lambda: score)
+    excerpts = Excerpts(len(corpus), hand)
+    write_rows = partial(write_tables, excerpts.gather(batches))
+    return FittedRun(model, corpus, write_rows, excerpts, target, lambda: score)
 
 
 def _labelled(table: CorpusFile, scorer: Scorer) -> Iterator[ScoredBatch]:
@@ -132,7 +142,7 @@ def _fit_streamed(
 
     batches = scored(model, stored_batches(), hand)
     excerpts = Excerpts.within_limits(len(corpus), hand, large.n_characters, model.n_components_)
-    if hidden is None:
-        return FittedRun(model, corpus, batches, excerpts)
-    marked = (batch._replace(coding=hidden.mark(batch.coding)) for batch in batches)
-    return FittedRun(model, corpus, marked, excerpts, target, hidden.score)
+    if hidden is not None:
+        batches = (batch._replace(coding=hidden.mark(batch.coding)) for batch in batches)
+    results = FittedRun(model, corpus, partial(write_tables, excerpts.gather(batches)), excerpts)
+    return results._replace(target=target, held_out=hidden.score) if hidden else results

@@ -24,7 +24,8 @@ from regbayes.io.columns import loosely
 from regbayes.io.corpus_file import CorpusFile, find_column
 from regbayes.io.hand_code_draws import draw_label
 from regbayes.io.hand_code_files import read_hand_code_files
-from regbayes.io.run_folder import model_file
+from regbayes.io.results_file import read_parquet_results
+from regbayes.io.run_folder import model_file, table_file
 from regbayes.io.writing import as_inert
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Define
@@ -152,6 +153,8 @@ def _open_rows(codebook: Codebook, ids: list[str], paths: Sequence[Path]) -> tup
 def _read(path: Path, columns: Sequence[str], **options: Any) -> pd.DataFrame:
     """Read those of the columns that a table of the run has."""
     try:
+        if path.is_dir():
+            return read_parquet_results(path, columns)
         return pd.read_csv(
             path, usecols=columns.__contains__, keep_default_na=False, na_values=[""], **options
         )
@@ -161,7 +164,7 @@ def _read(path: Path, columns: Sequence[str], **options: Any) -> pd.DataFrame:
 
 def _probabilities(run: Path, codebook: Codebook, ids: list[str]) -> Floats:
     """Return the concepts' probabilities in the corpus's order, with NaN where there are none."""
-    if not (path := run / "probabilities.csv").exists():
+    if not (path := table_file(run, "probabilities")).exists():
         raise RegBayesError(f"--unsure needs {path}, which `fit` writes. Fit again.")
     concepts = [as_inert(str(x.name)) for x in codebook.concepts]
     types = {"id": str, **dict.fromkeys(concepts, np.float32)}
@@ -194,7 +197,7 @@ def _need(run: Path, codebook: Codebook, n_rows: int, n_hand: int, options: Samp
     if n_used and not options.hand_codes and not options.unsure:
         _warn("Name the run's earlier sheets with --hand-codes, or their rows may be drawn again.")
     if not needs:
-        path = run / "codes.csv"
+        path = table_file(run, "codes")
         shares = _read(path, names, dtype=np.float32).mean().dropna() if path.exists() else {}
         needs = {x: rows_needed(width, float(shares.get(x, 0.5)), n_rows or 1) for x in names}
     code, n_more = max(needs.items(), key=lambda x: np.inf if x[1] is None else x[1])

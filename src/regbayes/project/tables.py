@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -14,7 +13,8 @@ import pandas as pd
 from regbayes.errors import RuleError
 from regbayes.io.hand_code_files import HandCodes
 from regbayes.io.progress import Progress
-from regbayes.io.writing import append_csv, replacing
+from regbayes.io.run_folder import ROW_TABLES
+from regbayes.io.table_output import TableOutput, table_output
 from regbayes.models.topics.base import TopicModel, hand_codes_from, scores_of
 from regbayes.models.topics.scores import Coding, Scores
 from regbayes.project.options import OutputFiles
@@ -35,6 +35,9 @@ class ScoredBatch(NamedTuple):
     def of(cls, labels: pd.DataFrame, scores: Scores) -> ScoredBatch:
         return cls(labels, scores, scores.coding(), cache(partial(evidence_of, scores)))
 
+    def row_count(self) -> RowCount:
+        return RowCount(len(self.labels), int((self.coding.documents.n_tokens == 0).sum()))
+
 
 class RowCount(NamedTuple):
     n_rows: int
@@ -50,37 +53,49 @@ def scored(
     with Progress(enabled=True) as progress:
         for labels, X in batches:
             progress.stage(f"Scoring from row {n_rows + 1:,}", announce=False)
-            try:
-                scores = scores_of(
-                    model, X, hand_codes_from(None if hand is None else hand.values, n_rows)
-                )
-            except RuleError as error:
-                if n_rows and isinstance(X, pd.DataFrame):
-                    error.add_note(f"Rows are counted after the first {n_rows:,}.")
-                raise
+            yield score_batch(model, labels, X, None if hand is None else hand.values, n_rows)
             n_rows += len(labels)
-            yield ScoredBatch.of(labels, scores)
+
+
+def score_batch(
+    model: TopicModel, labels: pd.DataFrame, X: Any, hand: pd.DataFrame | None, n_earlier: int
+) -> ScoredBatch:
+    """Score the rows that follow `n_earlier` others. `hand` is indexed by row of the corpus."""
+    try:
+        return ScoredBatch.of(labels, scores_of(model, X, hand_codes_from(hand, n_earlier)))
+    except RuleError as error:
+        if n_earlier and isinstance(X, pd.DataFrame):
+            error.add_note(f"Rows are counted after the first {n_earlier:,}.")
+        raise
 
 
 def write_tables(
     batches: Iterable[ScoredBatch], out: OutputFiles, may_quote: bool = True
 ) -> RowCount:
     """Write the tables that have lines for each row. Each appears whole, or not at all."""
-    makers: list[tuple[Path | None, Callable[[ScoredBatch], pd.DataFrame]]] = [
-        (out.documents, lambda x: pd.concat([x.labels, x.coding.documents], axis=1)),
-        (out.codes, lambda x: pd.concat([x.labels, x.coding.codes], axis=1)),
-        (out.probabilities, lambda x: pd.concat([x.labels, x.scores.probabilities()], axis=1)),
-        (out.evidence, lambda x: _evidence(x, may_quote)),
-    ]
     n_rows = n_empty = 0
-    with ExitStack() as stack:
-        files = [(stack.enter_context(replacing(path)), make) for path, make in makers if path]
-        for batch in batches:
-            for file, make in files:
-                append_csv(make(batch), file, header=not n_rows)
-            n_rows += len(batch.labels)
-            n_empty += int((batch.coding.documents.n_tokens == 0).sum())
+    with open_tables(out) as tables:
+        for number, batch in enumerate(batches):
+            for name, table in tables.items():
+                table.append(table_of(batch, name, may_quote), number)
+            own = batch.row_count()
+            n_rows, n_empty = n_rows + own.n_rows, n_empty + own.n_empty
     return RowCount(n_rows, n_empty)
+
+
+@contextmanager
+def open_tables(out: OutputFiles) -> Iterator[dict[str, TableOutput]]:
+    with ExitStack() as stack:
+        paths = {name: path for name in ROW_TABLES if (path := getattr(out, name))}
+        yield {name: stack.enter_context(table_output(path)) for name, path in paths.items()}
+
+
+def table_of(batch: ScoredBatch, name: str, may_quote: bool) -> pd.DataFrame:
+    """A batch's lines in one of the `ROW_TABLES`."""
+    if name == "evidence":
+        return _evidence(batch, may_quote)
+    own = batch.scores.probabilities() if name == "probabilities" else getattr(batch.coding, name)
+    return pd.concat([batch.labels, own], axis=1)
 
 
 def _evidence(batch: ScoredBatch, may_quote: bool) -> pd.DataFrame:
@@ -89,4 +104,4 @@ def _evidence(batch: ScoredBatch, may_quote: bool) -> pd.DataFrame:
     if not may_quote:
         table = table.assign(quote="", why=[_QUOTED.sub("a word", x) for x in table.why])
     table.insert(0, "id", batch.labels.iloc[table.index, 0].to_numpy())
-    return table
+    return table.astype({"probability": float})

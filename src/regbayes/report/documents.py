@@ -83,10 +83,10 @@ def evidence_of(scores: Scores) -> pd.DataFrame:
     return pd.DataFrame(lines, rows, COLUMNS)
 
 
-def evidence_for(rows: Ints, evidence: pd.DataFrame, first: int = 0) -> pd.DataFrame:
-    """The lines of some ascending rows, which are numbered anew from `first`."""
+def evidence_for(rows: Ints, evidence: pd.DataFrame) -> pd.DataFrame:
+    """The lines of some ascending rows, which are numbered anew."""
     kept = evidence[evidence.index.isin(rows)]
-    return kept.set_axis(first + np.searchsorted(rows, kept.index))
+    return kept.set_axis(np.searchsorted(rows, kept.index))
 
 
 def list_documents(rows: CodedCorpus, redactor: Redactor | None) -> list[Document]:

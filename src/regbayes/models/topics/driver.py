@@ -117,7 +117,7 @@ def _encoder_for(
     )
     if note:
         progress.note(note)
-    return encoder
+    return corpus.spread(encoder) if encoder and isinstance(corpus, DiskCorpus) else encoder
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from regbayes._types import Floats
+from regbayes._types import Bools, Floats
 from regbayes.corpus.corpus import Corpus
 from regbayes.errors import RegBayesError
 from regbayes.models.codes.explanation import COLUMNS
@@ -64,7 +64,7 @@ class Scores(NamedTuple):
             "top_concept": pd.Series(best).mask(empty),
         }
         if self.predictions is not None:
-            summary["prediction"] = self.predictions.astype(object).mask(empty).infer_objects()
+            summary["prediction"] = _blanked(self.predictions, empty)
         by_topic = pd.DataFrame(np.where(empty[:, None], np.nan, self.shares), columns=list(names))
         documents = pd.concat([pd.DataFrame(summary), by_topic], axis=1)
         return Coding(documents, self._table(coded and coded.codes).astype("Int8"))
@@ -93,3 +93,10 @@ class Scores(NamedTuple):
             return pd.DataFrame(np.zeros((len(self.lengths), 0)), columns=[])
         values = np.where(self.coded.is_coded[:, None], values, np.nan)
         return pd.DataFrame(values, columns=self.coded.columns)
+
+
+def _blanked(predictions: pd.Series, is_blank: Bools) -> pd.Series:
+    """Labels stay labels even if all are blank, so that every batch's column has one type."""
+    blanked = predictions.astype(object).mask(is_blank)
+    is_text = not pd.api.types.is_numeric_dtype(predictions)
+    return blanked if is_text and is_blank.all() else blanked.infer_objects()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from typing import NamedTuple
@@ -49,9 +50,14 @@ class PartBuilder(NamedTuple):
     is_gaussian: bool
     seed: int
 
-    def make(self, key: int, documents: PreparedCorpus, targets: Targets | None) -> Part | None:
+    def make(
+        self, key: int, documents: Callable[[], PreparedCorpus], targets: Targets | None
+    ) -> Part | None:
         """Build the part for these documents, or None if they have no modelled token."""
-        atoms, n_topics = self.vocabulary.observe(documents, self.predicates), self.priors.n_topics
+        atoms, n_topics = (
+            self.vocabulary.observe(documents(), self.predicates),
+            self.priors.n_topics,
+        )
         column = atoms.corpus.column
         words = np.unique(column[(column >= 0) & (atoms.tokens.frequency > 0)])
         if not len(words):

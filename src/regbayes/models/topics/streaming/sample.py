@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from itertools import takewhile
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,13 +14,19 @@ from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.constraints.single import DocumentClassRule
 from regbayes.constraints.weights import Weight
+from regbayes.corpus.on_disk import DiskCorpus
+from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Term
 from regbayes.logic.statements import Claim
+from regbayes.models.topics.sizes import PartSize
 
 SAMPLE_TOKENS = 4_000_000
 """Stop words included."""
 _FEWEST_ROWS = 10  # in the sample, for each rule and each of its words, if the corpus has them
+
+_Observe: TypeAlias = Callable[[PreparedCorpus], ObservedAtoms]
+_Finder: TypeAlias = Callable[[ObservedAtoms], Ints]
 
 
 class Sample(NamedTuple):
@@ -33,32 +40,43 @@ class Sample(NamedTuple):
 
 
 def draw_sample(
-    row_lengths: Ints,
-    observe: Callable[[Ints], ObservedAtoms],
-    codebook: Codebook,
-    n_topics: int,
-    most_rows: int,
-    ranges: Iterable[Ints],
+    corpus: DiskCorpus, observe: _Observe, codebook: Codebook, n_topics: int, size: PartSize
 ) -> Sample:
     """Choose the rows. They are the same for any seed, and so are the verdicts."""
-    share = min(SAMPLE_TOKENS / max(row_lengths.sum(), 1), most_rows / len(row_lengths))
-    is_random = np.random.default_rng(0).random(len(row_lengths)) < share
+    share = min(SAMPLE_TOKENS / max(corpus.row_lengths.sum(), 1), size.rows / len(corpus))
+    is_random = np.random.default_rng(0).random(len(corpus)) < share
     is_chosen = is_random.copy()
-    finders: list[Callable[[ObservedAtoms], Ints]] = [
-        partial(_with_term, x) for x in terms_of(codebook)
-    ]
+    finders: list[_Finder] = [partial(_with_term, x) for x in terms_of(codebook)]
     finders += [partial(_with_claim, x, codebook, n_topics) for x in codebook.token_claims]
-    wanted = dict.fromkeys(finders if share < 1 else [], _FEWEST_ROWS)
-    for rows in ranges:
-        if not any(wanted.values()):
-            break
-        atoms = observe(rows)
-        for find, n in wanted.items():
-            if n:
-                found = rows[np.unique(atoms.tokens.document_row[find(atoms)])]
-                found = found[np.argsort(~is_random[found], kind="stable")[:n]]
-                is_chosen[found], wanted[find] = True, n - len(found)
+    n_wanted = np.full(len(finders), _FEWEST_ROWS * (share < 1))
+    searches = (
+        _Search(corpus.later(rows), rows, is_random[rows], np.flatnonzero(n_wanted))
+        for rows in takewhile(lambda _: n_wanted.any(), corpus.ranges(*size))
+    )
+    for found in corpus.map(_find_rows, (observe, finders), searches):
+        for finder, rows in found.items():
+            is_chosen[rows[: n_wanted[finder]]] = True
+            n_wanted[finder] = max(n_wanted[finder] - len(rows), 0)
     return Sample(np.flatnonzero(is_chosen), is_random[is_chosen])
+
+
+class _Search(NamedTuple):
+    documents: Callable[[], PreparedCorpus]
+    rows: Ints
+    is_random: Bools
+    finders: Ints
+
+
+def _find_rows(shared: tuple[_Observe, list[_Finder]], search: _Search) -> dict[int, Ints]:
+    """A few rows for each finder, with those that the sample has anyway first."""
+    observe, finders = shared
+    atoms, found = observe(search.documents()), {}
+    for k in search.finders.tolist():
+        own = np.unique(atoms.tokens.document_row[finders[k](atoms)])
+        found[k] = search.rows[
+            own[np.argsort(~search.is_random[own], kind="stable")][:_FEWEST_ROWS]
+        ]
+    return found
 
 
 def terms_of(codebook: Codebook) -> list[Term]:

@@ -13,7 +13,6 @@ import pandas as pd
 from regbayes._threads import Threads
 from regbayes._types import Floats, Ints
 from regbayes.constraints.contract import Constraint, Layout
-from regbayes.constraints.observed import ObservedAtoms
 from regbayes.constraints.witnesses import batched
 from regbayes.corpus.inputs import warn_of_skipped_text
 from regbayes.corpus.on_disk import DiskCorpus
@@ -87,13 +86,8 @@ class StreamedSweeps:
         warn_of_skipped_text(words.tokens)
         for term in terms_of(codebook):  # so that wildcards stand for words of the whole corpus
             whole.atoms.matcher.match(term)
-
-        def observe(rows: Ints) -> ObservedAtoms:
-            return whole.vocabulary.observe(corpus.take(rows, False), settings.predicates)
-
-        self._sample = draw_sample(
-            corpus.row_lengths, observe, codebook, n_topics, self._size.rows, self._ranges()
-        )
+        observe = partial(whole.vocabulary.observe, predicates=settings.predicates)
+        self._sample = draw_sample(corpus, observe, codebook, n_topics, self._size)
         self.hand = hand
         if hand is not None:
             self._sample = self._sample.including(hand.index.to_numpy())
@@ -120,7 +114,7 @@ class StreamedSweeps:
             start, done = self._fit_sample(constraints, random, threads, progress)
         start = start or Start.cold(*shape, random)
 
-        ranges = self._ranges(self._workers.size)
+        ranges = list(self._corpus.ranges(*self._size, self._workers.size))
         progress.stage(f"Laying out {len(ranges)} parts", announce=False)
         self._workers.add(len(ranges), lambda key: self._maker(builder, key, ranges[key]))
         kind = self._form, builder.is_supervised
@@ -147,9 +141,6 @@ class StreamedSweeps:
         state.set_counts(state.word_topic)
         settle(algorithm, rules, _SETTLING_SWEEPS, tol=0)
         return state
-
-    def _ranges(self, at_least: int = 1) -> list[Ints]:
-        return list(self._corpus.ranges(*self._size, at_least))
 
     def _part_builder(self, plan: Plan, random: np.random.Generator) -> PartBuilder:
         compiled, templates = plan.compiled, []
@@ -187,7 +178,7 @@ class StreamedSweeps:
 
     def _maker(self, builder: PartBuilder, key: int, rows: Ints) -> Callable[[], Part | None]:
         targets = self._supervision.targets.of_rows(rows) if self._supervision else None
-        return partial(builder.make, key, self._corpus.take(rows, with_texts=False), targets)
+        return partial(builder.make, key, self._corpus.later(rows), targets)
 
     def _state(self, constraints: Sequence[Constraint], threads: Threads) -> State:
         layout = Layout(self.rows.atoms.corpus, constraints)
