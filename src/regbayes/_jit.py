@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -17,8 +18,11 @@ class _OptionalCache(FunctionCache):
     """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own method first loads the whole compiler, where a kept kernel needs only the
+        # memory allocator. The compiler loads itself if the kernel is not found.
+        rtsys.initialize(context)
         with suppress(OSError):
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):

@@ -8,9 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import regex
-from sklearn.base import clone
-from sklearn.metrics import r2_score
-from sklearn.model_selection import KFold
 
 from regbayes._types import Bools
 from regbayes.corpus.prepared import PreparedCorpus
@@ -21,8 +18,8 @@ from regbayes.io.numbers import read_numbers
 from regbayes.io.progress import Progress
 from regbayes.logic import formulas as f
 from regbayes.logic.codebook import Codebook
-from regbayes.models.topics.medlda import MedLDA
-from regbayes.models.topics.medlda_classifier import LABEL_SEPARATOR, joined_labels
+from regbayes.models.topics.base import TopicModel
+from regbayes.models.topics.labels import LABEL_SEPARATOR, joined_labels
 from regbayes.models.topics.scores import Coding
 
 REGRESSION, CLASSIFICATION = "regression", "classification"
@@ -146,12 +143,15 @@ def _several_labels(name: str, cells: pd.Series) -> Target:
 
 
 def held_out_predictions(
-    model: MedLDA, corpus: PreparedCorpus, target: Target, prediction: pd.Series, n_folds: int
+    model: TopicModel, corpus: PreparedCorpus, target: Target, prediction: pd.Series, n_folds: int
 ) -> tuple[pd.Series, HeldOutScore]:
     """Predict each labelled row by a fit that saw neither its label nor its text.
 
     `prediction` is the full model's, which stands for the rows that have no label to see.
     """
+    from sklearn.base import clone
+    from sklearn.model_selection import KFold
+
     labelled = np.flatnonzero(target.truth.notna())
     n_folds = min(n_folds, len(labelled))
     held_out, trivial = prediction.astype(object), target.truth.astype(object)
@@ -223,6 +223,8 @@ def _score(target: Target, held_out: pd.Series, trivial: pd.Series, n_folds: int
         raise RegBayesError(f"Too few rows have both text and a value of '{target.name}'.")
     truth, guesses = target.truth[scored], (held_out[scored], trivial[scored])
     if target.task == REGRESSION:
+        from sklearn.metrics import r2_score
+
         value, floor = (r2_score(truth, guess.astype(float)) for guess in guesses)
         return HeldOutScore("R2", value, "always guessing the mean", floor, len(truth), n_folds)
     value, floor = (float((truth == guess).mean()) for guess in guesses)

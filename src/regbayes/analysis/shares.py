@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from regbayes.constraints.documents.columns import TRUE, UNKNOWN, CodeColumns
 from regbayes.corpus.prepared import PreparedCorpus
@@ -20,6 +19,7 @@ from regbayes.io.columns import cell_text, column_position
 from regbayes.io.hand_code_files import HandCodes, read_hand_code_files
 from regbayes.io.hand_code_rows import CodeNames, hand_codes_by_row
 from regbayes.logic.codebook import Codebook
+from regbayes.models.saving import check_fitted
 from regbayes.models.topics.base import TopicModel, scores_of
 
 
@@ -54,7 +54,7 @@ def estimate_shares(
             takes.
         random_sample: the hand codes that have no `draw_probability` are a simple random sample.
     """
-    check_is_fitted(model)
+    check_fitted(model)
     corpus = model.prepare(X)
     splits = Splits.of(corpus.row_metadata, by, weights, "X", cluster)
     hand = read_given_codes(hand_codes, row_ids(corpus), model.codebook_, random_sample)

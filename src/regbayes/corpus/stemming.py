@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-import snowballstemmer
 
 from regbayes.corpus.tokens import Tokens, numbered
 from regbayes.errors import RegBayesError, listing
@@ -27,6 +26,8 @@ class Stemmer:
 
     def __init__(self, language: str, stop_words: Set[str], preferred: Iterable[str]) -> None:
         """`preferred` are seen first: a fit's vocabulary, or a corpus's words by frequency."""
+        import snowballstemmer
+
         known = [x for x, name in _LANGUAGES.items() if name in snowballstemmer.algorithms()]
         if language not in known:
             raise RegBayesError(
@@ -40,6 +41,8 @@ class Stemmer:
 
     @cached_property
     def _stem(self) -> Callable[[str], str]:
+        import snowballstemmer
+
         return snowballstemmer.stemmer(self._algorithm).stemWord
 
     def __getstate__(self) -> dict[str, object]:

@@ -10,6 +10,7 @@ import numpy as np
 import regex
 import stopwordsiso
 
+from regbayes.corpus import english
 from regbayes.corpus.symbols import is_symbol, standard_form
 from regbayes.corpus.tokens import Tokens
 from regbayes.corpus.words import can_carry_topic, normalize, split_clitics
@@ -65,11 +66,8 @@ def normal_forms(words: Iterable[str]) -> frozenset[str]:
 def stop_words_of(language: str) -> frozenset[str]:
     if language == NO_LANGUAGE:
         return frozenset()
-    if language == "en":  # the other package's English list holds "computer", "web", "research"
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-        content = {"bill", "cry", "fire", "interest", "mill", "mine", "system", "thick", "thin"}
-        return frozenset(ENGLISH_STOP_WORDS - content | {"did", "does", "doing", "just", "shall"})
+    if language == "en":
+        return english.STOP_WORDS
     return normal_forms(stopwordsiso.stopwords(language))
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import regex
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
+from regbayes._bytecode import bytecode_folder
 from regbayes.errors import RuleError
 from regbayes.logic import formulas as f
 from regbayes.logic import statements as s
@@ -79,7 +80,8 @@ def _position(error: UnexpectedInput, code: str) -> int:
 @cache
 def _parser() -> Lark:
     grammar = resources.files("regbayes.logic").joinpath("grammar.lark").read_text("utf-8")
-    return Lark(grammar, parser="lalr", regex=True, transformer=_Builder())
+    kept = str(bytecode_folder(__file__) / "grammar.cache")
+    return Lark(grammar, parser="lalr", regex=True, cache=kept, transformer=_Builder())
 
 
 def _located(text: str, token: Any) -> f.Located:

@@ -9,7 +9,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 
 from regbayes._threads import Threads
 from regbayes.errors import RegBayesError, listing
@@ -71,7 +70,11 @@ def threads(n_jobs: Any) -> Threads:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise RegBayesError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
     n_threads = 1 if n_jobs is None else int(n_jobs)
-    return Threads(n_threads if n_threads > 0 else max(1, cpu_count() + 1 + n_threads))
+    if n_threads > 0:
+        return Threads(n_threads)
+    from joblib import cpu_count
+
+    return Threads(max(1, cpu_count() + 1 + n_threads))
 
 
 def _range(low: float, high: float) -> str:

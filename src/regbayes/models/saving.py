@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import os
 import sys
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from regbayes.errors import ModelFileError, listing
 from regbayes.io.archive import damaged, read_archive, write_archive
@@ -30,21 +29,31 @@ _DAMAGE = (
 """What restoring from parts that are not as they were written may raise."""
 
 
-class Saveable(BaseEstimator):
-    """An estimator whose parameters and fitted state fit in JSON and arrays."""
+class Saveable:
+    """A model whose parameters and fitted state fit in JSON and arrays.
+
+    It needs no scikit-learn, which is slow to import. `Estimator` adds that.
+    """
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _parameter_names(type(self))}
+
+    def set_params(self, **parameters: Any) -> Self:
+        vars(self).update(parameters)
+        return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which `regbayes.load` opens. No pickle is used."""
-        check_is_fitted(self)
+        check_fitted(self)
         package, state = import_module("regbayes"), self._export()
         kind = next(c for c in type(self).__mro__ if c.__module__.startswith("regbayes."))
-        parameters = {name: getattr(self, name) for name in kind._get_param_names()}  # type: ignore[attr-defined]
+        parameters = {name: getattr(self, name) for name in _parameter_names(kind)}
         for name, value in parameters.items():
             if isinstance(value, float) and value == math.inf:  # which JSON cannot hold
                 parameters[name] = sys.float_info.max
         header = {
             "written_by": package.__version__,
-            "estimator": kind.__name__,
+            "estimator": vars(kind).get("_saved_as", kind.__name__),
             "parameters": plain({**parameters, **self._saved_parameters()}),
             "state": state.header,
         }
@@ -60,6 +69,18 @@ class Saveable(BaseEstimator):
     def _restore(self, state: Archive) -> None:
         """Read through `state`'s checked methods. Raise a `ValueError` at anything else amiss."""
         raise NotImplementedError
+
+
+def _parameter_names(kind: type) -> list[str]:
+    return sorted(inspect.signature(kind).parameters)
+
+
+def check_fitted(model: Saveable) -> None:
+    """Do as scikit-learn's `check_is_fitted`, but import it only if there is an error to raise."""
+    if not any(name.endswith("_") and not name.startswith("__") for name in vars(model)):
+        from sklearn.utils.validation import check_is_fitted
+
+        check_is_fitted(model)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -78,7 +99,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         if not (isinstance(kind, type) and issubclass(kind, Saveable)):
             raise ModelFileError(f"{path} holds a '{name}', which needs a later regbayes.")
         parameters = archive.value("parameters", dict[str, Any])
-        if unknown := sorted(parameters.keys() - set(kind._get_param_names())):
+        if unknown := sorted(parameters.keys() - set(_parameter_names(kind))):
             raise ModelFileError(f"{path} sets {listing(unknown)}, which needs a later regbayes.")
         model = kind(**parameters)
         model._restore(Archive(archive.value("state", dict[str, Any]), archive.arrays))

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import regbayes
 from regbayes.analysis.held_out import REGRESSION, Target, read_target
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
@@ -18,10 +19,7 @@ from regbayes.io.run_folder import model_file
 from regbayes.logic.codebook import Codebook, is_output_column
 from regbayes.models.saving import load
 from regbayes.models.topics.base import TopicModel
-from regbayes.models.topics.fold_all import FoldAll
-from regbayes.models.topics.logic_lda import LogicLDA
-from regbayes.models.topics.medlda_classifier import MedLDAClassifier
-from regbayes.models.topics.medlda_regressor import MedLDARegressor
+from regbayes.models.topics.logic_model import LogicModel
 from regbayes.project.fold_all_files import FoldAllFiles, read_fold_all
 from regbayes.project.leading import Seat
 from regbayes.project.options import (
@@ -54,6 +52,8 @@ def open_unfitted(
     batches, files = open_batches(source)
     table = CorpusFile.joined(list(batches))
     model, _ = new_model(table, source.path, files, options, TargetOptions())
+    if type(model) is LogicModel:  # the tasks clone it, which takes an estimator
+        model = regbayes.LogicLDA(**model.get_params())
     return model, table, model.prepare(table.frame)
 
 
@@ -81,7 +81,10 @@ def new_model(
     supervision: TargetOptions,
     checkpoint: Path | None = None,
 ) -> tuple[TopicModel, Target | None]:
-    """The estimator that the options ask for, and the column that it is to predict, if any."""
+    """The model that the options ask for, and the column that it is to predict, if any.
+
+    The estimators are named through `regbayes`, which imports one only when it is used.
+    """
     named = vars(options) | {"checkpoint": checkpoint, "verbose": True}
     given: dict[str, Any] = {name: x for name, x in named.items() if x not in (None, (), [])}
     method = given.pop("method")
@@ -105,12 +108,12 @@ def new_model(
                 "--scheduler."
             )
         del given["robust"]
-        return FoldAll(**given), None
+        return regbayes.FoldAll(**given), None
     if "rule_weight" in given:
         raise RegBayesError("--rule-weight needs --method foldall; the others learn the weights.")
     if target is None:
-        return LogicLDA(**given, inference=method), None
-    kind = MedLDARegressor if target.task == REGRESSION else MedLDAClassifier
+        return LogicModel(**given, inference=method), None
+    kind = regbayes.MedLDARegressor if target.task == REGRESSION else regbayes.MedLDAClassifier
     return kind(**given, inference=method), target
 
 

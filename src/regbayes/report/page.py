@@ -14,7 +14,6 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from sklearn.utils.validation import check_is_fitted
 
 from regbayes import __version__
 from regbayes.analysis.scored_sample import prepared_text, random_rows
@@ -23,6 +22,7 @@ from regbayes.errors import RegBayesError
 from regbayes.estimation.breakdowns import Splits
 from regbayes.estimation.measurement import measure
 from regbayes.models import parameters
+from regbayes.models.saving import check_fitted
 from regbayes.models.topics.base import TopicModel, scores_of
 from regbayes.report import charts, effects
 from regbayes.report.checks import Checks
@@ -69,7 +69,7 @@ def write_report(
     if not isinstance(model, TopicModel):
         raise RegBayesError(f"There is no report for a {type(model).__name__}.")
     parameters.one_of("passages", passages, list(get_args(Quoting)))
-    check_is_fitted(model)
+    check_fitted(model)
     corpus = prepared_text(model, X)
     splits, ids = Splits.of(corpus.row_metadata, by, weights, "X", cluster), row_ids(corpus)
     hand = read_given_codes(hand_codes, ids, model.codebook_, random_sample)

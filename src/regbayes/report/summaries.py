@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from regbayes.analysis.compare import Comparison
-from regbayes.analysis.refits import NEAR_COHERENCE, NEAR_PERPLEXITY
 from regbayes.errors import listing
 from regbayes.report.contents import Contents
 from regbayes.report.sentences import how_to_correct
+
+if TYPE_CHECKING:
+    from regbayes.analysis.compare import Comparison
 
 _MOST_ROWS, _WORDS = 40, 6
 _FEW_DOCUMENTS = 0.005
@@ -154,6 +155,8 @@ def of_stability(table: pd.DataFrame, n_seeds: int) -> Iterator[Block]:
 
 
 def of_sizes(table: pd.DataFrame) -> Iterator[Block]:
+    from regbayes.analysis.refits import NEAR_COHERENCE, NEAR_PERPLEXITY  # loads scikit-learn
+
     held = [">rules held"] if table.n_held.any() else []
     yield Table(
         [">topics", ">perplexity", ">coherence", *held],

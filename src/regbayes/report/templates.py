@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup
 
+from regbayes import __version__
+from regbayes._bytecode import bytecode_folder
 from regbayes.io.writing import replacing
 
 
@@ -22,9 +25,23 @@ def write_page(page: str, path: Path) -> None:
         file.write(page.encode("utf-8", "replace"))
 
 
+class _OptionalCache(jinja2.FileSystemBytecodeCache):
+    """Compiled templates on disk. A folder that is full or closed costs only the time."""
+
+    def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> jinja2.Environment:
+    file_name = f"%s.{__version__}-jinja-{jinja2.__version__}.cache"
     environment = jinja2.Environment(
+        bytecode_cache=_OptionalCache(str(bytecode_folder(__file__)), file_name),
         loader=jinja2.PackageLoader("regbayes.report", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,

@@ -16,7 +16,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse
+import scipy  # `scipy.optimize` is slow to import, and loads on first use
+from scipy import sparse
 from scipy.special import logsumexp
 
 from regbayes._types import Bools, Floats, Ints
@@ -146,9 +147,9 @@ class _Dual:
             return -value, push[self.groups] / self.scale - slope
 
         options = {"ftol": 0, "gtol": 1e-10, "maxiter": 5000, "maxls": 50, "maxcor": 20}
-        box = optimize.Bounds(0, highest)
+        box = scipy.optimize.Bounds(0, highest)
         for _ in range(100):
-            point = optimize.minimize(
+            point = scipy.optimize.minimize(
                 negated, point, jac=True, method="L-BFGS-B", bounds=box, options=options
             ).x
             before, slacks = slacks, next_slacks(point)
@@ -167,7 +168,7 @@ def _conflict(log_p: Floats, features: Floats, floors: Floats) -> Ints:
     """
     n_blocks, possible = len(log_p), np.isfinite(log_p).ravel()
     blocks = sparse.kron(sparse.eye_array(n_blocks), np.ones((1, log_p.shape[1])), "csc")
-    result = optimize.linprog(
+    result = scipy.optimize.linprog(
         np.append(np.zeros(possible.sum()), 1),
         A_ub=-np.column_stack([features[:, possible], np.ones(len(floors))]),
         b_ub=-floors,

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from regbayes._types import Bools, Ints
 from regbayes.constraints.documents.code_rule import BROKEN, CodeFrame, CodeRule, quoted_names
@@ -143,9 +142,11 @@ def _binding(frame: CodeFrame, columns: CodeColumns) -> list[int]:
 
 def _connected(n_concepts: int, scopes: Sequence[Bools]) -> Ints:
     """Label the concepts that scopes connect alike, and those in no scope -1."""
+    if not scopes:
+        return np.full(n_concepts, -1)
     incidence = sparse.csr_array(np.reshape(scopes, (len(scopes), n_concepts)), dtype=np.int8)
     graph = sparse.block_array([[None, incidence.T], [incidence, None]])
-    label = connected_components(graph, directed=False)[1][:n_concepts]
+    label = sparse.csgraph.connected_components(graph, directed=False)[1][:n_concepts]
     return np.where(np.isin(np.arange(n_concepts), incidence.indices), label, -1)
 
 

@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+import scipy  # its submodules load on first use, and only hand codes need `linalg` and `optimize`
+from scipy import sparse
 from scipy.special import expit, log_expit, log_softmax, logit, softmax
 
 from regbayes._types import Bools, Floats, Ints
@@ -145,7 +146,7 @@ def _leaving_one_out(blocks: Sequence[Any], targets: Floats) -> tuple[list[Float
     terms, dense = blocks
     kernel = (terms @ terms.T).toarray() + dense @ dense.T
     kernel[np.diag_indices_from(kernel)] += _NOISE
-    inverse = linalg.inv(kernel, overwrite_a=True)
+    inverse = scipy.linalg.inv(kernel, overwrite_a=True)
     dual = inverse @ targets
     return [terms.T @ dual, dense.T @ dual], targets - dual / np.diag(inverse)[:, None]
 
@@ -204,4 +205,5 @@ def _fit(
         return value + prior.precision * moved @ moved / 2, gradient
 
     bounds = [(lowest, None) for lowest in prior.lowest]
-    return optimize.minimize(objective, mean, jac=True, bounds=bounds, options={"ftol": 1e-6}).x
+    options = {"ftol": 1e-6}
+    return scipy.optimize.minimize(objective, mean, jac=True, bounds=bounds, options=options).x

@@ -14,14 +14,15 @@ from regbayes._types import Floats
 from regbayes.errors import RegBayesError
 from regbayes.io.saved import POSITIVE, Archive, Stored
 from regbayes.models import parameters
+from regbayes.models.estimator import Estimator
 from regbayes.models.latent.targets import TargetEncoding
-from regbayes.models.saving import Saveable, export_features, restore_features
+from regbayes.models.saving import export_features, restore_features
 
 SCALING = {"_centre": Stored("D"), "_spread": Stored("D", POSITIVE)}
 _HISTORY = {"history_": Stored("rounds")}
 
 
-class LatentModel(Saveable):
+class LatentModel(Estimator):
     """The base class of the latent estimators.
 
     A subclass sets `history_` last in `fit`, and lists the rest of its state in `_layout`.

@@ -17,10 +17,10 @@ from regbayes._types import Floats, Ints
 from regbayes.errors import RegBayesError
 from regbayes.io.saved import NOT_NEGATIVE, Archive
 from regbayes.models import parameters
+from regbayes.models.estimator import Estimator
 from regbayes.models.margin import covariance
 from regbayes.models.margin.priors import prior_of
 from regbayes.models.margin.summary import export_summary, restore_summary, warn_unless_converged
-from regbayes.models.saving import Saveable
 from regbayes.solvers import dual, expected_hinge, laplace, losses
 
 _DEFAULT_C = {"hinge": 1.0, "margin_prior": 5.0, "expected_hinge": 1.0}
@@ -28,7 +28,7 @@ _MOST_COVARIANCE_ROWS = 20_000
 _BATCH = 2048
 
 
-class MEDClassifier(ClassifierMixin, Saveable):
+class MEDClassifier(ClassifierMixin, Estimator):
     """Maximum entropy discrimination (Jaakkola, Meila and Jebara 1999).
 
     It finds the distribution over classifiers that is nearest to the prior and separates the

@@ -11,16 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 from regbayes._types import Floats, Ints
 from regbayes.io.saved import NOT_NEGATIVE, Archive
 from regbayes.models import parameters
+from regbayes.models.estimator import Estimator
 from regbayes.models.margin.batch import GraphBatch
 from regbayes.models.margin.graphs import read_graphs, read_labels
 from regbayes.models.margin.priors import prior_of
 from regbayes.models.margin.summary import export_summary, restore_summary
-from regbayes.models.saving import Saveable
 
 _DEFAULT_C = {"gaussian": 0.1, "laplace": 1.0}
 
 
-class MarkovNetwork(Saveable):
+class MarkovNetwork(Estimator):
     """The base class of the structured models.
 
     It is not a scikit-learn classifier, whose cross-validation would try to stratify graphs.

@@ -1,17 +1,14 @@
-"""What the topic estimators share: reading documents, calling the fit, and showing its results."""
+"""What the topic models share: reading documents, calling the fit, and showing its results."""
 
 from __future__ import annotations
 
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from regbayes._types import Floats
 from regbayes.constraints.observed import ObservedAtoms
@@ -24,6 +21,7 @@ from regbayes.io.saved import Archive
 from regbayes.logic.codebook import Codebook
 from regbayes.models import parameters
 from regbayes.models.codes.encoding import AUTO, NONE
+from regbayes.models.saving import check_fitted
 from regbayes.models.topics import storage
 from regbayes.models.topics.coherence import TOP_WORDS, coherence, top_words
 from regbayes.models.topics.compiled_codebook import Plan, RuleOptions
@@ -155,7 +153,7 @@ class TopicModel(TextModel):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The topics' names: the columns of `transform`."""
-        check_is_fitted(self)
+        check_fitted(self)
         return np.array(self.topic_names_, dtype=object)
 
     def _check_parameters(self) -> None:
@@ -259,7 +257,7 @@ class TopicModel(TextModel):
         return DiskCorpus(batches(), folder_of(getattr(self, "checkpoint", None)))
 
     def _read_as_fitted(self, X: Any, metadata: Any, vocabulary: Any) -> PreparedCorpus:
-        check_is_fitted(self)
+        check_fitted(self)
         if self.fit_.needs_tokenizer and self.tokenizer is None:
             raise RegBayesError(
                 "This model was fitted with a tokenizer, which a saved model does not hold. Give "
@@ -306,6 +304,8 @@ class TopicModel(TextModel):
         for verdict in self.rules_[self.rules_.status != "held"].itertuples():
             warnings.warn(RuleWarning(verdict.rule, verdict.status, verdict.reason), stacklevel=5)
         if self.converged_ is False:
+            from sklearn.exceptions import ConvergenceWarning
+
             warnings.warn(
                 f"The fit has not converged after {self.n_iter_} sweeps: the last moved "
                 f"{self.fit_.history.change[-1]:.2%} of the tokens. "
@@ -331,16 +331,6 @@ class TopicModel(TextModel):
     def _restore(self, state: Archive) -> None:
         super()._restore(state)
         self._publish(storage.restore(state, self.get_params(deep=False)))
-
-    def _repr_html_inner(self) -> str:
-        """Show the topics and verdicts, for scikit-learn's `_repr_html_`."""
-        if not hasattr(self, "fit_"):
-            return super()._repr_html_inner()
-        return import_module("regbayes.report.notebook").render_summary(self)
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
-        return {"text/plain": repr(self), **html}
 
 
 def plan_of(model: TopicModel, corpus: PreparedCorpus) -> Plan:

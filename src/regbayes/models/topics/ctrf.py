@@ -33,6 +33,7 @@ from regbayes.logic.codebook import Codebook
 from regbayes.models import parameters
 from regbayes.models.saving import plain
 from regbayes.models.topics import storage
+from regbayes.models.topics.estimator import TextEstimator
 from regbayes.models.topics.features import build_chains
 from regbayes.models.topics.labels import by_document, number_targets
 from regbayes.models.topics.predicting import contributions, score_labelled
@@ -42,14 +43,13 @@ from regbayes.models.topics.settings import (
     checked_priors,
     read_stop_words,
 )
-from regbayes.models.topics.text_model import TextModel
 from regbayes.models.topics.vocabulary import Vocabulary, VocabularyOptions, choose_vocabulary
 
 _LDA_SWEEPS, _INNER_ROUNDS, _SCORING_ROUNDS, _LAST_REFITS = 30, 2, 20, 5
 _ENDLESS = 1e9  # times a document's length, so that its tokens' mean is its expectation
 
 
-class CTRFRegressor(RegressorMixin, TextModel):
+class CTRFRegressor(RegressorMixin, TextEstimator):
     """A reimplementation of the supervised conditional topic random field (Zhu and Xing 2010).
 
     Each document has its own weights on word features, and on neighbours sharing a topic.

@@ -11,14 +11,14 @@ from regbayes.errors import RegBayesError, did_you_mean
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Claim
 from regbayes.models import parameters
-from regbayes.models.topics.base import TopicModel
 from regbayes.models.topics.compiled_codebook import RuleOptions
+from regbayes.models.topics.estimator import TopicEstimator
 from regbayes.models.topics.settings import Inference
 
 DEFAULT_WEIGHT = 10.0
 
 
-class FoldAll(TopicModel):
+class FoldAll(TopicEstimator):
     """The most probable topics of LDA under weighted rules (Andrzejewski et al. 2011).
 
     Each true grounding adds its rule's weight to the log-probability. Nothing is learned about the

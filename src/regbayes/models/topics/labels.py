@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from regbayes._types import Floats
 from regbayes.corpus.corpus import Corpus
 from regbayes.errors import RegBayesError
 from regbayes.heads.head import Head
 from regbayes.heads.targets import Targets
+
+LABEL_SEPARATOR = " | "
 
 
 class Classes(NamedTuple):
@@ -55,6 +55,9 @@ class Labels(NamedTuple):
 
 def class_targets(y: Any, sample_weight: Any) -> tuple[Targets, Classes]:
     """With a cost of 1 a label, and no margin yet."""
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import column_or_1d
+
     given = _as_array(y)
     if given.ndim == 2 and given.shape[1] > 1:
         values = _as_numbers(given)
@@ -85,6 +88,8 @@ def class_targets(y: Any, sample_weight: Any) -> tuple[Targets, Classes]:
 
 def number_targets(y: Any, sample_weight: Any) -> tuple[Targets, float, float]:
     """Standardised, with the mean and the scale that undo it."""
+    from sklearn.utils.validation import column_or_1d
+
     values = _as_numbers(column_or_1d(_as_array(y), warn=True))[:, None]
     if np.isinf(values).any():
         raise RegBayesError("y contains infinity. Use NaN for a row without a value.")
@@ -93,6 +98,12 @@ def number_targets(y: Any, sample_weight: Any) -> tuple[Targets, float, float]:
     mean = float(np.average(values, weights=cost))
     scale = float(np.average((values - mean) ** 2, weights=cost) ** 0.5) or 1.0
     return Targets((values - mean) / scale, cost, "numbers", 0), mean, scale
+
+
+def joined_labels(is_chosen: np.ndarray, classes: np.ndarray) -> pd.Series:
+    """Each row's labels as one text, as the `prediction` column has them."""
+    chosen = (classes[row > 0] for row in is_chosen)
+    return pd.Series([LABEL_SEPARATOR.join(map(str, labels)) for labels in chosen], dtype=object)
 
 
 def by_document(targets: Targets, corpus: Corpus) -> Targets:

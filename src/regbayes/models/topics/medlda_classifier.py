@@ -14,11 +14,9 @@ from regbayes.io.saved import Archive, Label
 from regbayes.models import parameters
 from regbayes.models.saving import plain
 from regbayes.models.topics.base import Inputs, Scorer
-from regbayes.models.topics.labels import class_targets
+from regbayes.models.topics.labels import class_targets, joined_labels
 from regbayes.models.topics.medlda import MedLDA
 from regbayes.models.topics.predicting import contributions, score_labelled
-
-LABEL_SEPARATOR = " | "
 
 
 class MedLDAClassifier(ClassifierMixin, MedLDA):
@@ -154,9 +152,3 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = tags.classifier_tags.poor_score = True
         return tags
-
-
-def joined_labels(is_chosen: np.ndarray, classes: np.ndarray) -> pd.Series:
-    """Each row's labels as one text, as the `prediction` column has them."""
-    chosen = (classes[row > 0] for row in is_chosen)
-    return pd.Series([LABEL_SEPARATOR.join(map(str, labels)) for labels in chosen], dtype=object)

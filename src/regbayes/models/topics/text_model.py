@@ -1,18 +1,15 @@
-"""What every estimator that reads text has: the parameters of its reading, and their saving."""
+"""What every model that reads text has: the parameters of its reading, and their saving."""
 
 from __future__ import annotations
 
 from typing import Any
-
-from sklearn.base import TransformerMixin
-from sklearn.utils import Tags
 
 from regbayes.io.saved import Archive
 from regbayes.models.saving import Saveable
 from regbayes.models.topics import storage
 
 
-class TextModel(TransformerMixin, Saveable):
+class TextModel(Saveable):
     text_column: Any
     language: str
     stop_words: Any
@@ -30,8 +27,3 @@ class TextModel(TransformerMixin, Saveable):
 
     def _restore(self, state: Archive) -> None:
         storage.check_reading(self)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.positive_only = True
-        return tags

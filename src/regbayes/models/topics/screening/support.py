@@ -18,7 +18,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.optimize import brentq
 from scipy.special import pdtrc
 
 from regbayes._jit import jit
@@ -188,13 +187,22 @@ class Pilot:
         Word v is taken to be in document d with p = 1 - exp(-r_v * distinct words of d).
         """
         size, n_documents = np.unique(self._distinct[self._distinct > 0], return_counts=True)
-
-        def excess(rate: float, frequency: float) -> float:
-            return -n_documents @ np.expm1(-rate * size) - min(frequency, n_documents.sum() - 1e-6)
-
-        rates = np.array([brentq(excess, 0, 100, args=(x,)) for x in frequencies])
-        p = -np.expm1(-rates[:, None] * size)
+        p = -np.expm1(-_rates(frequencies, size, n_documents)[:, None] * size)
         return float(n_documents @ (p.sum(axis=0) ** 2 - (p**2).sum(axis=0)) / 2)
+
+
+def _rates(frequencies: Sequence[int], size: Ints, n_documents: Ints) -> Floats:
+    """For each word, the r at which `n_documents @ (1 - exp(-r * size))` is its frequency.
+
+    The left side is concave and rising, so Newton's steps from 0 never pass the root.
+    """
+    wanted, rates = np.minimum(frequencies, n_documents.sum() - 1e-6), np.zeros(len(frequencies))
+    while True:
+        p = -np.expm1(-rates[:, None] * size)
+        missing = wanted - p @ n_documents
+        if (missing <= 1e-12 * wanted).all():
+            return rates
+        rates += np.maximum(missing, 0) / ((1 - p) @ (n_documents * size))
 
 
 def _as_many_by_chance(observed: int, expected: float) -> float:
