@@ -15,7 +15,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -195,13 +195,13 @@ def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def _define_operator(symbol: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
-    operation = _lanewise(instruction)
+    @type_callable(symbol)
+    def _(context: Any) -> Any:
+        return lambda left, right: _lanes if left == right == _lanes else None
 
-    @overload(symbol)
-    def _(left, right):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
-        if left == right == _lanes:
-            return lambda left, right: operation(left, right)
-        return None
+    @lower_builtin(symbol, _LanesType, _LanesType)
+    def _(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return instruction(builder, *arguments)
 
 
 maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from regbayes._jit import jit
+from regbayes._jit import jit_when_needed
 from regbayes._types import Floats, Ints
 from regbayes.logic.clauses import TooCostly
 
@@ -180,7 +180,13 @@ def _state(clauses: Iterable[tuple[tuple[Ground, Ground], int]]) -> OpenClauses:
     return frozenset(counts.items())
 
 
-@jit
+def _microseconds(diagrams: Diagrams, shape: Ints, *_: Any) -> int:
+    """A guess from the nodes and edges of the largest diagram."""
+    sizes = np.diff(diagrams.first_node) + np.diff(diagrams.first_edge[diagrams.first_node])
+    return 5 * len(shape) * int(sizes.max(initial=0))
+
+
+@jit_when_needed(_microseconds)
 def evaluate_groundings(
     diagrams: Diagrams,
     shape: Ints,

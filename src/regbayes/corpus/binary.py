@@ -6,13 +6,13 @@ capitals or digits, and is not mostly lower case, as addresses and code are.
 Only a long stretch of such chunks counts, so a lone identifier or checksum stays.
 """
 
-from regbayes._jit import jit
+from regbayes._jit import jit_when_needed, subroutine
 from regbayes._types import Ints
 
 _SHORTEST_CHUNK, _WIDEST_GAP, _SHORTEST_STRETCH = 24, 80, 240  # characters
 
 
-@jit
+@jit_when_needed(lambda codes, *_: len(codes) / 5)
 def blank_binary(codes: Ints, flags: Ints, origin: Ints) -> int:
     """Clear the `flags` of encoded stretches, and count the texts that had one.
 
@@ -44,7 +44,7 @@ def blank_binary(codes: Ints, flags: Ints, origin: Ints) -> int:
     return n_texts
 
 
-@jit
+@subroutine
 def _looks_encoded(chunk: Ints) -> bool:
     n_lower = n_upper = n_digits = 0
     for code in chunk:
@@ -54,7 +54,7 @@ def _looks_encoded(chunk: Ints) -> bool:
     return 5 * n_lower < 3 * len(chunk) and 5 * (n_upper + n_digits) > len(chunk)
 
 
-@jit
+@subroutine
 def _blank(flags: Ints, n_encoded: int) -> int:
     if n_encoded < _SHORTEST_STRETCH or 2 * n_encoded < len(flags):
         return 0

@@ -26,7 +26,7 @@ _INVISIBLE = regex.compile(
     r"[\u00ad\u034f\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
     r"|(?<=[\p{Latin}\p{Greek}\p{Cyrillic}\p{Han}])[\u200c\u200d\ufe00-\ufe0f]+"
 )
-_HYPHEN_AT_END = re.compile(r"-[ \t\r]*\n")
+_HYPHEN_AT_END = re.compile(r"-(?<=[a-z]-)[ \t\r]*\n")
 _BROKEN_WORD = regex.compile(
     r"(?<=\p{L}\p{Ll})[-\u00ad\u2010][ \t\r]*\n[ \t]*(?!(?:and|or|to|und|oder)\b)(?=\p{Ll})"
 )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from regbayes._jit import jit
+from regbayes._jit import jit, subroutine
 from regbayes._types import Ints
 from regbayes.corpus.binary import blank_binary
 from regbayes.corpus.symbols import ACRONYMS, PICTURE, find_symbols
@@ -35,6 +35,7 @@ _FLAG_PATTERNS = {
 _ABBREVIATIONS = frozenset(["mr", "mrs", "ms", "dr", "prof", "st", "jr", "sr", "vs", "cf", "fig"])
 _SENTENCE_MARK = regex.compile(r"[.!?\n]")
 _NEARBY = 20  # characters in which to look for a small letter
+_FEWEST_SLOTS = 1024
 
 
 class Scan(NamedTuple):
@@ -68,12 +69,12 @@ def scan(texts: Sequence[str], is_basic: bool = False) -> Scan:
         _make_words(flags, find_words(joined) if UNSPACED.search(alphabet) else [])
     n_binary = blank_binary(codes, flags, origin)
 
-    places, breaks, spelt = _cut(codes, flags, origin)
+    (spelling, text, start, end), breaks, spelt = _cut(codes, flags, origin)
     spellings = spelt.tobytes().decode("utf-32-le").split()
     dotted = np.flatnonzero(breaks & _AFTER_DOT)
-    abbreviates = np.array([_is_abbreviation(x) for x in spellings], dtype=bool)
-    breaks[dotted[~abbreviates[places[dotted - 1, 0]]]] |= SENTENCE
-    spelling, text, start, end = np.ascontiguousarray(places.T)
+    before, which = np.unique(spelling[dotted - 1], return_inverse=True)
+    abbreviates = np.array([_is_abbreviation(spellings[x]) for x in before.tolist()], dtype=bool)
+    breaks[dotted[~abbreviates[which]]] |= SENTENCE
     found = Scan(spellings, spelling, text, start, end, breaks & ~np.uint8(_AFTER_DOT), n_binary)
     if not is_basic:
         _respell_acronyms(found, texts, flags, origin)
@@ -109,7 +110,9 @@ def _respell_acronyms(found: Scan, texts: Sequence[str], flags: Ints, origin: In
 def _classify(codes: Ints, present: list[int]) -> Ints:
     table = np.zeros(present[-1] + 1, dtype=np.uint8)
     table[present] = [_flags_of(code) for code in present]
-    return _look_up(table, codes)
+    flags = np.empty(len(codes), dtype=np.uint8)
+    _look_up(table, codes, flags)
+    return flags
 
 
 @cache
@@ -122,24 +125,39 @@ def _is_abbreviation(word: str) -> bool:
 
 
 @jit
-def _look_up(table: Ints, codes: Ints) -> Ints:
-    values = np.empty(len(codes), dtype=np.uint8)
+def _look_up(table: Ints, codes: Ints, values: Ints) -> None:
     for i in range(len(codes)):
         values[i] = table[codes[i]]
-    return values
+
+
+def _cut(codes: Ints, flags: Ints, origin: Ints) -> tuple[Ints, Ints, Ints]:
+    """Per word its spelling, text, start and end; its breaks; and the spellings, spaced apart."""
+    size = len(codes)
+    places, breaks = np.empty((4, size), np.int32), np.empty(size, np.uint8)
+    spelt, spelt_at = np.empty(2 * size, np.uint32), np.zeros(size + 1, np.int64)
+    table = np.empty(size, np.uint32), np.zeros(2 * size + _FEWEST_SLOTS, np.int32)
+    n_words, n_spellings = _cut_into(codes, flags, origin, places, breaks, spelt, spelt_at, *table)
+    return places[:, :n_words].copy(), breaks[:n_words], spelt[: spelt_at[n_spellings]]
 
 
 @jit
-def _cut(codes: Ints, flags: Ints, origin: Ints) -> tuple[Ints, Ints, Ints]:
-    """Per word its spelling, text, start and end; its breaks; and the spellings, spaced apart.
+def _cut_into(
+    codes: Ints,
+    flags: Ints,
+    origin: Ints,
+    places: Ints,
+    breaks: Ints,
+    spelt: Ints,
+    spelt_at: Ints,
+    digests: Ints,
+    slots: Ints,
+) -> tuple[int, int]:
+    """Fill the arrays of `_cut` from their starts, and count the words and the spellings.
 
-    Spellings are numbered through a hash table with open addressing, kept three quarters empty.
+    Spellings are numbered through a hash table with open addressing, kept three quarters empty
+    while there is room. It is the first `n_slots` of `slots`: each a spelling's number plus 1.
     """
-    places, breaks = np.empty((len(codes), 4), np.int32), np.empty(len(codes), np.uint8)
-    spelt, spelt_at = np.empty(2 * len(codes), np.uint32), np.zeros(len(codes) + 1, np.int64)
-    slots: Ints = np.zeros(1024, np.int32)  # a spelling's number plus 1
-    digests = np.empty(len(codes), np.uint32)
-    n_words, n_spellings, text, gap, previous_end = 0, 0, 0, 0, 0
+    n_words, n_spellings, text, gap, previous_end, n_slots = 0, 0, 0, 0, 0, _FEWEST_SLOTS
 
     i = 1
     while i < len(codes) - 1:
@@ -167,9 +185,9 @@ def _cut(codes: Ints, flags: Ints, origin: Ints) -> tuple[Ints, Ints, Ints]:
                 break
         size = i - start
 
-        slot = digest & len(slots) - 1
+        slot = digest & n_slots - 1
         while True:
-            number = int(slots[slot]) - 1
+            number = slots[slot] - 1
             if number < 0:
                 break
             if digests[number] == digest:
@@ -178,29 +196,30 @@ def _cut(codes: Ints, flags: Ints, origin: Ints) -> tuple[Ints, Ints, Ints]:
                     j += 1
                 if j == size and spelt[other + j] == 32:
                     break
-            slot = slot + 1 & len(slots) - 1
+            slot = slot + 1 & n_slots - 1
         if number < 0:
             number, n_spellings = n_spellings, n_spellings + 1
             spelt[at + size], spelt_at[n_spellings] = 32, at + size + 1
             digests[number], slots[slot] = digest, n_spellings
-            if 4 * n_spellings > len(slots):
-                slots = _slots_of(digests[:n_spellings], 4 * len(slots))
+            if 4 * n_spellings > n_slots and 2 * n_slots <= len(slots):
+                n_slots *= 2
+                _fill_slots(slots, n_slots, digests, n_spellings)
 
         while start >= origin[text + 1]:
             text += 1
-        places[n_words, 0], places[n_words, 1] = number, text
-        places[n_words, 2], places[n_words, 3] = start - origin[text], i - origin[text]
+        places[0, n_words], places[1, n_words] = number, text
+        places[2, n_words], places[3, n_words] = start - origin[text], i - origin[text]
         breaks[n_words] = gap
         n_words, gap, previous_end = n_words + 1, 0, i
-    return places[:n_words], breaks[:n_words], spelt[: spelt_at[n_spellings]]
+    return n_words, n_spellings
 
 
-@jit
-def _slots_of(digests: Ints, size: int) -> Ints:
-    slots = np.zeros(size, np.int32)
-    for number in range(len(digests)):
-        slot = digests[number] & size - 1
+@subroutine
+def _fill_slots(slots: Ints, n_slots: int, digests: Ints, n_spellings: int) -> None:
+    for slot in range(n_slots):
+        slots[slot] = 0
+    for number in range(n_spellings):
+        slot = digests[number] & n_slots - 1
         while slots[slot]:
-            slot = slot + 1 & size - 1
+            slot = slot + 1 & n_slots - 1
         slots[slot] = number + 1
-    return slots

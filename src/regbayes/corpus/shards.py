@@ -152,15 +152,33 @@ def _build_shard(
     )
 
 
-@jit
 def _number_cells(
     document: Ints, word: Ints, row: Ints, private: Bools, weight: Floats, n_words: int
 ) -> tuple[Ints, Ints, Floats]:
     """Each token's cell, in order of first appearance; each cell's first token; and its count."""
-    cell, first = np.empty(len(word), np.int32), np.empty(len(word), np.int32)
-    count, n_cells, first_of_document = np.zeros(len(word), np.float32), 0, 0
-    latest = np.full(n_words, -1, np.int32)  # with `earlier`, a linked list of each word's cells
-    earlier = np.empty(len(word), np.int32)
+    cell, first, earlier = (np.empty(len(word), np.int32) for _ in range(3))
+    count, latest = np.zeros(len(word), np.float32), np.full(n_words, -1, np.int32)
+    n_cells = _number_into(
+        document, word, row, private, weight, cell, first, count, latest, earlier
+    )
+    return cell, first[:n_cells], count[:n_cells].copy()
+
+
+@jit
+def _number_into(
+    document: Ints,
+    word: Ints,
+    row: Ints,
+    private: Bools,
+    weight: Floats,
+    cell: Ints,
+    first: Ints,
+    count: Floats,
+    latest: Ints,
+    earlier: Ints,
+) -> int:
+    """Fill the arrays of `_number_cells`. `latest` and `earlier` link each word's cells."""
+    n_cells, first_of_document = 0, 0
     for i in range(len(word)):
         if i and document[i] != document[i - 1]:
             first_of_document = n_cells
@@ -173,7 +191,7 @@ def _number_cells(
                 earlier[found], latest[word[i]] = latest[word[i]], found
         cell[i] = found
         count[found] += weight[i]
-    return cell, first[:n_cells], count[:n_cells].copy()
+    return n_cells
 
 
 def _side(n_cells: int) -> int:

@@ -92,6 +92,9 @@ def choose_language(language: str, tokens: Tokens) -> str:
         found = [n for word, n in counts.items() if word in stop_words_of(code)]
         return sum(found) if len(found) >= 4 else 0
 
+    total = sum(counts.values())
+    needed = max(1.2 * coverage("en"), 0.2 * total)
+    if needed >= total:  # no other list can do better, so none is read
+        return "en"
     best = max(known, key=coverage)
-    clear = coverage(best) > max(1.2 * coverage("en"), 0.2 * sum(counts.values()))
-    return best if clear else "en"
+    return best if coverage(best) > needed else "en"

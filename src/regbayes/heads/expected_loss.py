@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg
+import scipy  # `scipy.linalg` is slow to import, and loads on first use
 
 from regbayes._types import Floats
 from regbayes.constraints.contract import Posterior, Potentials, Quadratic
@@ -78,8 +78,8 @@ class ExpectedLossHead(Head):
 
     def _solve(self, task: int, system: Floats) -> None:
         identity = np.eye(system.shape[1])
-        self.covariance[task] = linalg.cho_solve(
-            linalg.cho_factor(identity + system[:-1]), identity
+        self.covariance[task] = scipy.linalg.cho_solve(
+            scipy.linalg.cho_factor(identity + system[:-1]), identity
         )
         self.coefficients[task] = self.covariance[task] @ system[-1]
 
@@ -158,9 +158,9 @@ class SampledHead(Head):
         n = self.lengths[:, 0]
         for task, eta in enumerate(draw):
             a, b = self._draw_bound(task, shares @ eta)
-            upper = linalg.cholesky(np.eye(len(eta)) + (shares * a[:, None]).T @ shares)
-            noise = linalg.solve_triangular(upper, self._random.standard_normal(len(eta)))
-            eta[:] = linalg.cho_solve((upper, False), b @ shares) + noise
+            upper = scipy.linalg.cholesky(np.eye(len(eta)) + (shares * a[:, None]).T @ shares)
+            noise = scipy.linalg.solve_triangular(upper, self._random.standard_normal(len(eta)))
+            eta[:] = scipy.linalg.cho_solve((upper, False), b @ shares) + noise
             curvature[:, task], slope[:, task], total[:, task] = a / n**2, b / n, shares @ eta * n
         return draw
 

@@ -117,7 +117,7 @@ class CVB0(LocalAlgorithm):
         psi, leading = posterior.psi, posterior.leading
         counts = posterior.by_document, state.word_topic
         priors, step = (state.priors.alpha, state.priors.topic_word), float(self.relaxation)
-        plain, lanes = PlainCells.of(posterior), lanes_of(psi)
+        plain, lanes = PlainCells.of(posterior), lanes_of(psi, posterior.shard.n_cells)
         # Private potentials follow psi, so the two would swing if their cells were over-relaxed.
         steered_step = 1.0 if factors.private.shape[1] else step
 

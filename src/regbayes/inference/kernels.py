@@ -22,6 +22,7 @@ STREAMS, FEWEST_STREAMED = 4, 32
 """Cells that are updated at once, and the shortest range in which they hardly affect each other."""
 _AHEAD = 3  # steps
 _WIDEST_UNROLLED = 32  # wider rows gain under a tenth
+_FEWEST_UNROLLED = 50_000  # cells
 
 
 class Cells(NamedTuple):
@@ -42,12 +43,14 @@ class Factors(NamedTuple):
     private: Floats
 
 
-def lanes_of(psi: Floats) -> tuple[int, ...]:
+def lanes_of(psi: Floats, n_cells: int) -> tuple[int, ...]:
     """Encode the width of psi in a type: a tuple with an item per vector, or () if wide.
 
     A tuple's length is part of its type, so each short width is compiled with its loops unrolled.
+    Few cells would not repay that, and also get (). The results are the same.
     """
-    return (0,) * (psi.shape[1] // LANES if psi.shape[1] <= _WIDEST_UNROLLED else 0)
+    is_unrolled = psi.shape[1] <= _WIDEST_UNROLLED and n_cells >= _FEWEST_UNROLLED
+    return (0,) * (psi.shape[1] // LANES if is_unrolled else 0)
 
 
 @jit
@@ -76,7 +79,7 @@ def sweep_cells(
 
     psi moves `relaxation` times the way to that, unless a rule reaches the cell by class: the steps
     of such a rule's weight assume the plain update. Only steered cells read all three factors.
-    `lanes` is empty for those, and `lanes_of(psi)` for plain cells.
+    `lanes` is empty for those, and from `lanes_of` for plain cells.
 
     Each pass over a cell must wait for the sum of the pass before. So a range is cut into `STREAMS`
     parts, and a step updates one cell of each, pass by pass: the processor overlaps them.

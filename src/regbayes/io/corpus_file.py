@@ -100,7 +100,8 @@ def batch_of(
     """Make a batch of a file's rows as they were read. Mutates the frame's columns of text."""
     text_columns = [find_column(name, frame, path, "--text") for name in text]
     for name in text_columns:
-        frame[name] = [_document_text(cell, name, path) for cell in frame[name]]
+        texts = [_document_text(cell, name, path) for cell in frame[name]]
+        frame[name] = pd.Series(texts, frame.index, dtype=object)  # or pandas copies them to Arrow
     return labelled_corpus(frame, path, text_columns, id_column, keep, n_earlier)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._jit import jit
+from regbayes._jit import jit_when_needed, subroutine
 from regbayes._types import Bools, Floats, Ints
 
 HAND_COST = 2.0**32
@@ -45,7 +45,12 @@ class Solution(NamedTuple):
     """For each column above the concepts, the probability that none of its concepts is given."""
 
 
-@jit
+def _microseconds_a_row(layout: Layout) -> int:
+    n_entries = len(layout.above_start) + len(layout.state_start) + len(layout.state_cells)
+    return (5 + layout.n_above) * n_entries
+
+
+@jit_when_needed(lambda layout, scores, *_: len(scores) * _microseconds_a_row(layout))
 def solve(layout: Layout, scores: Floats, costs: Floats, lean: float, with_sums: bool) -> Solution:
     """Decode each row and, `with_sums`, find its exact marginals.
 
@@ -104,7 +109,7 @@ def solve(layout: Layout, scores: Floats, costs: Floats, lean: float, with_sums:
     return Solution(codes, least, best, log_total, marginals, none_below)
 
 
-@jit
+@subroutine
 def _cells_on(
     layout: Layout,
     score: Floats,
