@@ -28,6 +28,7 @@ finally:
     from numba.core.dispatcher import Dispatcher
     gc.unfreeze()
     found = [x for x in gc.get_objects() if issubclass(type(x), Dispatcher)]
+    found = [x for x in found if not x.targetoptions.get("no_cpython_wrapper")]  # no subroutines
     used = [x.__name__ for x in found if "regbayes" in x.py_func.__module__ for _ in x.signatures]
     with open("told.json", "w") as file:
         json.dump({"modules": list(sys.modules), "kernels": used}, file)

@@ -36,9 +36,11 @@ class Saveable:
     """
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, by name."""
         return {name: getattr(self, name) for name in _parameter_names(type(self))}
 
     def set_params(self, **parameters: Any) -> Self:
+        """Change some of the constructor's arguments."""
         vars(self).update(parameters)
         return self
 
