@@ -11,6 +11,7 @@ import click
 
 from regbayes.cli import display
 from regbayes.cli.display import show_text
+from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     PATH,
     model_options,
@@ -44,7 +45,8 @@ _MOST_MATCHES = 40
 @model_options
 def check(corpus: Path, **options: Any) -> None:
     """Show what the codebook's words match, before any fit."""
-    from regbayes.project.tasks import run_check
+    with loading():
+        from regbayes.project.tasks import run_check
 
     _show_check(*run_check(typed(CorpusSource, options, path=corpus), typed(ModelOptions, options)))
 

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from regbayes.cli import display
+from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     model_options_but_topics,
     refit_options,
@@ -39,8 +40,9 @@ def _sizes(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> lis
 @model_options_but_topics
 def choose_k(corpus: Path, out: Path, sizes: list[int] | None, **options: Any) -> None:
     """Compare numbers of topics by held-out perplexity and coherence."""
-    from regbayes.project.tasks import run_choose_k
-    from regbayes.report import summaries
+    with loading():
+        from regbayes.project.tasks import run_choose_k
+        from regbayes.report import summaries
 
     source, model = typed(CorpusSource, options, path=corpus), typed(ModelOptions, options)
     table = run_choose_k(source, model, sizes, out)

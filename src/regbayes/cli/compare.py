@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from regbayes.cli import display
+from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     PATH,
 )
@@ -23,8 +24,9 @@ from regbayes.cli.options import (
 @click.option("--out", type=PATH, metavar="DIR", help="Also write the three full tables here.")
 def compare(run: Path, against: Path | None, out: Path | None) -> None:
     """Show what changed since an earlier run: rules, topics and documents."""
-    from regbayes.project.tasks import run_compare
-    from regbayes.report import summaries
+    with loading():
+        from regbayes.project.tasks import run_compare
+        from regbayes.report import summaries
 
     found = run_compare(run, against, out)
     display.show_summary(summaries.of_comparison(found), out)

@@ -9,6 +9,7 @@ import click
 
 from regbayes.cli import display
 from regbayes.cli.fit import show_run
+from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     PATH,
     passage_options,
@@ -28,7 +29,8 @@ from regbayes.cli.options import (
 @passage_options
 def demo(out: Path, **options: Any) -> None:
     """Fit a small codebook to State of the Union addresses."""
-    from regbayes.project.run import run_demo
+    with loading():
+        from regbayes.project.run import run_demo
 
     with display.progress() as listener:
         result = run_demo(out, report_options(options), listener)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from regbayes.cli import display
+from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     PATH,
     design_options,
@@ -44,8 +45,9 @@ def evaluate(
     The codes are in the CORPUS. Code a random sample of its rows, and leave the others blank.
     For a sheet from 'sample', or for shares by group, give --hand-codes to 'fit' or 'apply'.
     """
-    from regbayes.project.tasks import run_evaluate
-    from regbayes.report import summaries
+    with loading():
+        from regbayes.project.tasks import run_evaluate
+        from regbayes.report import summaries
 
     saved, source = (
         typed(SavedModel, options, path=model),

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from regbayes.cli.display import show_text
+from regbayes.cli.loading import loading
 from regbayes.cli.options import PATH
 
 
@@ -28,7 +29,8 @@ def export(source: Path, out: Path, codes: Path | None) -> None:
     .sav   a run's codes with their labels, for SPSS
     .xlsx  any .csv table of results, so that Excel keeps its accents and ids
     """
-    from regbayes.project.export import run_export
+    with loading():
+        from regbayes.project.export import run_export
 
     run_export(source, out, codes)
     show_text(f"Wrote {out}.")

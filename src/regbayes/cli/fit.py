@@ -9,6 +9,7 @@ import click
 
 from regbayes.cli import display
 from regbayes.cli.display import show_text
+from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     PATH,
     coder_options,
@@ -106,7 +107,8 @@ _MOST_TOPICS = 40
 @model_options
 def fit(corpus: Path, out: Path, stream: bool | None, **options: Any) -> None:
     """Code the documents by a codebook, find their topics, and judge its rules."""
-    from regbayes.project.run import run_fit
+    with loading():
+        from regbayes.project.run import run_fit
 
     source, model = typed(CorpusSource, options, path=corpus), typed(ModelOptions, options)
     target, report = typed(TargetOptions, options), report_options(options)

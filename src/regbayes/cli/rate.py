@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from regbayes.cli import display
+from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     PATH,
     model_options,
@@ -37,8 +38,9 @@ from regbayes.project.options import (
 @model_options
 def rate(corpus: Path, out: Path, n_examples: int, **options: Any) -> None:
     """Write a page on which colleagues rate the rules. It quotes the corpus."""
-    from regbayes.project.tasks import run_rate
-    from regbayes.report import summaries
+    with loading():
+        from regbayes.project.tasks import run_rate
+        from regbayes.report import summaries
 
     source, model = typed(CorpusSource, options, path=corpus), typed(ModelOptions, options)
     table = run_rate(source, model, n_examples, out)

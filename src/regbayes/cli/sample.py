@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from regbayes.cli.display import show_table, show_text
+from regbayes.cli.loading import loading
 from regbayes.cli.options import PATH, table_options, typed
 from regbayes.project.options import CorpusSource, SavedModel
 
@@ -65,7 +66,8 @@ def _width(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 @table_options
 def sample(run: Path, corpus: Path, **flags: Any) -> None:
     """Draw rows of CORPUS to code by hand, for the codebook of the folder RUN."""
-    from regbayes.project.sampling import SampleOptions, run_sample
+    with loading():
+        from regbayes.project.sampling import SampleOptions, run_sample
 
     options = typed(SampleOptions, flags)
     sheet = run_sample(SavedModel(run), typed(CorpusSource, flags, path=corpus), options)

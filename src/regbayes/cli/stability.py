@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from regbayes.cli import display
+from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     coder_options,
     model_options,
@@ -35,8 +36,9 @@ from regbayes.project.options import (
 @model_options
 def stability(corpus: Path, out: Path, n_seeds: int, **options: Any) -> None:
     """Fit with several seeds, and show which topics come back."""
-    from regbayes.project.tasks import run_stability
-    from regbayes.report import summaries
+    with loading():
+        from regbayes.project.tasks import run_stability
+        from regbayes.report import summaries
 
     source, model = typed(CorpusSource, options, path=corpus), typed(ModelOptions, options)
     table = run_stability(source, model, n_seeds, out)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from regbayes.cli import display
+from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     PATH,
     jobs_option,
@@ -45,8 +46,9 @@ from regbayes.project.options import (
 @model_options
 def suggest(corpus: Path, out: Path | None, n_words: int, **options: Any) -> None:
     """Propose a codebook, or further words for yours, as a rule file."""
-    from regbayes.project.tasks import run_suggest
-    from regbayes.report import summaries
+    with loading():
+        from regbayes.project.tasks import run_suggest
+        from regbayes.report import summaries
 
     source, model = typed(CorpusSource, options, path=corpus), typed(ModelOptions, options)
     codebook, words = run_suggest(source, model, n_words, out)
