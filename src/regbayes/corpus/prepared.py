@@ -82,7 +82,8 @@ class PreparedCorpus:
         tokens, kept = self.tokens, np.flatnonzero(is_kept)
         lexicon, word = tokens.lexicon, tokens.word[kept]
         if self.columns is None:
-            is_used = np.bincount(word, minlength=len(lexicon)) > 0
+            is_used = np.zeros(len(lexicon), dtype=bool)
+            is_used[word] = True
             lexicon = [lexicon[entry] for entry in np.flatnonzero(is_used).tolist()]
             word = (np.cumsum(is_used, dtype=np.int32) - 1)[word]
         carried = {name: x[kept] for name in _CARRIED if (x := getattr(tokens, name)) is not None}
@@ -131,7 +132,9 @@ def joined(pieces: Sequence[PreparedCorpus]) -> PreparedCorpus:
 
 def _renumbered(numbers: Ints) -> Ints:
     """Ascending numbers, without their gaps."""
-    return np.cumsum(np.diff(numbers, prepend=-1) > 0, dtype=np.int32) - 1
+    steps = np.zeros(len(numbers), dtype=np.int32)
+    steps[1:] = numbers[1:] > numbers[:-1]
+    return np.cumsum(steps, out=steps)
 
 
 def _counted_on(arrays: Sequence[Ints]) -> Ints:
