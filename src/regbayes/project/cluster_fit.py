@@ -52,8 +52,7 @@ def fit_on_cluster(options: FitOptions, seat: Seat, title: str, credit: str) -> 
     hand = read_hand(options.hand, ids_for(partitions.stored, options.hand), model.rules)
     if target is not None:
         progress.note(target.description)
-    n_workers = len(seat.cluster.workers())
-    progress.note(f"Sharing {len(table.frame):,} documents out among {n_workers} workers.")
+    progress.note(f"Sharing {len(table.frame):,} documents out among the cluster's workers.")
 
     corpus = ClusterCorpus(partitions, _preparer(model), seat.cluster)
     hidden = target and HiddenLabels(target)

@@ -6,7 +6,6 @@ and writes the report. It is a Dask task, so if its worker is lost another start
 
 from __future__ import annotations
 
-import os
 import pickle
 import secrets
 import time
@@ -25,7 +24,7 @@ from regbayes.io.progress import Cancelled, Progress, Step, check_cancelled, wat
 
 Options = TypeVar("Options")
 Result = TypeVar("Result")
-_SECONDS_BETWEEN_UPDATES = 0.5
+_SECONDS_BETWEEN_UPDATES = 0.25
 
 
 class Seat(NamedTuple):
@@ -122,7 +121,7 @@ def _absolute(value: Any, outputs: Sequence[Path], name: str = "") -> Any:
         return [_absolute(x, outputs) for x in value]
     if isinstance(value, Path) and (value.exists() or value in outputs):
         return value.absolute()
-    is_folder = name == "encoder" and value is not None and os.path.isdir(value)  # noqa: PTH112
+    is_folder = name == "encoder" and value is not None and Path(value).is_dir()
     return str(Path(value).absolute()) if is_folder else value
 
 
@@ -130,23 +129,19 @@ def _follow(cluster: Cluster, run: Callable[[Options, Seat], Result], options: O
     """Start the leader, and pass on its progress and its warnings until it ends."""
     news = import_module("distributed").Queue(client=cluster.client)
     future = cluster.start(_lead, (run, options), (news.name, cluster.client.id))
-    leaders, warned = list[str](), set[str]()
-    with Progress(enabled=True) as progress:
-        while not future.done() or news.qsize():
-            check_cancelled()
-            try:
-                item = pickle.loads(news.get(_SECONDS_BETWEEN_UPDATES))
-            except TimeoutError:
-                cluster.workers()
-                continue
+    leaders, warned, is_done = list[str](), set[str](), False
+    while not is_done:
+        time.sleep(_SECONDS_BETWEEN_UPDATES)
+        check_cancelled()
+        if not (is_done := future.done()):
+            cluster.workers()  # which gives up if there have been none for long
+        for item in map(pickle.loads, news.get(batch=True)):
             if isinstance(item, Step):
-                progress.send(item)
+                Progress(enabled=True).send(item)
             elif isinstance(item, str):
                 if leaders:
-                    message = (
-                        f"The worker {leaders[-1]}, which led the run, was lost. {item} leads."
-                    )
-                    warnings.warn(message, RegBayesWarning, stacklevel=2)
+                    message = f"The worker {leaders[-1]}, which led the run, was lost."
+                    warnings.warn(f"{message} Another starts it again.", RegBayesWarning, 2)
                 leaders.append(item)
             elif str(item) not in warned:
                 warned.add(str(item))

@@ -60,7 +60,7 @@ def run_fit(
     with watched(listener, cancel), Progress(enabled=True) as progress:
         if (address := options.model.client) and is_all_on_cluster(options):
             fit = partial(fit_on_cluster, title=title or path.name, credit=credit)
-            return run_on_cluster(fit, options, address, path, [out])
+            return run_on_cluster(fit, options, address, path, [out])._replace(folder=out)
         progress.stage("Reading the corpus", announce=False)
         batches, own_files = open_batches(options.source)
         stream = options.stream
