@@ -1,12 +1,23 @@
-"""How much memory this process may still take."""
+"""How much memory this process holds, and how much it may still take."""
 
 import contextlib
+import ctypes
 import sys
 from pathlib import Path
 
 import psutil
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def release_memory() -> None:
+    """Give freed memory back to the system.
+
+    glibc keeps freed blocks of up to 32 MB, though larger arrays cannot use them, so each step of
+    a fit would add to the last one's peak.
+    """
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def available_memory() -> int:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Bools
+from regbayes.analysis.scored_sample import random_rows
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.estimation.breakdowns import Splits
@@ -16,7 +17,13 @@ from regbayes.estimation.measurement import Measurement, measure
 from regbayes.io.hand_code_files import HandCodes
 from regbayes.models.topics.scores import Coding
 from regbayes.project.tables import ScoredBatch
-from regbayes.report.documents import MOST_CHARACTERS, CodedCorpus, evidence_for
+from regbayes.report.documents import (
+    LONGEST_TEXT,
+    MOST_CHARACTERS,
+    MOST_ROWS,
+    CodedCorpus,
+    evidence_for,
+)
 
 _SHOWN_ROWS = 20_000
 _MEASURED_SHARES = 10_000_000  # rows times topics
@@ -39,6 +46,8 @@ class Selection(NamedTuple):
     is_shown: Bools
     is_measured: Bools
     has_hand_codes: bool
+    has_topics: bool
+    """Are the topics measured, as well as the codes?"""
 
     def of(self, batch: ScoredBatch) -> Excerpt:
         shown = np.flatnonzero(self.is_shown)
@@ -46,8 +55,15 @@ class Selection(NamedTuple):
         return Excerpt(
             _rows_of([batch.labels, *batch.coding], self.is_shown),
             evidence_for(shown, batch.evidence()) if len(shown) else None,
-            _rows_of([*batch.coding, *unseen], self.is_measured),
+            _rows_of([self._shares(batch.coding), batch.coding.codes, *unseen], self.is_measured),
         )
+
+    def _shares(self, coding: Coding) -> pd.DataFrame:
+        """A concept is measured by its codes, so the shares of its topic need not be kept."""
+        documents, codes = coding
+        names = [x for x in documents if self.has_topics or x in codes]
+        columns = {x: codes[x] if x in codes else documents[x] for x in names}
+        return pd.DataFrame(columns, documents.index)
 
 
 class Excerpts:
@@ -64,9 +80,22 @@ class Excerpts:
         self._is_shown, self._is_measured, self._hand = draw < shown, draw < measured, hand
         if hand is not None:
             self._is_measured[hand.rows] = True
+        self._has_topics = True
         self._shown: list[_Tables] = []
         self._measured: list[_Tables] = []
         self._evidence: list[pd.DataFrame] = []
+
+    @classmethod
+    def of_all(cls, corpus: PreparedCorpus, hand: HandCodes | None, has_topics: bool) -> Excerpts:
+        """Every row for the shares, and as many for the report as it takes.
+
+        Without `has_topics`, only the codes are measured.
+        """
+        excerpts = cls(len(corpus), hand, shown=0)
+        sizes = np.minimum([len(text) for text in corpus.texts or []], LONGEST_TEXT)
+        excerpts._is_shown[random_rows(sizes, MOST_CHARACTERS, MOST_ROWS)] = True
+        excerpts._has_topics = has_topics
+        return excerpts
 
     @classmethod
     def within_limits(
@@ -86,7 +115,10 @@ class Excerpts:
             yield batch
 
     def selection(self, rows: slice) -> Selection:
-        return Selection(self._is_shown[rows], self._is_measured[rows], self._hand is not None)
+        has_hand_codes = self._hand is not None
+        return Selection(
+            self._is_shown[rows], self._is_measured[rows], has_hand_codes, self._has_topics
+        )
 
     def add(self, excerpt: Excerpt) -> None:
         """Take the excerpt of the next batch."""
@@ -122,5 +154,7 @@ def _rows_of(tables: _Tables, is_kept: Bools) -> _Tables:
     return tables if is_kept.all() else [table[is_kept] for table in tables]
 
 
-def _joined(batches: Sequence[_Tables]) -> _Tables:
-    return [pd.concat(parts, ignore_index=True) for parts in zip(*batches, strict=True)]
+def _joined(batches: list[_Tables]) -> _Tables:
+    """Join the batches' tables. They replace the batches, so that no row is held twice."""
+    batches[:] = [[pd.concat(parts, ignore_index=True) for parts in zip(*batches, strict=True)]]
+    return batches[0]

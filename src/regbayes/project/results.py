@@ -8,6 +8,7 @@ from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
+from regbayes._memory import release_memory
 from regbayes.analysis.held_out import HeldOutScore, Target
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
@@ -78,7 +79,9 @@ def write_run(
         copy(model).set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
         names = ROW_TABLES[: 4 if model.fit_.coder else 2]
         files = OutputFiles(*(folder / f"{name}{suffix}" for name in names))
+        release_memory()
         rows = write_rows(files, report.quoting == "full")
+        release_memory()
         progress.stage("Writing the report", announce=False)
         measured, score = excerpts.measurement(splits), held_out()
         tables = {"topics": model.topics_, "rules": model.rules_, "agreement": measured.agreement}

@@ -6,7 +6,7 @@ A run that is cancelled or fails leaves the earlier results as they were.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -14,7 +14,8 @@ from threading import Event
 import numpy as np
 import pandas as pd
 
-from regbayes.analysis.held_out import HiddenLabels, Target, held_out_predictions
+from regbayes.analysis.held_out import HeldOutScore, HiddenLabels, Target, held_out_predictions
+from regbayes.corpus.batched import BatchedCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.estimation.breakdowns import Splits
 from regbayes.io.corpus_file import CorpusFile
@@ -79,7 +80,7 @@ def run_fit(
             progress.note(f"Streaming {n_rows:,} documents, with temporary files in {out}.")
             results = _fit_streamed(model, large, hand, target)
         else:
-            results = _fit_in_memory(model, table, hand, target, options.target.n_folds)
+            results = _fit_in_memory(model, table, splits, hand, target, options.target.n_folds)
         return write_run(results, out, splits, report, title or path.name, credit)
 
 
@@ -95,31 +96,40 @@ def run_demo(
         model = LogicLDA(demo.N_TOPICS, rules=rules, random_state=0, verbose=True)
         title = f"State of the Union paragraphs since {demo.FIRST_YEAR}"
         splits = Splits.of(frame, ["year", "party"], None, title, cluster="speech")
-        return write_run(_fit_in_memory(model, table), out, splits, report, title, demo.CREDIT)
+        results = _fit_in_memory(model, table, splits)
+        return write_run(results, out, splits, report, title, demo.CREDIT)
 
 
 def _fit_in_memory(
     model: TopicModel,
     table: CorpusFile,
+    splits: Splits,
     hand: HandCodes | None = None,
     target: Target | None = None,
     n_folds: int = 5,
 ) -> FittedRun:
-    corpus, score = model.prepare(table.frame), None
+    """Fit, and leave the scoring and the folds until the batches are asked for."""
+    corpus, held_out_scores = BatchedCorpus.of(model.prepare(table.frame)), list[HeldOutScore]()
     y, values = target and target.y, None if hand is None else hand.values
-    batches: Iterable[ScoredBatch] = _labelled(table, fit_with_hand_codes(model, corpus, y, values))
-    if target is not None and isinstance(model, MedLDA):
-        batches = list(batches)
-        tables = [batch.coding.documents for batch in batches]
-        fitted = pd.concat([x.prediction for x in tables], ignore_index=True)
+    scorer = fit_with_hand_codes(model, corpus, y, values)
+
+    def with_held_out(model: MedLDA, target: Target) -> Iterator[ScoredBatch]:
+        predictions = [scores.coding().documents.prediction.copy() for scores in scorer()]
+        fitted, first = pd.concat(predictions, ignore_index=True), 0
         held_out, score = held_out_predictions(model, corpus, target, fitted, n_folds)
-        first = 0
-        for documents in tables:
-            own = held_out[first : (first := first + len(documents))]
-            documents.insert(4, "prediction_heldout", own.reset_index(drop=True))
-    excerpts = Excerpts(len(corpus), hand)
-    write_rows = partial(write_tables, excerpts.gather(batches))
-    return FittedRun(model, corpus, write_rows, excerpts, target, lambda: score)
+        held_out_scores.append(score)
+        for batch in _labelled(table, scorer):
+            own = held_out[first : (first := first + len(batch.labels))]
+            batch.coding.documents.insert(4, "prediction_heldout", own.reset_index(drop=True))
+            yield batch
+
+    has_topics = bool(splits.groups) or hand is not None or model.fit_.coder is None
+    excerpts = Excerpts.of_all(corpus, hand, has_topics)
+    if target is None or not isinstance(model, MedLDA):
+        write_rows = partial(write_tables, excerpts.gather(_labelled(table, scorer)))
+        return FittedRun(model, corpus, write_rows, excerpts)
+    write_rows = partial(write_tables, excerpts.gather(with_held_out(model, target)))
+    return FittedRun(model, corpus, write_rows, excerpts, target, held_out_scores.pop)
 
 
 def _labelled(table: CorpusFile, scorer: Scorer) -> Iterator[ScoredBatch]:

@@ -79,8 +79,7 @@ class DocumentCoder:
     def code(self, rows: CoderInput, hand: pd.DataFrame | None = None) -> CodedRows:
         """Code rows. `hand` has the concepts' hand codes, indexed by row, and those win."""
         seeds = self.seeds.find(rows.atoms)
-        features = features_of(rows, seeds, self.vocabulary, self.concepts)
-        found = by_row(read_documents(self.evidence, features, seeds), rows)
+        found = read_rows(self.evidence, rows, seeds, self.vocabulary, self.concepts)
         if self.head is None:
             return self.coded(rows, seeds, found.chances, hand)
         return self.coded(rows, seeds, self.head.probabilities(found.for_head(rows.corpus)), hand)
@@ -156,6 +155,17 @@ def read_documents(evidence: Evidence, features: Features, seeds: SeedEvidence) 
     mentions = find_mentions(seeds, reading.scores)
     found = chances(reading, features, mentions, constants_for(evidence))
     return RowEvidence(reading.scores, found, features.hits, reading.vectors)
+
+
+def read_rows(
+    evidence: Evidence,
+    rows: CoderInput,
+    seeds: SeedEvidence,
+    vocabulary: list[str],
+    concepts: list[str],
+) -> RowEvidence:
+    features = features_of(rows, seeds, vocabulary, concepts)
+    return by_row(read_documents(evidence, features, seeds), rows)
 
 
 def by_row(documents: RowEvidence, rows: CoderInput) -> RowEvidence:

@@ -19,7 +19,6 @@ from regbayes.models.codes.algebra import ridge, standardised, unit
 from regbayes.models.codes.evidence import Evidence, Features, LinearMap, Whitening
 from regbayes.models.codes.mixture import fit_mixture, left_out_fit, unit_rows
 
-_MOST_DOCUMENTS, _MOST_WITH_VECTORS = 50_000, 12_000
 _WORD_ROUNDS, _VECTOR_ROUNDS, _NEIGHBOURS = 3, 5, 10
 _NEIGHBOUR_AXES = 128  # neighbours are sought along the main axes only, which is quicker
 _ANCHOR_DOCUMENTS = 8  # a concept's description counts as this many documents
@@ -37,16 +36,10 @@ class Descriptions(NamedTuple):
     vectors: Floats | None
 
 
-def learn_evidence(
-    features: Features, descriptions: Descriptions, documents: np.ndarray
-) -> Evidence:
-    """Learn from these documents, or from a random sample if they are many."""
-    most = _MOST_DOCUMENTS if features.vectors is None else _MOST_WITH_VECTORS
-    if len(documents) > most:
-        documents = np.sort(np.random.default_rng(0).choice(documents, most, replace=False))
-    features = features.take(documents)
+def learn_evidence(features: Features, descriptions: Descriptions) -> Evidence:
+    n_documents = len(features.lengths)
     frequency = np.bincount(features.terms.indices, minlength=features.terms.shape[1])
-    rarity = np.sqrt(np.log((2 + len(documents)) / (1 + frequency))).astype(np.float32)
+    rarity = np.sqrt(np.log((2 + n_documents) / (1 + frequency))).astype(np.float32)
     scaled = features._replace(terms=unit_rows(features.terms, rarity))
 
     n_using = (descriptions.terms > 0).sum(axis=1)
@@ -57,7 +50,7 @@ def learn_evidence(
     else:
         evidence = _from_vectors(scaled, features.vectors, rarity, described, descriptions.vectors)
     coverage = [_unseeded_likeness(evidence, features), logit(_seeded_share(features.hits))]
-    mean_length = np.array([features.lengths.sum() / max(len(documents), 1)], np.float32)
+    mean_length = np.array([features.lengths.sum() / max(n_documents, 1)], np.float32)
     return evidence._replace(coverage=np.array(coverage, np.float32), mean_length=mean_length)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from regbayes._threads import Threads
 from regbayes._types import Floats, Ints
 from regbayes.constraints.documents.columns import CodeColumns
 from regbayes.constraints.documents.rules import learn_code_rules
+from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.encoders import Encoder
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.tokens import Tokens
@@ -27,10 +28,9 @@ from regbayes.models.codes.coder import (
     DocumentCoder,
     HeldOut,
     RowEvidence,
-    by_row,
     features_of,
     natural_parameters,
-    read_documents,
+    read_rows,
     row_hashes,
 )
 from regbayes.models.codes.corrections import rows_passed_over
@@ -44,6 +44,16 @@ from regbayes.models.codes.seeds import SeedRules
 from regbayes.models.codes.self_training import Descriptions, learn_evidence
 from regbayes.models.codes.terms import description_terms
 
+_MOST_DOCUMENTS, _MOST_WITH_VECTORS = 50_000, 12_000
+
+
+class WholeCorpus(NamedTuple):
+    """All the rows that a sample was drawn from. Rules over codes are weighed and judged on all."""
+
+    atoms: ObservedAtoms
+    hand: pd.DataFrame | None
+    batches: Callable[[], Iterator[CoderInput]]
+
 
 class CoderProblem(NamedTuple):
     """All that a coder is learned from, but for the hand codes."""
@@ -54,6 +64,14 @@ class CoderProblem(NamedTuple):
     encoder: Encoder | None
     beliefs: Beliefs
     is_robust: bool
+    documents: Ints
+    """Those of `rows` that teach the coder."""
+    whole: WholeCorpus | None = None
+    """If `rows` are a sample."""
+
+    @property
+    def teaching_rows(self) -> Ints:
+        return np.unique(self.rows.atoms.tokens.document_row[self.documents])
 
 
 class Learned(NamedTuple):
@@ -66,17 +84,25 @@ class Learned(NamedTuple):
     quality: pd.DataFrame | None
 
 
+def teaching_documents(corpus: PreparedCorpus, has_vectors: bool) -> Ints:
+    """The documents that have text, or a random sample of them if they are many."""
+    documents = np.flatnonzero(has_text(corpus)[corpus.tokens.document_row])
+    if len(documents) <= (most := _MOST_WITH_VECTORS if has_vectors else _MOST_DOCUMENTS):
+        return documents
+    return np.sort(np.random.default_rng(0).choice(documents, most, replace=False))
+
+
 def learn_from_codebook(problem: CoderProblem, threads: Threads) -> Evidence:
     """The slow half of learning, which hand codes do not change."""
     rows, seeds, vocabulary = problem[:3]
     features = features_of(rows, seeds.find(rows.atoms), vocabulary, list(seeds.concepts))
-    documents = np.flatnonzero(has_text(rows.corpus)[rows.atoms.tokens.document_row])
-    return learn_evidence(features, _descriptions(problem, threads), documents)
+    features = features.take(problem.documents)
+    return learn_evidence(features, _descriptions(problem, threads))
 
 
 def learn_coder(problem: CoderProblem, evidence: Evidence, hand: pd.DataFrame | None) -> Learned:
     """Learn the head and the rules' weights. `hand` is indexed by row."""
-    rows, seeds, vocabulary, encoder, beliefs, is_robust = problem
+    rows, seeds, vocabulary, encoder, beliefs, is_robust, _, whole = problem
     codebook, concepts = seeds.codebook, list(seeds.concepts)
     judged, records = hand_array(hand, concepts, len(rows.corpus)), None
     if judged is not None:
@@ -85,22 +111,32 @@ def learn_coder(problem: CoderProblem, evidence: Evidence, hand: pd.DataFrame | 
         wrong = records[(records.status == "wrong") & ~records.concept.isin(kept)]
         seeds = replace(seeds, dropped=frozenset(zip(wrong.concept, wrong.seed, strict=True)))
     hits = seeds.find(rows.atoms)
-    found = by_row(
-        read_documents(evidence, features_of(rows, hits, vocabulary, concepts), hits), rows
-    )
+    found = read_rows(evidence, rows, hits, vocabulary, concepts)
 
     probabilities, head, held_out, taught = found.chances, None, None, np.zeros(0, dtype=int)
     if judged is not None:
         taught = np.flatnonzero(~np.isnan(judged).all(axis=1) & has_text(rows.corpus))
     if judged is not None and len(taught):
-        head, left_out = _taught_head(found, rows.corpus, judged, taught)
+        head, left_out = _taught_head(found, problem, judged, taught)
         keys, first = np.unique(row_hashes(rows.corpus.take(taught)), return_index=True)
         held_out = HeldOut(keys, left_out[first])
         probabilities = head.probabilities(found.for_head(rows.corpus))
-    scores = natural_parameters(probabilities, codebook, concepts)
+
+    def scores_of(batch: CoderInput) -> Floats:
+        own = read_rows(evidence, batch, seeds.find(batch.atoms), vocabulary, concepts)
+        chances = own.chances if head is None else head.probabilities(own.for_head(batch.corpus))
+        return natural_parameters(chances, codebook, concepts)
+
+    atoms, known = rows.atoms, judged
+    if whole is not None and codebook.code_claims:
+        atoms, scores = whole.atoms, np.concatenate(list(map(scores_of, whole.batches())))
+        known = hand_array(whole.hand, concepts, len(scores))
+    else:
+        scores = natural_parameters(probabilities, codebook, concepts)
     rules, verdicts = learn_code_rules(
-        codebook, concepts, rows.atoms, scores, beliefs, is_robust, judged, LEAN
+        codebook, concepts, atoms, scores, beliefs, is_robust, known, LEAN
     )
+    del scores, found, known
     record = None if encoder is None else EncoderRecord(encoder.name, encoder.checksum)
     non_answers = None if judged is None else learn_non_answers(rows.corpus, judged)
     coder = DocumentCoder(seeds, vocabulary, record, evidence, rules, head, held_out, non_answers)
@@ -112,14 +148,14 @@ def learn_coder(problem: CoderProblem, evidence: Evidence, hand: pd.DataFrame | 
 
 
 def _taught_head(
-    found: RowEvidence, corpus: PreparedCorpus, judged: Floats, taught: Ints
+    found: RowEvidence, problem: CoderProblem, judged: Floats, taught: Ints
 ) -> tuple[Head, Floats]:
-    hand, others = judged[taught], np.setdiff1d(np.flatnonzero(has_text(corpus)), taught)
+    hand, others = judged[taught], np.setdiff1d(problem.teaching_rows, taught)
     added = rows_passed_over(found.chances, hand, taught, others)
     is_judged = ~np.isnan(hand)
     as_given = np.where(is_judged.any(axis=0), found.chances[added] > expit(-LEAN), np.nan)
     head, left_out = learn_head(
-        found.for_head(corpus, np.append(taught, added)),
+        found.for_head(problem.rows.corpus, np.append(taught, added)),
         np.vstack([hand, as_given]),
         is_judged.sum(axis=0),
     )

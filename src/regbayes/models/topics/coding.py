@@ -15,7 +15,7 @@ from regbayes.logic.codebook import Codebook
 from regbayes.models.codes.evidence import Evidence
 from regbayes.models.codes.rows import CodedRows, CoderInput
 from regbayes.models.codes.seeds import SeedRules
-from regbayes.models.codes.training import CoderProblem, Learned, learn_coder
+from regbayes.models.codes.training import CoderProblem, Learned, learn_coder, teaching_documents
 from regbayes.models.topics.compiled_codebook import CompiledCodebook
 from regbayes.models.topics.fit import TopicFit
 
@@ -40,7 +40,8 @@ def coder_problem(
     beliefs = dict(zip(verdicts.rule, verdicts.belief.tolist(), strict=True))
     stop_words = fit.vocabulary_options.all_stop_words
     seeds = SeedRules(fit.codebook, concepts, fit.priors.n_topics, beliefs, stop_words)
-    return CoderProblem(rows, seeds, fit.vocabulary.words, encoder, fit.beliefs, is_robust)
+    documents, words = teaching_documents(rows.corpus, encoder is not None), fit.vocabulary.words
+    return CoderProblem(rows, seeds, words, encoder, fit.beliefs, is_robust, documents)
 
 
 def with_coder(
@@ -61,7 +62,9 @@ def with_coder(
     fit = replace(fit, quality=learned.quality, seed_records=learned.seed_records)
     coded = learned.coded
     assert coded.out_of_sample_codes is not None
-    given = coded.out_of_sample_codes[coded.is_coded, : len(learned.coder.concepts)]
+    counted = np.flatnonzero(coded.is_coded)
+    counted = counted[np.isin(counted, problem.teaching_rows)]
+    given = coded.out_of_sample_codes[counted, : len(learned.coder.concepts)]
     fit = replace(fit, uncoded_share=float((~given.any(axis=1)).sum() / max(len(given), 1)))
     return replace(fit, coder=learned.coder, verdicts=verdicts), coded
 

@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from regbayes._memory import release_memory
 from regbayes._threads import Threads
 from regbayes.constraints.documents.rules import check_rows, check_satisfiable
+from regbayes.corpus.batched import BatchedCorpus
 from regbayes.corpus.encoders import Encoder
 from regbayes.corpus.inputs import warn_of_skipped_text
 from regbayes.corpus.on_disk import DiskCorpus
@@ -20,17 +22,21 @@ from regbayes.io.progress import Progress
 from regbayes.models.codes.encoding import choose_encoder
 from regbayes.models.codes.evidence import Evidence
 from regbayes.models.codes.rows import hand_array
-from regbayes.models.codes.training import CoderProblem, learn_from_codebook
+from regbayes.models.codes.training import CoderProblem, WholeCorpus, learn_from_codebook
 from regbayes.models.topics.coding import coder_problem, concepts_to_code, with_coder
 from regbayes.models.topics.compiled_codebook import CompiledCodebook, Plan
 from regbayes.models.topics.fit import TopicFit
 from regbayes.models.topics.labels import Labels
 from regbayes.models.topics.scores import Scores
+from regbayes.models.topics.scoring_in_fit import BatchScorer, CoderSample, coder_sample
 from regbayes.models.topics.settings import Settings
+from regbayes.models.topics.sizes import part_size
 from regbayes.models.topics.streaming.sweeps import StreamedSweeps, streamed
 from regbayes.models.topics.summary import summarise
 from regbayes.models.topics.sweeps import Sweeps
 from regbayes.models.topics.vocabulary import ModelInput
+
+_MARGIN = 1.2  # a corpus that is less than this many times its sample is scored whole
 
 
 class BeforeCoder(NamedTuple):
@@ -49,7 +55,7 @@ def fit_topics(
     threads: Threads,
     progress: Progress,
 ) -> tuple[TopicFit, Scores | None]:
-    """Fit, and score the corpus's rows too if they are all in memory."""
+    """Fit, and score the corpus's rows too, unless they are left to be scored in batches."""
     return fit_in_steps(corpus, settings, labels, threads, progress)[:2]
 
 
@@ -74,9 +80,24 @@ def fit_in_steps(
         if concepts:
             judged = hand_array(hand, concepts, len(sweeps.corpus))
             check_rows(codebook, concepts, atoms, rules.beliefs, rules.is_robust, judged)
+        sample = _sample_of(corpus, settings, hand, encoder)
         fit = summarise(plan, settings, sweeps.run(plan, labels.supervision, threads, progress))
 
+        release_memory()
         progress.stage("Scoring the documents", announce=is_whole)
+        if sample is not None and isinstance(corpus, BatchedCorpus):
+            scorer = BatchScorer(fit, corpus, settings.predicates, encoder, threads, progress)
+            fit = replace(fit, topic_shares=scorer.topic_shares())
+            if concepts:
+                rows = scorer.coder_input(sample.rows)
+                progress.stage("Learning the codes", announce=False)
+                problem = coder_problem(fit, rows, concepts, encoder, rules.is_robust)._replace(
+                    documents=sample.documents, whole=WholeCorpus(atoms, hand, scorer.coder_inputs)
+                )
+                fit, _ = with_coder(
+                    fit, problem, learn_from_codebook(problem, threads), sample.hand
+                )
+            return fit, None, None
         shares, coded, before = fit.shares(atoms, threads), None, None
         weights = (atoms.corpus.lengths + 1e-12) * (sweeps.weights + 1e-12)
         fit = replace(fit, topic_shares=np.average(shares, 0, weights))
@@ -105,6 +126,21 @@ def _plan(
     codebook, rules, priors = settings.codebook, settings.rules, settings.priors
     compiled = CompiledCodebook(codebook, rows, priors.n_topics, rules, threads, hand, encoder)
     return Plan(*rows, compiled, priors)
+
+
+def _sample_of(
+    corpus: PreparedCorpus | DiskCorpus,
+    settings: Settings,
+    hand: pd.DataFrame | None,
+    encoder: Encoder | None,
+) -> CoderSample | None:
+    """The rows to teach the coder with, if so many are left out that it saves memory."""
+    if not isinstance(corpus, BatchedCorpus):
+        return None
+    sample = coder_sample(corpus, hand, encoder is not None)
+    n_held = len(sample.rows) if settings.codebook.concepts else 0
+    is_large = len(corpus) > max(part_size(settings.priors.n_topics).rows, _MARGIN * n_held)
+    return sample if is_large and len(sample.rows) else None
 
 
 def _encoder_for(

@@ -95,7 +95,7 @@ class TopicFit:
     seed_records: pd.DataFrame | None = None
     """Like `quality`, only where there were hand codes."""
     uncoded_share: float | None = None
-    """Of the fitted rows that have text, those that the coder gives none of the concepts."""
+    """Of the rows that taught the coder, those that it gives none of the concepts."""
 
     @property
     def concepts(self) -> list[int]:

@@ -17,6 +17,7 @@ _TOPICS_IN_BYTES = range(33, 1001)  # with more, the shares that round to 0 woul
 _SMALL_PSI, _LARGE_PSI = 2e8, 2e9  # bytes
 _BYTES_FOR_LEADING = 49
 _FEWEST_FOR_LEADING = 99  # topics; with fewer, that form would not halve psi
+_SHARD_CELLS = 8_000_000  # documents times topics
 PART_TOKENS = 2_000_000
 
 
@@ -42,6 +43,11 @@ def psi_bytes(n_topics: int, n_tokens: float, form: PsiForm) -> int:
         "leading": _BYTES_FOR_LEADING,
     }
     return int(n_tokens * each[form])
+
+
+def n_shards(n_topics: int, n_documents: int) -> int:
+    """A sweep's passing copies of the documents' counts are those of one shard."""
+    return n_documents * n_topics // _SHARD_CELLS + 1
 
 
 def part_size(n_topics: int) -> PartSize:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 
+from regbayes._memory import release_memory
 from regbayes._threads import Threads
 from regbayes.constraints.contract import Layout
+from regbayes.constraints.single import DocumentClassRule
 from regbayes.constraints.witnesses import batched
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.heads.head import is_supervised
@@ -19,7 +22,7 @@ from regbayes.models import parameters
 from regbayes.models.topics.compiled_codebook import Plan
 from regbayes.models.topics.labels import Supervision
 from regbayes.models.topics.settings import Settings
-from regbayes.models.topics.sizes import check_size, psi_bytes, psi_form
+from regbayes.models.topics.sizes import check_size, n_shards, psi_bytes, psi_form
 from regbayes.models.topics.summary import Outcome
 from regbayes.models.topics.vocabulary import choose_vocabulary
 from regbayes.models.topics.warm_start import start_from
@@ -44,6 +47,12 @@ class Sweeps:
         psi = psi_bytes(n_topics, n_tokens, self._form)
         check_size(n_topics, modelled.n_words, modelled.n_documents, psi)
 
+    def n_shards(self, plan: Plan, supervision: Supervision | None) -> int:
+        is_local = all(rule.is_local for rule in plan.compiled.enforced)
+        if self._inference.method != "cvb0" or supervision or not is_local:
+            return 1
+        return n_shards(plan.priors.n_topics, plan.atoms.corpus.n_documents)
+
     def run(
         self, plan: Plan, supervision: Supervision | None, threads: Threads, progress: Progress
     ) -> Outcome:
@@ -54,7 +63,10 @@ class Sweeps:
         constraints = batched([*plan.compiled.enforced, *heads])
         random = parameters.generator(how.random_state)
         start = start_from(how.earlier, plan, random) if how.earlier else None
-        layout = Layout(corpus, constraints, all_private=how.method != "cvb0")
+        n_pieces, is_private = self.n_shards(plan, supervision), how.method != "cvb0"
+        layout = Layout(corpus, constraints, n_shards=n_pieces, all_private=is_private)
+        _narrow_labels(plan)
+        release_memory()
         state = State(layout, priors, threads, self._form)
         algorithm: Algorithm
         match how.method:
@@ -67,3 +79,10 @@ class Sweeps:
         on_sweep = progress.sweeps(how.max_iter, how.tol)
         history = run(algorithm, constraints, how.max_iter, how.tol, on_sweep)
         return Outcome(state.word_topic, history, lambda: state)
+
+
+def _narrow_labels(plan: Plan) -> None:
+    """Each concept's focus has a class for every document, and a byte nearly always holds it."""
+    for rule in plan.compiled.enforced:
+        if isinstance(rule, DocumentClassRule):
+            rule.label = rule.label.astype(np.min_scalar_type(len(rule.premises)))
