@@ -8,6 +8,11 @@ from pathlib import Path
 import psutil
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_IDLE_ADDRESSES = 200_000_000  # that libraries and threads will reserve, and never use
+
+
+def held_memory() -> int:
+    return int(psutil.Process().memory_info().rss)
 
 
 def release_memory() -> None:
@@ -28,5 +33,5 @@ def available_memory() -> int:
         with contextlib.suppress(OSError, ValueError):  # no container, or "max"
             room.append(int(Path(path).read_text()) - used.rss)
     if sys.platform == "linux" and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        room.append(limit - used.vms)
+        room.append(limit - used.vms - _IDLE_ADDRESSES)
     return max(min(room), 0)

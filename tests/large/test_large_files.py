@@ -60,8 +60,8 @@ def test_what_only_the_end_of_a_file_shows_is_found(tmp_path):
 
 def test_a_large_corpus_is_streamed_unasked(cli, monkeypatch):
     monkeypatch.setattr(large_corpus, "MOST_CHARACTERS", 50_000)
-    monkeypatch.setattr(excerpts, "_SHOWN_ROWS", 100)
-    monkeypatch.setattr(excerpts, "_MEASURED_SHARES", 1000)
+    monkeypatch.setattr(excerpts, "SHOWN_ROWS", 100)
+    monkeypatch.setattr(excerpts, "MEASURED_SHARES", 1000)
     FRAME.assign(y=Y).to_csv("corpus.csv", index=False)
     Path("a.rules").write_text("concept a: t0w0, t0w1")
     options = "--rules a.rules --topics 5 --keep year --by year --target y"

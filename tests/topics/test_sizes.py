@@ -22,6 +22,6 @@ def test_too_many_topics_for_the_vocabulary():
 
 def test_too_little_memory(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
-    with pytest.raises(RegBayesError, match=r"GB of memory, and 0.1 GB are free.* fewer topics"):
+    with pytest.raises(RegBayesError, match=r"GB of memory, and 0.10 GB are free.* fewer topics"):
         fit(two_themes(200), n_components=10_000)
     assert fit(two_themes(200), n_components=2).n_components_ == 2

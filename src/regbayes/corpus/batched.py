@@ -23,9 +23,12 @@ class BatchedCorpus(PreparedCorpus):
         return self.of(super().take(rows))
 
     def ranges(self, most_tokens: int, most_rows: int) -> Iterator[Ints]:
-        """All rows, in runs of about equal size. A row's paragraphs each count as a row."""
+        """All rows, in runs of about equal size. A row's paragraphs each count as a row.
+
+        A run takes half of the limits, since it is scored while the last one is still held.
+        """
         n_documents = np.bincount(self.tokens.document_row)
-        size = np.cumsum(np.maximum(self.row_lengths / most_tokens, n_documents / most_rows))
+        size = 2 * np.cumsum(np.maximum(self.row_lengths / most_tokens, n_documents / most_rows))
         bounds = np.linspace(0, size[-1], int(np.ceil(size[-1])) + 1)[1:-1]
         edges = sorted({0, *np.searchsorted(size, bounds, side="right").tolist(), len(size)})
         return (np.arange(*span) for span in pairwise(edges))

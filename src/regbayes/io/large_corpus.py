@@ -2,33 +2,54 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from regbayes._memory import available_memory
-from regbayes.io.corpus_file import CorpusFile, find_column
+from regbayes.io.corpus_file import BATCH_CHARACTERS, BATCH_ROWS, CorpusFile, find_column
 from regbayes.io.disk_store import DiskStore
 
 MOST_CHARACTERS = 128_000_000
 """A fit in memory takes about 2 GB for this much text."""
-_BYTES_PER_CHARACTER = 40  # with room for many topics
+_BYTES_PER_CHARACTER, _BYTES_PER_ROW = 20, 1000  # to read and tokenise them
 
 Wanted: TypeAlias = Mapping[str, Sequence[str]]
 """The names of columns, by the flag that gave them."""
 
 
-def look_ahead(batches: Iterator[CorpusFile]) -> tuple[bool, Iterator[CorpusFile]]:
-    """Tell whether a corpus is too large for memory, and return all its batches again."""
-    room, seen = min(MOST_CHARACTERS, available_memory() // _BYTES_PER_CHARACTER), []
+def look_ahead(batches: Iterator[CorpusFile], has_limit: bool) -> tuple[str, Iterator[CorpusFile]]:
+    """Say why a corpus is too large even to read into memory, if it is. Also returns its batches.
+
+    With `has_limit`, it is too large past `MOST_CHARACTERS`, whatever is free.
+    Whether there is room to fit it is known only once it has been tokenised.
+    """
+    free, seen, n_rows, n_characters, why = available_memory(), [], 0, 0, ""
+    most_characters = MOST_CHARACTERS if has_limit else math.inf
     for batch in batches:
         seen.append(batch)
-        if (room := room - batch.n_characters) < 0:
+        n_rows, n_characters = n_rows + len(batch.frame), n_characters + batch.n_characters
+        if n_characters > most_characters:
+            why = f"The corpus has over {most_characters:,.0f} characters."
+        elif _BYTES_PER_CHARACTER * n_characters + _BYTES_PER_ROW * n_rows > free:
+            why = f"Reading the corpus needs more than the {free / 1e9:,.2f} GB that are free."
+        if why:
             break
-    return room < 0, chain((seen.pop(0) for _ in range(len(seen))), batches)
+    return why, chain((seen.pop(0) for _ in range(len(seen))), batches)
+
+
+def batches_of(table: CorpusFile) -> Iterator[CorpusFile]:
+    """Cut a corpus into batches again, of about the size in which it was read."""
+    sizes = sum(table.frame[name].map(len).to_numpy() for name in table.text_columns)
+    filled = np.cumsum(np.maximum(sizes / BATCH_CHARACTERS, 1 / BATCH_ROWS)).astype(int)
+    for first, stop in pairwise([*np.unique(filled, return_index=True)[1], len(filled)]):
+        frame, labels = (x[first:stop].reset_index(drop=True) for x in (table.frame, table.labels))
+        yield CorpusFile(frame, table.text_columns, labels)
 
 
 class LargeCorpus:

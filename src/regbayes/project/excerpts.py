@@ -25,8 +25,8 @@ from regbayes.report.documents import (
     evidence_for,
 )
 
-_SHOWN_ROWS = 20_000
-_MEASURED_SHARES = 10_000_000  # rows times topics
+SHOWN_ROWS = 20_000
+MEASURED_SHARES = 10_000_000  # rows times topics
 
 _Tables = Sequence[pd.DataFrame]
 
@@ -104,8 +104,8 @@ class Excerpts:
         """Without `n_characters`, no row is kept for a report."""
         shown = 0.0
         if n_characters is not None:
-            shown = min(_SHOWN_ROWS / n_rows, MOST_CHARACTERS / max(n_characters, 1))
-        return cls(n_rows, hand, shown, _MEASURED_SHARES / (n_rows * n_topics))
+            shown = min(SHOWN_ROWS / n_rows, MOST_CHARACTERS / max(n_characters, 1))
+        return cls(n_rows, hand, shown, MEASURED_SHARES / (n_rows * n_topics))
 
     def gather(self, batches: Iterable[ScoredBatch]) -> Iterator[ScoredBatch]:
         """Pass the batches on, and keep the chosen rows of each."""

@@ -17,10 +17,11 @@ import pandas as pd
 from regbayes.analysis.held_out import HeldOutScore, HiddenLabels, Target, held_out_predictions
 from regbayes.corpus.batched import BatchedCorpus
 from regbayes.corpus.prepared import PreparedCorpus
+from regbayes.errors import RegBayesError
 from regbayes.estimation.breakdowns import Splits
 from regbayes.io.corpus_file import CorpusFile
 from regbayes.io.hand_code_files import HandCodes
-from regbayes.io.large_corpus import LargeCorpus, look_ahead
+from regbayes.io.large_corpus import LargeCorpus, batches_of, look_ahead
 from regbayes.io.parquet import is_parquet_folder
 from regbayes.io.progress import Listener, Progress, watched
 from regbayes.io.run_folder import (
@@ -30,6 +31,8 @@ from regbayes.io.run_folder import (
 from regbayes.models.topics.base import Scorer, TopicModel, fit_with_hand_codes
 from regbayes.models.topics.logic_lda import LogicLDA
 from regbayes.models.topics.medlda import MedLDA
+from regbayes.models.topics.memory_need import followed_by
+from regbayes.models.topics.room import NotEnoughMemory
 from regbayes.models.topics.streaming.batches import Batches
 from regbayes.project import demo
 from regbayes.project.cluster_fit import fit_on_cluster, is_all_on_cluster
@@ -40,8 +43,11 @@ from regbayes.project.options import (
     FitOptions,
     ReportOptions,
 )
+from regbayes.project.outputs import outputs_in_memory, streamed_outputs
 from regbayes.project.results import FittedRun, RunResult, write_run
 from regbayes.project.tables import ScoredBatch, scored, write_tables
+
+_SAME_AGAIN = "A fit in memory would differ a little; for this one on any machine, add --stream."
 
 
 def run_fit(
@@ -62,26 +68,58 @@ def run_fit(
         if (address := options.model.client) and is_all_on_cluster(options):
             fit = partial(fit_on_cluster, title=title or path.name, credit=credit)
             return run_on_cluster(fit, options, address, path, [out])._replace(folder=out)
-        progress.stage("Reading the corpus", announce=False)
-        batches, own_files = open_batches(options.source)
-        stream = options.stream
-        if stream is None and options.model.method == "cvb0":
-            stream, batches = look_ahead(batches)
-        large = stored(batches, path, out, report, options.target.target) if stream else None
-        table = large.outline if large else CorpusFile.joined(list(batches))
-        checkpoint = out / CHECKPOINT if large else None
-        model, target = new_model(table, path, own_files, options.model, options.target, checkpoint)
-        splits = Splits.of(table.frame, report.by, report.weights, path, report.cluster)
-        hand = read_hand(options.hand, ids_for(large or [table], options.hand), model.rules)
-        if target is not None:
-            progress.note(target.description)
-        if large:
-            n_rows = len(table.frame)
-            progress.note(f"Streaming {n_rows:,} documents, with temporary files in {out}.")
-            results = _fit_streamed(model, large, hand, target)
-        else:
-            results = _fit_in_memory(model, table, splits, hand, target, options.target.n_folds)
+        try:
+            results, splits = _fit(options, progress)
+        except NotEnoughMemory as error:
+            raise RegBayesError(f"{error.figures} {_remedy(options)}") from None
         return write_run(results, out, splits, report, title or path.name, credit)
+
+
+def _fit(options: FitOptions, progress: Progress) -> tuple[FittedRun, Splits]:
+    """Fit in memory if there is room, and else stream, unless the options decide."""
+    path, out, report = options.source.path, options.out, options.report
+    progress.stage("Reading the corpus", announce=False)
+    batches, own_files = open_batches(options.source)
+    may_stream, why = _may_stream(options), ""
+    if not options.stream:
+        why, batches = look_ahead(batches, has_limit=may_stream)
+    if why and not may_stream:
+        raise NotEnoughMemory(why)
+    store = partial(stored, path=path, folder=out, report=report, target=options.target.target)
+    large = store(batches) if options.stream or why else None
+    table = large.outline if large else CorpusFile.joined(list(batches))
+    checkpoint = out / CHECKPOINT if large else None
+    model, target = new_model(table, path, own_files, options.model, options.target, checkpoint)
+    splits = Splits.of(table.frame, report.by, report.weights, path, report.cluster)
+    hand = read_hand(options.hand, ids_for(large or [table], options.hand), model.rules)
+    if target is not None:
+        progress.note(target.description)
+    if large is None:
+        try:
+            folds = options.target.n_folds
+            return _fit_in_memory(model, table, splits, hand, target, folds), splits
+        except (NotEnoughMemory, MemoryError) as error:
+            if not may_stream:
+                raise
+            why = error.figures if isinstance(error, NotEnoughMemory) else "The memory ran out."
+        large = store(batches_of(table))
+        table = large.outline
+        model.set_params(checkpoint=out / CHECKPOINT)
+    streaming = f"Streaming {len(table.frame):,} documents, with temporary files in {out}."
+    progress.note(f"{why} {streaming} {_SAME_AGAIN}" if why else streaming)
+    return _fit_streamed(model, large, hand, target), splits
+
+
+def _may_stream(options: FitOptions) -> bool:
+    return options.stream is not False and options.model.method == "cvb0"
+
+
+def _remedy(options: FitOptions) -> str:
+    smaller = "use fewer topics or a higher --min-count, or free some memory."
+    if _may_stream(options):
+        return f"That is with the corpus on disk. So {smaller}"
+    forbidding = "--no-stream" if options.model.method == "cvb0" else "--method"
+    return f"Leave out {forbidding}, so that the corpus can stay on disk. Or {smaller}"
 
 
 def run_demo(
@@ -111,7 +149,9 @@ def _fit_in_memory(
     """Fit, and leave the scoring and the folds until the batches are asked for."""
     corpus, held_out_scores = BatchedCorpus.of(model.prepare(table.frame)), list[HeldOutScore]()
     y, values = target and target.y, None if hand is None else hand.values
-    scorer = fit_with_hand_codes(model, corpus, y, values)
+    has_topics = bool(splits.groups) or hand is not None
+    with followed_by(partial(outputs_in_memory, has_topics, hand is not None)):
+        scorer = fit_with_hand_codes(model, corpus, y, values)
 
     def with_held_out(model: MedLDA, target: Target) -> Iterator[ScoredBatch]:
         predictions = [scores.coding().documents.prediction.copy() for scores in scorer()]
@@ -123,8 +163,7 @@ def _fit_in_memory(
             batch.coding.documents.insert(4, "prediction_heldout", own.reset_index(drop=True))
             yield batch
 
-    has_topics = bool(splits.groups) or hand is not None or model.fit_.coder is None
-    excerpts = Excerpts.of_all(corpus, hand, has_topics)
+    excerpts = Excerpts.of_all(corpus, hand, has_topics or model.fit_.coder is None)
     if target is None or not isinstance(model, MedLDA):
         write_rows = partial(write_tables, excerpts.gather(_labelled(table, scorer)))
         return FittedRun(model, corpus, write_rows, excerpts)
@@ -143,7 +182,10 @@ def _fit_streamed(
     model: TopicModel, large: LargeCorpus, hand: HandCodes | None, target: Target | None
 ) -> FittedRun:
     corpus, hidden = model.prepare(Batches(x.frame for x in large)), target and HiddenLabels(target)
-    fit_with_hand_codes(model, corpus, hidden and hidden.y, None if hand is None else hand.values)
+    with followed_by(partial(streamed_outputs, hand is not None)):
+        fit_with_hand_codes(
+            model, corpus, hidden and hidden.y, None if hand is None else hand.values
+        )
 
     def stored_batches() -> Iterator[tuple[pd.DataFrame, PreparedCorpus]]:
         first = 0

@@ -84,10 +84,14 @@ class Learned(NamedTuple):
     quality: pd.DataFrame | None
 
 
+def most_teaching_documents(has_vectors: bool) -> int:
+    return _MOST_WITH_VECTORS if has_vectors else _MOST_DOCUMENTS
+
+
 def teaching_documents(corpus: PreparedCorpus, has_vectors: bool) -> Ints:
     """The documents that have text, or a random sample of them if they are many."""
     documents = np.flatnonzero(has_text(corpus)[corpus.tokens.document_row])
-    if len(documents) <= (most := _MOST_WITH_VECTORS if has_vectors else _MOST_DOCUMENTS):
+    if len(documents) <= (most := most_teaching_documents(has_vectors)):
         return documents
     return np.sort(np.random.default_rng(0).choice(documents, most, replace=False))
 

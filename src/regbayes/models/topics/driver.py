@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,16 +25,19 @@ from regbayes.models.codes.evidence import Evidence
 from regbayes.models.codes.rows import hand_array
 from regbayes.models.codes.training import CoderProblem, WholeCorpus, learn_from_codebook
 from regbayes.models.topics.coding import coder_problem, concepts_to_code, with_coder
+from regbayes.models.topics.compact_focus import compact_focus
 from regbayes.models.topics.compiled_codebook import CompiledCodebook, Plan
 from regbayes.models.topics.fit import TopicFit
 from regbayes.models.topics.labels import Labels
+from regbayes.models.topics.memory_need import check_memory
 from regbayes.models.topics.scores import Scores
 from regbayes.models.topics.scoring_in_fit import BatchScorer, CoderSample, coder_sample
 from regbayes.models.topics.settings import Settings
+from regbayes.models.topics.shape import shape_of, with_rules
 from regbayes.models.topics.sizes import part_size
 from regbayes.models.topics.streaming.sweeps import StreamedSweeps, streamed
 from regbayes.models.topics.summary import summarise
-from regbayes.models.topics.sweeps import Sweeps
+from regbayes.models.topics.sweeps import Sweeps, shards_for
 from regbayes.models.topics.vocabulary import ModelInput
 
 _MARGIN = 1.2  # a corpus that is less than this many times its sample is scored whole
@@ -67,37 +71,33 @@ def fit_in_steps(
     progress: Progress,
 ) -> tuple[TopicFit, Scores | None, BeforeCoder | None]:
     """As `fit_topics`, and also return what it takes to repeat the last step."""
-    codebook, rules, is_whole = (
-        settings.codebook,
-        settings.rules,
-        isinstance(corpus, PreparedCorpus),
-    )
+    codebook, rules = settings.codebook, settings.rules
     check_satisfiable(codebook, rules.beliefs)
     with _sweeps_over(corpus, settings, labels, threads, progress) as sweeps:
         encoder, hand = _encoder_for(sweeps.rows, corpus, settings, progress), sweeps.hand
+        sample, n_topics = _sample_of(corpus, settings, hand, encoder), settings.priors.n_topics
+        is_one_piece = isinstance(corpus, DiskCorpus) or labels.supervision is not None
+        shards = partial(shards_for, sweeps.rows, settings.inference, n_topics, is_one_piece)
+        scored = None if sample is None else sample.rows
+        shape = shape_of(corpus, sweeps.rows, settings, scored, encoder is not None, shards())
+        check_memory(shape, progress)
         plan = _plan(sweeps.rows, settings, threads, hand, encoder)
-        concepts, atoms = concepts_to_code(plan.compiled, hand), plan.atoms
-        if concepts:
+        if concepts := concepts_to_code(plan.compiled, hand):
             judged = hand_array(hand, concepts, len(sweeps.corpus))
-            check_rows(codebook, concepts, atoms, rules.beliefs, rules.is_robust, judged)
-        sample = _sample_of(corpus, settings, hand, encoder)
+            check_rows(codebook, concepts, plan.atoms, rules.beliefs, rules.is_robust, judged)
+            del judged
+        if is_whole := isinstance(corpus, PreparedCorpus):
+            compact_focus(plan.compiled)
+        check_memory(with_rules(shape, plan, shards(plan.compiled.enforced)), progress)
         fit = summarise(plan, settings, sweeps.run(plan, labels.supervision, threads, progress))
-
         release_memory()
+
+        atoms = plan.atoms
         progress.stage("Scoring the documents", announce=is_whole)
         if sample is not None and isinstance(corpus, BatchedCorpus):
             scorer = BatchScorer(fit, corpus, settings.predicates, encoder, threads, progress)
-            fit = replace(fit, topic_shares=scorer.topic_shares())
-            if concepts:
-                rows = scorer.coder_input(sample.rows)
-                progress.stage("Learning the codes", announce=False)
-                problem = coder_problem(fit, rows, concepts, encoder, rules.is_robust)._replace(
-                    documents=sample.documents, whole=WholeCorpus(atoms, hand, scorer.coder_inputs)
-                )
-                fit, _ = with_coder(
-                    fit, problem, learn_from_codebook(problem, threads), sample.hand
-                )
-            return fit, None, None
+            whole = WholeCorpus(atoms, hand, scorer.coder_inputs)
+            return scorer.finished(concepts, sample, whole, rules.is_robust), None, None
         shares, coded, before = fit.shares(atoms, threads), None, None
         weights = (atoms.corpus.lengths + 1e-12) * (sweeps.weights + 1e-12)
         fit = replace(fit, topic_shares=np.average(shares, 0, weights))

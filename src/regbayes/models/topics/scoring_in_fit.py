@@ -7,11 +7,13 @@ scores of the other rows, and its model is the same as if it had.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from regbayes._memory import release_memory
 from regbayes._threads import Threads
 from regbayes._types import Floats, Ints
 from regbayes.constraints.observed import ObservedAtoms
@@ -21,7 +23,8 @@ from regbayes.corpus.encoders import Encoder
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.io.progress import Progress
 from regbayes.models.codes.rows import CoderInput
-from regbayes.models.codes.training import teaching_documents
+from regbayes.models.codes.training import WholeCorpus, learn_from_codebook, teaching_documents
+from regbayes.models.topics.coding import coder_problem, with_coder
 from regbayes.models.topics.fit import TopicFit
 from regbayes.models.topics.sizes import part_size
 
@@ -55,18 +58,32 @@ class BatchScorer(NamedTuple):
     threads: Threads
     progress: Progress
 
-    def topic_shares(self) -> Floats:
+    def finished(
+        self, concepts: list[str], sample: CoderSample, whole: WholeCorpus, is_robust: bool
+    ) -> TopicFit:
+        """The fit with its topics' shares and, if there are concepts, its coder."""
+        fit = replace(self.fit, topic_shares=self._topic_shares())
+        if not concepts:
+            return fit
+        release_memory()
+        rows = self._coder_input(sample.rows)
+        self.progress.stage("Learning the codes", announce=False)
+        problem = coder_problem(fit, rows, concepts, self.encoder, is_robust)
+        problem = problem._replace(documents=sample.documents, whole=whole)
+        return with_coder(fit, problem, learn_from_codebook(problem, self.threads), sample.hand)[0]
+
+    def coder_inputs(self) -> Iterator[CoderInput]:
+        return map(self._coder_input, self._ranges())
+
+    def _topic_shares(self) -> Floats:
         sums = sum(
             (atoms.corpus.lengths[:, None] * shares).sum(axis=0)
             for _, atoms, shares in map(self._scored, self._ranges())
         )
         return np.divide(sums, np.sum(sums))
 
-    def coder_input(self, rows: Ints) -> CoderInput:
+    def _coder_input(self, rows: Ints) -> CoderInput:
         return self.fit.coder_input(*self._scored(rows), self.encoder, self.threads, self.progress)
-
-    def coder_inputs(self) -> Iterator[CoderInput]:
-        return map(self.coder_input, self._ranges())
 
     def _ranges(self) -> Iterator[Ints]:
         for rows in self.corpus.ranges(*part_size(self.fit.priors.n_topics)):

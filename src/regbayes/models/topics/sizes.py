@@ -5,19 +5,19 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from regbayes._lanes import padded
-from regbayes._memory import available_memory
 from regbayes.errors import RegBayesError
 from regbayes.inference.state import PsiForm
+from regbayes.models.topics.room import check_room
 
 MAX_TOPIC_WORDS = 250_000_000
 """Topics times words. In a saved model that table alone is then 2 GB."""
-_BYTES_PER_TOPIC_WORD = 32
-_BYTES_PER_DOCUMENT_TOPIC = 32
+_BYTES_PER_TOPIC_WORD = 28
+_BYTES_PER_DOCUMENT_TOPIC = 8
 _TOPICS_IN_BYTES = range(33, 1001)  # with more, the shares that round to 0 would add up
 _SMALL_PSI, _LARGE_PSI = 2e8, 2e9  # bytes
 _BYTES_FOR_LEADING = 49
 _FEWEST_FOR_LEADING = 99  # topics; with fewer, that form would not halve psi
-_SHARD_CELLS = 8_000_000  # documents times topics
+_SHARD_CELLS = 4_000_000  # documents times topics
 PART_TOKENS = 2_000_000
 
 
@@ -47,7 +47,8 @@ def psi_bytes(n_topics: int, n_tokens: float, form: PsiForm) -> int:
 
 def n_shards(n_topics: int, n_documents: int) -> int:
     """A sweep's passing copies of the documents' counts are those of one shard."""
-    return n_documents * n_topics // _SHARD_CELLS + 1
+    n_full = n_documents * n_topics // _SHARD_CELLS
+    return n_full + 1 if n_full > 1 else 1
 
 
 def part_size(n_topics: int) -> PartSize:
@@ -56,16 +57,11 @@ def part_size(n_topics: int) -> PartSize:
 
 
 def check_size(n_topics: int, n_words: int, n_documents: int, psi_bytes: int) -> None:
+    """Refuse at once what cannot be swept. `memory_need` later estimates the whole run."""
     if n_topics * n_words > MAX_TOPIC_WORDS:
         raise RegBayesError(
             f"{n_topics:,} topics over {n_words:,} words are too many: their product may be at "
             f"most {MAX_TOPIC_WORDS:,}. Use fewer topics or a higher minimum count."
         )
     by_topic = _BYTES_PER_TOPIC_WORD * n_words + _BYTES_PER_DOCUMENT_TOPIC * n_documents
-    needed, available = n_topics * by_topic + psi_bytes, available_memory()
-    if needed > available:
-        raise RegBayesError(
-            f"This fit needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB "
-            "are free. Stream the corpus (--stream, or Batches in Python), or use fewer topics or "
-            "a higher minimum count."
-        )
+    check_room(n_topics * by_topic + psi_bytes)

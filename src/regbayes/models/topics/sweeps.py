@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Sequence
+
 import pandas as pd
 
 from regbayes._memory import release_memory
 from regbayes._threads import Threads
 from regbayes.constraints.contract import Layout
-from regbayes.constraints.single import DocumentClassRule
+from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.witnesses import batched
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.heads.head import is_supervised
@@ -21,10 +22,10 @@ from regbayes.io.progress import Progress
 from regbayes.models import parameters
 from regbayes.models.topics.compiled_codebook import Plan
 from regbayes.models.topics.labels import Supervision
-from regbayes.models.topics.settings import Settings
+from regbayes.models.topics.settings import Inference, Settings
 from regbayes.models.topics.sizes import check_size, n_shards, psi_bytes, psi_form
 from regbayes.models.topics.summary import Outcome
-from regbayes.models.topics.vocabulary import choose_vocabulary
+from regbayes.models.topics.vocabulary import ModelInput, choose_vocabulary
 from regbayes.models.topics.warm_start import start_from
 
 
@@ -44,14 +45,8 @@ class Sweeps:
         modelled = self.rows.atoms.corpus
         n_tokens = len(modelled.modelled)
         self._form = psi_form(n_topics, n_tokens) if self._inference.method == "cvb0" else "floats"
-        psi = psi_bytes(n_topics, n_tokens, self._form)
+        psi = psi_bytes(n_topics, modelled.counts_by_word.nnz, self._form)
         check_size(n_topics, modelled.n_words, modelled.n_documents, psi)
-
-    def n_shards(self, plan: Plan, supervision: Supervision | None) -> int:
-        is_local = all(rule.is_local for rule in plan.compiled.enforced)
-        if self._inference.method != "cvb0" or supervision or not is_local:
-            return 1
-        return n_shards(plan.priors.n_topics, plan.atoms.corpus.n_documents)
 
     def run(
         self, plan: Plan, supervision: Supervision | None, threads: Threads, progress: Progress
@@ -63,9 +58,8 @@ class Sweeps:
         constraints = batched([*plan.compiled.enforced, *heads])
         random = parameters.generator(how.random_state)
         start = start_from(how.earlier, plan, random) if how.earlier else None
-        n_pieces, is_private = self.n_shards(plan, supervision), how.method != "cvb0"
-        layout = Layout(corpus, constraints, n_shards=n_pieces, all_private=is_private)
-        _narrow_labels(plan)
+        n_pieces = shards_for(self.rows, how, priors.n_topics, bool(heads), plan.compiled.enforced)
+        layout = Layout(corpus, constraints, n_shards=n_pieces, all_private=how.method != "cvb0")
         release_memory()
         state = State(layout, priors, threads, self._form)
         algorithm: Algorithm
@@ -81,8 +75,14 @@ class Sweeps:
         return Outcome(state.word_topic, history, lambda: state)
 
 
-def _narrow_labels(plan: Plan) -> None:
-    """Each concept's focus has a class for every document, and a byte nearly always holds it."""
-    for rule in plan.compiled.enforced:
-        if isinstance(rule, DocumentClassRule):
-            rule.label = rule.label.astype(np.min_scalar_type(len(rule.premises)))
+def shards_for(
+    rows: ModelInput,
+    inference: Inference,
+    n_topics: int,
+    is_one_piece: bool,
+    rules: Sequence[CompiledRule] = (),
+) -> int:
+    """The number of shards. It follows from the corpus, never from the memory that is free."""
+    if inference.method != "cvb0" or is_one_piece or not all(x.is_local for x in rules):
+        return 1
+    return n_shards(n_topics, rows.atoms.corpus.n_documents)

@@ -1,0 +1,37 @@
+"""What a run will hold after its fit, so that the fit can first make sure that there is room."""
+
+from __future__ import annotations
+
+from regbayes.io.corpus_file import BATCH_CHARACTERS, BATCH_ROWS
+from regbayes.models.topics.memory_need import Outputs, Shape
+from regbayes.models.topics.sizes import part_size
+from regbayes.project.excerpts import MEASURED_SHARES, SHOWN_ROWS
+from regbayes.report.documents import MOST_CHARACTERS, MOST_ROWS
+
+_CHARACTERS_A_TOKEN = 6
+_SHOWN_TOKENS = MOST_CHARACTERS / _CHARACTERS_A_TOKEN
+
+
+def outputs_in_memory(has_topics: bool, has_hand_codes: bool, shape: Shape) -> Outputs:
+    corpus, part = shape.corpus, part_size(shape.n_topics)
+    batch = corpus if shape.scored == corpus else corpus.at_most(part.rows / 2, part.tokens / 2)
+    measured = corpus.documents * _measured_in_a_row(has_topics, has_hand_codes, shape)
+    return Outputs(batch, corpus.at_most(MOST_ROWS, _SHOWN_TOKENS), measured)
+
+
+def streamed_outputs(has_hand_codes: bool, shape: Shape) -> Outputs:
+    corpus = shape.corpus
+    n_measured = min(corpus.documents, MEASURED_SHARES / shape.n_topics)
+    return Outputs(
+        corpus.at_most(BATCH_ROWS, BATCH_CHARACTERS / _CHARACTERS_A_TOKEN),
+        corpus.at_most(SHOWN_ROWS, _SHOWN_TOKENS),
+        n_measured * _measured_in_a_row(True, has_hand_codes, shape),
+    )
+
+
+def _measured_in_a_row(has_topics: bool, has_hand_codes: bool, shape: Shape) -> float:
+    """A code takes a quarter of a number's bytes, and is kept twice."""
+    n_unnamed = (
+        max(shape.n_topics - shape.n_concepts, 0) if has_topics or not shape.n_concepts else 0
+    )
+    return n_unnamed + shape.n_concepts * (1.75 if has_hand_codes else 0.5)
