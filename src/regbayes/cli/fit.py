@@ -142,7 +142,8 @@ def show_run(result: RunResult, corpus: object = "CORPUS") -> None:
             ["rule", "status", "reason"],
             [[x.rule, (x.status, _STATUS_STYLE[x.status]), x.reason] for x in rules.itertuples()],
         )
-    display.show_summary(summaries.of_codes(result.contents, result.folder, corpus), None)
+    codes = summaries.of_codes(result.findings, result.model.fit_, result.folder, corpus)
+    display.show_summary(codes, None)
     for note in filter(None, [result.held_out, result.note]):
         show_text(f"\n{note}", "bold")
     report = result.folder / "report.html"

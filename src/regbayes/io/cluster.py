@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from importlib import import_module
+from threading import Event
 from typing import Any, Self, TypeVar
 
 from regbayes.errors import RegBayesError, RegBayesWarning
@@ -101,19 +102,17 @@ class Cluster:
 
     def result(self, future: Any) -> Any:
         """Wait for a task, and give its warnings here."""
-        while True:
+        distributed, is_done = import_module("distributed"), Event()
+        future.add_done_callback(lambda _: is_done.set())
+        while not is_done.wait(_POLL_SECONDS):  # a time-out on `result` would cut a transfer short
             check_cancelled()
-            try:
-                result, heard = pickle.loads(future.result(_POLL_SECONDS))
-                break
-            except import_module("distributed").KilledWorker:
-                raise RegBayesError(KEEPS_LOSING) from None
-            except ImportError as error:
-                raise RegBayesError(f"The workers need the same packages: {error}.") from None
-            except TimeoutError:
-                if future.status == "error":
-                    raise
-                self.workers()
+            self.workers()
+        try:
+            result, heard = pickle.loads(future.result())
+        except distributed.KilledWorker:
+            raise RegBayesError(KEEPS_LOSING) from None
+        except ImportError as error:
+            raise RegBayesError(f"The workers need the same packages: {error}.") from None
         for warning in heard:
             warnings.warn(warning, stacklevel=2)
         return result

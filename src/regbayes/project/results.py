@@ -28,8 +28,9 @@ from regbayes.project.options import (
     ReportOptions,
 )
 from regbayes.project.tables import RowCount
-from regbayes.report.contents import Contents, gather
+from regbayes.report.contents import gather
 from regbayes.report.effects import Supervision
+from regbayes.report.findings import Findings
 from regbayes.report.page import quoting_of, render_report
 from regbayes.report.templates import write_page
 from regbayes.report.workbook import write_results
@@ -44,8 +45,8 @@ class RunResult(NamedTuple):
     held_out: HeldOutScore | None
     note: str
     """Says so if prevalence comes from a sample of the rows."""
-    contents: Contents
-    """All that the report says, as data."""
+    findings: Findings
+    """The shares that the report leads with."""
 
 
 class FittedRun(NamedTuple):
@@ -100,7 +101,7 @@ def write_run(
         if model.fit_.coder:
             write_results(contents, title, folder / "results.xlsx")
     _warn_of_earlier_quotes(out / "previous", report)
-    return RunResult(model, out, rows, score, excerpts.note, contents)
+    return RunResult(model, out, rows, score, excerpts.note, contents.findings)
 
 
 def _warn_of_earlier_quotes(previous: Path, report: ReportOptions) -> None:

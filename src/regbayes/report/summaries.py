@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from regbayes.errors import listing
-from regbayes.report.contents import Contents
+from regbayes.models.topics.fit import TopicFit
+from regbayes.report.findings import Findings
 from regbayes.report.sentences import how_to_correct
 
 if TYPE_CHECKING:
@@ -33,11 +34,11 @@ class Table(NamedTuple):
 Block: TypeAlias = Line | Table
 
 
-def of_codes(contents: Contents, run: object, corpus: object) -> Iterator[Block]:
+def of_codes(findings: Findings, fit: TopicFit, run: object, corpus: object) -> Iterator[Block]:
     """Each code's share, how well it is coded, and what to do next."""
-    if contents.rows.coding.codes.empty:
+    if fit.coder is None:
         return
-    codes, codebook = contents.findings.codes, contents.model.codebook_
+    codes, codebook = findings.codes, fit.codebook
     scores = ["precision", "recall", "f1"] if codes[0].quality else []
     rows = [
         [x.name, f"{x.share.estimate:.1%}", f"{x.share.low:.1%} to {x.share.high:.1%}"]

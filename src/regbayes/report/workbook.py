@@ -100,7 +100,7 @@ def _about(contents: Contents, title: str) -> Iterator[str]:
         yield f"Uncorrected shares leave out the model's mistakes. {how_to_correct()}"
     yield from findings.notes
     if contents.quoting == "none":
-        yield "The texts are left out. codes.csv has each document's codes."
+        yield "The texts are left out. Each document's codes are in the run's table of codes."
         return
     if contents.quoting == "redacted":
         yield (
@@ -108,8 +108,8 @@ def _about(contents: Contents, title: str) -> Iterator[str]:
             "words masked. Masking can miss things: read them before you send them on."
         )
     if n_listed < n_rows:
-        yield f"'Documents' has a random {n_listed:,} of them. codes.csv has them all."
+        yield f"'Documents' has a random {n_listed:,} of them. The table of codes has all."
     if any(len(x) >= LONGEST_TEXT for x in contents.rows.corpus.texts or []):
         yield f"Texts are cut off at {LONGEST_TEXT:,} characters."
     if not _has_columns(contents):
-        yield "A column of 0 and 1 for each code would be too large here. codes.csv has them."
+        yield "A column for each code would be too large here. The run's table of codes has them."
