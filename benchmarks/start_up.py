@@ -9,10 +9,11 @@ import os
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pandas as pd
-from against_release import ROOT, measured, tables_compared, unpack
+from against_release import ROOT, measured, unpack
 from common import arguments, read_set, show
 
 N_ROWS = 30
@@ -22,7 +23,11 @@ concept staff: staff, service, desk
 concept food: breakfast, food, restaurant
 concept place: location, beach, walk
 """
-FIT = ["fit", "../a.csv", "--rules", "../a.rules", "--encoder", "none", "--out", "."]
+FIT = ["fit", "../a.csv", "--rules", "../a.rules", "--out", "."]
+
+
+def write_rows(data, path):
+    read_set(data, "hotel")[:N_ROWS].to_csv(path, index=False)
 
 
 def installed(release, folder):
@@ -32,6 +37,11 @@ def installed(release, folder):
     for tree in trees.values():
         compileall.compile_dir(tree, quiet=1)
     return trees
+
+
+def fit(tree):
+    """Words alone. A release from before the sentence encoder has no flag for that."""
+    return [*FIT, "--encoder", "none"] if (tree / "src/regbayes/corpus/encoders").exists() else FIT
 
 
 def compared(runs):
@@ -50,13 +60,14 @@ if __name__ == "__main__":
     os.environ.pop("NUMBA_CACHE_DIR", None)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        read_set(given.data, "hotel")[:N_ROWS].to_csv(folder / "a.csv", index=False)
+        with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts at its parent's
+            pool.submit(write_rows, given.data, folder / "a.csv").result()
         (folder / "a.rules").write_text(CODEBOOK, "utf-8")
         trees = installed(given.release, folder)
         runs = [
-            {"run": "later" if n else "first", "tree": x, **measured(tree, FIT, folder / f"{x}{n}")}
+            {"run": "later" if n else "first", "tree": x}
+            | measured(tree, fit(tree), folder / f"{x}{n}")
             for n in range(given.runs + 1)
             for x, tree in trees.items()
         ]
-        show("The tables", list(tables_compared(folder / "release0", folder / "now0")))
     show("The costs", compared(runs), 2)
