@@ -51,7 +51,7 @@ def lay_out(data, folder, name, n_rows, n_concepts):
 def measured(command, folder):
     """What the command said, its CPU seconds, and its peak in GB."""
     with (folder / "said.txt").open("w") as said:
-        child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=said)
+        child = subprocess.Popen(command, cwd=folder, stdout=said, stderr=said)
         _, status, usage = os.wait4(child.pid, 0)
     text = (folder / "said.txt").read_text()
     if status:

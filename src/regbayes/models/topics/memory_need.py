@@ -19,7 +19,7 @@ from regbayes.io.progress import Progress
 from regbayes.models.topics.room import check_room
 from regbayes.models.topics.sizes import psi_bytes
 
-WORTH_SAYING = 1e9
+WORTH_SAYING = 5e8
 _KERNELS, _LIBRARIES_OF_REPORT = 40e6, 40e6
 _VECTOR = 4 * 384  # of the default encoder
 
@@ -92,8 +92,8 @@ def check_memory(shape: Shape, progress: Progress) -> None:
     planner = _planner.get()
     needed = max(needs_by_step(shape, planner and planner(shape)).values())
     check_room(needed)
-    if shape.is_compiled and (total := held_memory() + needed) > WORTH_SAYING:
-        progress.note(f"This needs about {total / 1e9:,.2f} GB of memory.")
+    if shape.is_compiled and needed > WORTH_SAYING:
+        progress.note(f"This needs about {(held_memory() + needed) / 1e9:,.2f} GB of memory.")
 
 
 def needs_by_step(shape: Shape, outputs: Outputs | None) -> dict[str, float]:

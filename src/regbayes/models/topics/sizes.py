@@ -56,12 +56,16 @@ def part_size(n_topics: int) -> PartSize:
     return PartSize(PART_TOKENS * 100 // max(n_topics, 100), 5_000_000 // max(n_topics, 50))
 
 
-def check_size(n_topics: int, n_words: int, n_documents: int, psi_bytes: int) -> None:
-    """Refuse at once what cannot be swept. `memory_need` later estimates the whole run."""
+def check_topic_words(n_topics: int, n_words: int) -> None:
     if n_topics * n_words > MAX_TOPIC_WORDS:
         raise RegBayesError(
             f"{n_topics:,} topics over {n_words:,} words are too many: their product may be at "
             f"most {MAX_TOPIC_WORDS:,}. Use fewer topics or a higher minimum count."
         )
+
+
+def check_size(n_topics: int, n_words: int, n_documents: int, psi_bytes: int) -> None:
+    """Refuse a part that cannot be swept, before the sample that `memory_need` reads is drawn."""
+    check_topic_words(n_topics, n_words)
     by_topic = _BYTES_PER_TOPIC_WORD * n_words + _BYTES_PER_DOCUMENT_TOPIC * n_documents
     check_room(n_topics * by_topic + psi_bytes)

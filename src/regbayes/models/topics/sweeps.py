@@ -23,14 +23,14 @@ from regbayes.models import parameters
 from regbayes.models.topics.compiled_codebook import Plan
 from regbayes.models.topics.labels import Supervision
 from regbayes.models.topics.settings import Inference, Settings
-from regbayes.models.topics.sizes import check_size, n_shards, psi_bytes, psi_form
+from regbayes.models.topics.sizes import check_topic_words, n_shards, psi_form
 from regbayes.models.topics.summary import Outcome
 from regbayes.models.topics.vocabulary import ModelInput, choose_vocabulary
 from regbayes.models.topics.warm_start import start_from
 
 
 class Sweeps:
-    """Chooses the vocabulary, refuses a fit that would not fit in memory, and then can `run`."""
+    """Chooses the vocabulary, refuses one that is too large, and then can `run`."""
 
     weights = 1.0
 
@@ -45,8 +45,7 @@ class Sweeps:
         modelled = self.rows.atoms.corpus
         n_tokens = len(modelled.modelled)
         self._form = psi_form(n_topics, n_tokens) if self._inference.method == "cvb0" else "floats"
-        psi = psi_bytes(n_topics, modelled.counts_by_word.nnz, self._form)
-        check_size(n_topics, modelled.n_words, modelled.n_documents, psi)
+        check_topic_words(n_topics, modelled.n_words)
 
     def run(
         self, plan: Plan, supervision: Supervision | None, threads: Threads, progress: Progress
