@@ -53,6 +53,14 @@ def _function(_: click.Context, __: click.Parameter, name: str | None) -> Any:
         raise click.BadParameter(f"{error}. Name an installed function, as in jieba:lcut") from None
 
 
+def _number_of_topics(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None or text.lower() == "auto":
+        return text and "auto"
+    if not text.strip().removeprefix("-").isdecimal():
+        raise click.BadParameter(f"'{text}' is neither a whole number nor 'auto'.")
+    return click.IntRange(1).convert(int(text), option, context)
+
+
 scheduler_option = click.option(
     "--scheduler", "client", metavar="ADDRESS", help="Work on the workers of this Dask cluster."
 )
@@ -131,9 +139,9 @@ model_options = together(
     click.option(
         "--topics",
         "n_components",
-        type=click.IntRange(1),
-        metavar="K",
-        help="The number of topics. [default: the named ones and some spare, or 20]",
+        callback=_number_of_topics,
+        metavar="K|auto",
+        help="How many topics; 'auto' learns it. [default: the named ones and some spare, or 20]",
     ),
     model_options_but_topics,
 )

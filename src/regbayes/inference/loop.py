@@ -41,6 +41,8 @@ class Algorithm(ABC):
 
     is_warm = False
     """Does it start from earlier topics?"""
+    is_settled = True
+    """False while it may still make changes that a sweep's movement would not foretell."""
 
     @abstractmethod
     def start(self, constraints: Sequence[Constraint]) -> None: ...
@@ -123,7 +125,8 @@ def run(
             _update(active, totals, sweep)
 
         changes.append(change := check_change(moved / n_tokens))
-        is_stable = change < (tol or 0) and all(constraint.settled for constraint in constraints)
+        is_settled = algorithm.is_settled and all(constraint.settled for constraint in constraints)
+        is_stable = change < (tol or 0) and is_settled
         n_stable = n_stable + 1 if is_stable else 0
         converged = is_due and n_stable >= _STABLE_SWEEPS and sweep >= least
         algorithm.end_sweep(sweep, is_last=converged or sweep == max_iter)

@@ -29,7 +29,7 @@ class ModelOptions:
 
     rules: Path | None = None
     beliefs: Sequence[Path] = ()
-    n_components: int | None = None
+    n_components: int | str | None = None
     robust: bool = True
     language: str | None = None
     stop_words: Path | None = None

@@ -23,7 +23,7 @@ class FitSettings(msgspec.Struct, frozen=True):
     language: str = AUTO
     stem: bool = False
     paragraphs: bool = False
-    n_components: int | None = None
+    n_components: int | str | None = None
     min_count: int | None = None
     stop_words: tuple[str, ...] = ()
     robust: bool = True
@@ -50,7 +50,7 @@ class FitSettings(msgspec.Struct, frozen=True):
 
     def for_codebook(self, codebook: Codebook) -> FitSettings:
         """Without a set number of topics, if the codebook has outgrown it."""
-        has_room = self.n_components is None or self.n_components > codebook.min_topics
+        has_room = not isinstance(self.n_components, int) or self.n_components > codebook.min_topics
         return self if has_room else msgspec.structs.replace(self, n_components=None)
 
     def options(self, folder: Path, rules: Path | None) -> ModelOptions:

@@ -31,8 +31,11 @@ from regbayes.models.topics.labels import Labels
 from regbayes.models.topics.perplexity import completion_perplexity
 from regbayes.models.topics.scores import Coding, Scores, joined
 from regbayes.models.topics.settings import (
+    AUTOMATIC,
+    USUAL_ALPHA,
     Inference,
     Settings,
+    check_learnable,
     checked_predicates,
     checked_priors,
     choose_n_topics,
@@ -69,7 +72,7 @@ class TopicModel(TextModel):
 
     fit_: TopicFit
     """All that was learned, for the rest of the package. It is not part of the public surface."""
-    n_components: int | None
+    n_components: int | str | None
     rules: Any
     doc_topic_prior: Any
     topic_word_prior: float | None
@@ -166,7 +169,7 @@ class TopicModel(TextModel):
         raise NotImplementedError
 
     def _usual_alpha(self, n_topics: int) -> float:
-        return 0.1
+        return USUAL_ALPHA
 
     def _check_streaming(self) -> None:
         raise RegBayesError(_NO_BATCHES)
@@ -182,17 +185,21 @@ class TopicModel(TextModel):
         self._check_parameters()
         codebook, stop_words = Codebook(self.rules), read_stop_words(self.stop_words)
         n_topics = choose_n_topics(self.n_components, codebook)
-        alpha = (
-            self._usual_alpha(n_topics) if self.doc_topic_prior is None else self.doc_topic_prior
-        )
+        inference, learns_topics = self._inference(), self.n_components == AUTOMATIC
+        if learns_topics:
+            check_learnable(inference, self.doc_topic_prior)
+        usual_alpha = USUAL_ALPHA if learns_topics else self._usual_alpha(n_topics)
+        alpha = usual_alpha if self.doc_topic_prior is None else self.doc_topic_prior
         return Settings(
             codebook,
             checked_priors(n_topics, alpha, self.topic_word_prior),
             VocabularyOptions(self.language, stop_words, self.min_count, self.stem),
             checked_predicates(self.predicates),
             self._rule_options(codebook),
-            self._inference(),
+            inference,
             self.encoder,
+            learns_topics,
+            learns_beta=learns_topics and self.topic_word_prior is None,
         )
 
     def _fit(self, inputs: Inputs) -> Scorer:

@@ -50,7 +50,7 @@ class Coder(LogicLDA):
         rules: Any = None,
         encoder: Any = "auto",
         *,
-        n_components: int | None = None,
+        n_components: int | str | None = None,
         robust: bool = True,
         beliefs: Any = None,
         max_iter: int = 1000,

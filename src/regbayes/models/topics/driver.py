@@ -38,6 +38,7 @@ from regbayes.models.topics.sizes import part_size
 from regbayes.models.topics.streaming.sweeps import StreamedSweeps, streamed
 from regbayes.models.topics.summary import summarise
 from regbayes.models.topics.sweeps import Sweeps, shards_for
+from regbayes.models.topics.topic_search import search_topics, with_search
 from regbayes.models.topics.vocabulary import ModelInput
 
 _MARGIN = 1.2  # a corpus that is less than this many times its sample is scored whole
@@ -89,7 +90,11 @@ def fit_in_steps(
         if is_whole := isinstance(corpus, PreparedCorpus):
             compact_focus(plan.compiled)
         check_memory(with_rules(shape, plan, shards(plan.compiled.enforced)), progress)
+        if settings.learns_topics:
+            sweeps.adopt(settings := search_topics(plan, settings, threads, progress))
+            plan = _plan(sweeps.rows, settings, threads, hand, encoder)
         fit = summarise(plan, settings, sweeps.run(plan, labels.supervision, threads, progress))
+        fit = with_search(fit, settings) if settings.learns_topics else fit
         release_memory()
 
         atoms = plan.atoms

@@ -42,7 +42,7 @@ class LogicModel(TopicModel):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | str | None = None,
         *,
         rules: Any = None,
         robust: bool = True,

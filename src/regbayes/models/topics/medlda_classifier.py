@@ -46,7 +46,7 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | str | None = None,
         *,
         rules: Any = None,
         head: str = "expected_loss",

@@ -43,7 +43,7 @@ class MedLDARegressor(RegressorMixin, MedLDA):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | str | None = None,
         *,
         rules: Any = None,
         head: str = "expected_loss",

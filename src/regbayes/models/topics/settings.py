@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from regbayes.models.topics.fit import TopicFit
 
 MAX_TOPICS = 10_000
+USUAL_ALPHA = 0.1
+AUTOMATIC, MOST_UNNAMED = "auto", 100
+"""The number of topics is then learned, up to the named ones and so many more."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +60,17 @@ class Settings:
     rules: RuleOptions
     inference: Inference
     encoder: Any = None
+    learns_topics: bool = False
+    """Then `priors` has the most topics that there may be, and only the values to start from."""
+    learns_beta: bool = False
 
 
-def choose_n_topics(requested: int | None, codebook: Codebook) -> int:
+def choose_n_topics(requested: int | str | None, codebook: Codebook) -> int:
     """By default, the named topics and enough spare ones for whatever else the corpus holds."""
+    if isinstance(requested, str):
+        if requested != AUTOMATIC:
+            raise RegBayesError(f"n_components must be a number or 'auto', not '{requested}'.")
+        requested = codebook.min_topics + MOST_UNNAMED
     named = len(codebook.topics)
     if requested is None:
         usual = named + max(5, math.ceil(3 * named / 5)) if named else 20
@@ -72,6 +82,17 @@ def choose_n_topics(requested: int | None, codebook: Codebook) -> int:
             f"Ask for at least {codebook.min_topics} topics, or leave the number out."
         )
     return n_topics
+
+
+def check_learnable(inference: Inference, alpha: Any) -> None:
+    """Refuse what cannot go with a learned number of topics."""
+    if inference.method != "cvb0":
+        raise RegBayesError("Only cvb0 can learn the number of topics. Give a number, not 'auto'.")
+    if alpha is not None:
+        raise RegBayesError(
+            "With n_components='auto', doc_topic_prior is learned too. Leave it out, or give a "
+            "number of topics."
+        )
 
 
 def checked_priors(n_topics: int, alpha: Any, beta: Any) -> Priors:

@@ -38,10 +38,14 @@ class Sweeps:
         self, corpus: PreparedCorpus, settings: Settings, hand: pd.DataFrame | None = None
     ) -> None:
         self.corpus, self.hand = corpus, hand
-        self._inference, n_topics = settings.inference, settings.priors.n_topics
         self.rows = choose_vocabulary(
             corpus, settings.codebook, settings.vocabulary, settings.predicates
         )
+        self.adopt(settings)
+
+    def adopt(self, settings: Settings) -> None:
+        """Take the number of topics, and how to find them, from these settings."""
+        self._inference, n_topics = settings.inference, settings.priors.n_topics
         modelled = self.rows.atoms.corpus
         n_tokens = len(modelled.modelled)
         self._form = psi_form(n_topics, n_tokens) if self._inference.method == "cvb0" else "floats"

@@ -74,12 +74,11 @@ class StreamedSweeps:
         checkpoint: Checkpoint,
     ) -> None:
         self._corpus, self._workers, self._checkpoint = corpus, workers, checkpoint
-        self._priors, self._how = settings.priors, settings.inference
         self._predicates, codebook = settings.predicates, settings.codebook
         whole = choose_vocabulary(corpus.word_counts(), codebook, settings.vocabulary)
-        n_topics, words = self._priors.n_topics, whole.atoms.corpus
+        n_topics, words = settings.priors.n_topics, whole.atoms.corpus
         self._n_tokens = float(words.lengths.sum())
-        self._form, self._size = psi_form(n_topics, self._n_tokens), part_size(n_topics)
+        self.adopt(settings)
         in_hand = psi_bytes(n_topics, min(self._n_tokens, self._size.tokens), self._form)
         check_size(n_topics, words.n_words, min(len(corpus), self._size.rows), in_hand)
 
@@ -95,6 +94,12 @@ class StreamedSweeps:
         self.corpus = corpus.take(self._sample.rows)
         self.rows = whole._replace(atoms=whole.vocabulary.observe(self.corpus, settings.predicates))
         self.weights = 1.0 * self._sample.is_random[self.rows.atoms.tokens.document_row]
+
+    def adopt(self, settings: Settings) -> None:
+        """Take the number of topics, and how to find them, from these settings."""
+        self._priors, self._how = settings.priors, settings.inference
+        n_topics = settings.priors.n_topics
+        self._form, self._size = psi_form(n_topics, self._n_tokens), part_size(n_topics)
 
     def run(
         self, plan: Plan, supervision: Supervision | None, threads: Threads, progress: Progress
