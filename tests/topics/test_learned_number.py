@@ -46,7 +46,7 @@ def test_rules_hold_as_at_a_fixed_number():
     streams.assert_as_good(learned, fixed)
     streams.assert_counts_every_token_once(learned)
     assert learned.topic_names_[:3] == ["a", "b", "c"]
-    assert themes(learned)[:2] == [{"t0"}, {"t1"}]
+    assert learned.topics_.words.str[:4].tolist()[:2] == ["t0w0", "t1w0"]
     assert 5 <= learned.n_components_ <= 7
 
 
