@@ -60,7 +60,8 @@ def test_threads_change_no_bit_and_the_model_is_saved(tmp_path):
     one, two = (fit(texts, {"a": "t0w0"}, "auto", n_jobs=n) for n in (1, 2))
     np.testing.assert_array_equal(one.components_, two.components_)
     one.save(tmp_path / "m")
-    assert (saved := load(tmp_path / "m")).n_components == "auto"
+    saved = load(tmp_path / "m")
+    assert saved.n_components == "auto"
     np.testing.assert_array_equal(saved.transform(texts[:9]), one.transform(texts[:9]))
 
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import logit, softmax
-from sklearn.neighbors import kneighbors_graph
 
 from regbayes._types import Floats
 from regbayes.models.codes.algebra import ridge, standardised, unit
@@ -101,6 +100,8 @@ def _from_vectors(
     base = linear + direct - offset
 
     if n_documents >= 50:
+        from sklearn.neighbors import kneighbors_graph  # slow to load, and words alone need none
+
         n_neighbours = int(np.clip(n_documents // 50, 3, _NEIGHBOURS))
         graph = kneighbors_graph(
             unit(vectors[:, -_NEIGHBOUR_AXES:]), n_neighbours, metric="sqeuclidean"
