@@ -20,6 +20,8 @@ validation:
 markdown_extensions:
   - toc: {permalink: true, toc_depth: 3}
   - pymdownx.superfences
+  - attr_list  # gives each command its own heading in the table of contents
+  - mkdocs-click
 
 plugins:
   - search
@@ -46,43 +48,35 @@ plugins:
 
 nav:
   - Home: index.md
-  - Guides:
-      - tutorial.md
-      - workbench.md
-      - codebook.md
-      - loop.md
-      - shares.md
-      - report.md
-      - large.md
-      - migrating.md
-      - limits.md
-  - Models:
-      - python.md
-      - supervised.md
-      - baselines.md
-      - regularize.md
-      - med.md
-      - maxendnet.md
-      - pomen.md
-      - Latent max-margin models:
-          - latent.md
-          - infinite-svm.md
-          - infinite-latent-svm.md
-          - multi-task.md
-          - harmonium.md
-          - upstream.md
+  - Tutorial: tutorial.md
+  - How to, for analysts:
+      - how-to/use-the-workbench.md
+      - how-to/write-a-codebook.md
+      - how-to/test-a-codebook.md
+      - how-to/correct-shares.md
+      - how-to/share-a-report.md
+      - how-to/fit-a-large-corpus.md
+  - How to, for researchers:
+      - how-to/use-python.md
+      - how-to/switch-tools.md
+      - how-to/predict-from-topics.md
+      - how-to/constrain-a-posterior.md
+      - how-to/fit-max-margin-models.md
+      - how-to/fit-latent-models.md
   - Reference:
-      - rules.md
-      - command-line.md
-      - api.md
-      - files.md
-      - text.md
-      - encoder.md
-      - model-file.md
+      - reference/rules.md
+      - reference/commands.md
+      - reference/api.md
+      - reference/files.md
+      - reference/text.md
+      - reference/results.md
+      - reference/model-file.md
+      - reference/limits.md
+      - glossary.md
   - Method and evidence:
-      - method.md
-      - paper.md
+      - method/topics.md
+      - method/codes-and-shares.md
+      - method/other-models.md
       - benchmarks.md
-      - speed.md
-      - data.md
-  - code.md
+      - reference/data-sets.md
+      - code.md

@@ -1,4 +1,4 @@
-"""What do common edits to a codebook do to the codes? The figures of docs/codebook.md."""
+"""What do common edits to a codebook do to the codes? See docs/benchmarks.md."""
 
 import warnings
 from dataclasses import replace

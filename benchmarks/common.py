@@ -18,7 +18,7 @@ def arguments(description):
 def read_set(data, name):
     path = data / name / "docs.jsonl.gz"
     if not path.exists():
-        raise SystemExit(f"{path} does not exist. docs/data.md says how to lay the data out.")
+        raise SystemExit(f"{path} does not exist. See docs/reference/data-sets.md.")
     return pd.read_json(path, lines=True, dtype=False)
 
 

@@ -58,10 +58,12 @@ def upstream(figure, model, **_):
 
 
 if __name__ == "__main__":
+    text = (DOCS / "how-to" / "fit-latent-models.md").read_text("utf-8")
+    names = {}
     for draw in (infinite_svm, infinite_latent_svm, multi_task, harmonium, upstream):
-        page, names = draw.__name__.replace("_", "-"), {}
-        text = (DOCS / f"{page}.md").read_text("utf-8")
-        exec(re.findall(r"^```python\n(.*?)^```", text, re.S | re.M)[0], names)
+        page = draw.__name__.replace("_", "-")
+        before = text.split(f"pictures/{page}.png")[0]
+        exec(re.findall(r"^```python\n(.*?)^```", before, re.S | re.M)[-1], names)
         figure = Figure((6, 2.8), dpi=90, layout="constrained")
         draw(figure, **names)
         figure.savefig(DOCS / "pictures" / f"{page}.png", metadata={"Software": None})

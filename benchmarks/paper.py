@@ -1,4 +1,4 @@
-"""Rerun the experiments of "Robust RegBayes" (Mei, Zhu and Zhu 2014). See docs/paper.md.
+"""Rerun the experiments of "Robust RegBayes" (Mei, Zhu and Zhu 2014). See docs/benchmarks.md.
 
 Each fit's result is kept under --out, so a run that was stopped goes on where it was.
 """
