@@ -10,7 +10,7 @@ from reviews import CONCEPTS, coder, reviews
 from sklearn.metrics import f1_score
 
 from regbayes import Coder, RegBayesError, load
-from regbayes.models.codes import head
+from regbayes.models.codes import head, linear_head
 
 TEXTS, TRUTH = reviews()
 
@@ -67,7 +67,8 @@ def test_leaving_one_out_equals_refitting_without_the_row():
 
     random = np.random.default_rng(0)
     terms, dense, targets = random.random((12, 5)), random.random((12, 3)), random.random((12, 2))
-    _, left_out = head._leaving_one_out([sparse.csr_array(terms), dense], targets)
+    kernel = linear_head.kernel_of([sparse.csr_array(terms), dense])
+    _, left_out = linear_head.leaving_one_out(kernel, targets, head._NOISE)
     features = np.hstack([terms, dense])
     for row in range(12):
         x, y = np.delete(features, row, 0), np.delete(targets, row, 0)

@@ -42,8 +42,8 @@ def ridge(
     """Ridge regression by conjugate gradients, for all columns of `targets` at once.
 
     The features are `blocks` side by side, each dense or sparse, and the weights come back in
-    the same blocks. `is_known` masks the targets that are missing. No matrix of rows by rows or
-    of features by features is formed.
+    the same blocks. `is_known` weighs the targets, and is 0 for a missing one. No matrix of rows
+    by rows or of features by features is formed.
     """
     edges = np.cumsum([block.shape[1] for block in blocks])[:-1]
 

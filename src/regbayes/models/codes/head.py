@@ -12,12 +12,19 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy  # its submodules load on first use, and only hand codes need `linalg` and `optimize`
+import scipy  # its submodules load on first use, and only hand codes need `optimize`
 from scipy import sparse
 from scipy.special import expit, log_expit, log_softmax, logit, softmax
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.models.codes.algebra import exact_product, ridge, unit
+from regbayes.models.codes.linear_head import (
+    LinearHead,
+    kernel_of,
+    leaving_one_out,
+    rarity_of,
+    tf_idf,
+)
 from regbayes.models.codes.self_training import left_out_cosines
 
 _NOISE = 0.7
@@ -75,8 +82,8 @@ class Head(NamedTuple):
 
     def probabilities(self, rows: HeadInput) -> Floats:
         """Rows by concepts."""
-        residual = _weighted(rows, self.keys, self.rarity) @ self.by_term
-        residual += exact_product(_dense(rows), self.by_dense)
+        linear = LinearHead(self.keys, self.rarity, self.by_term, self.by_dense)
+        residual = linear.predict(rows.keys, rows.terms, _dense(rows))
         near = 0 * residual if rows.vectors is None else exact_product(rows.vectors, self.centres)
         return self.calibrated(rows, residual, near)
 
@@ -98,12 +105,13 @@ def learn_head(rows: HeadInput, hand: Floats, n_judged: Ints) -> tuple[Head, Flo
     frequency = np.bincount(rows.terms.indices, minlength=len(rows.keys))
     is_kept = frequency >= (1 if n_rows <= _MOST_EXACT else 2)
     keys = rows.keys[is_kept]
-    rarity = (np.log((1 + n_rows) / (1 + np.append(frequency[is_kept], 1))) + 1).astype(np.float32)
-    blocks = [_weighted(rows, keys, rarity), _dense(rows)]
+    rarity = rarity_of(np.append(frequency[is_kept], 1), n_rows)
+    blocks = [tf_idf(rows.keys, rows.terms, keys, rarity), _dense(rows)]
     targets = (y - softmax(rows.scores, axis=1)) * is_known
     is_taught = is_known.sum(axis=0) > 0
     if n_rows <= _MOST_EXACT and is_known[:, is_taught].mean(axis=0).min() >= 0.9:
-        (by_term, by_dense), residual = _leaving_one_out(blocks, targets)
+        dual, residual = leaving_one_out(kernel_of(blocks), targets, _NOISE)
+        by_term, by_dense = (x.T @ dual for x in blocks)
     else:
         (by_term, by_dense), residual = _in_folds(blocks, targets, is_known)
     near, centres = 0 * residual, by_dense[:0]
@@ -122,33 +130,10 @@ def learn_head(rows: HeadInput, hand: Floats, n_judged: Ints) -> tuple[Head, Flo
     return head, head.calibrated(rows, residual, near)
 
 
-def _weighted(rows: HeadInput, keys: Ints, rarity: Floats) -> sparse.csr_array:
-    """Rows by `keys`, as tf-idf of length 1. Other terms count only in that length."""
-    place = np.where(np.isin(rows.keys, keys), np.searchsorted(keys, rows.keys), len(keys))
-    terms, column = rows.terms, place[rows.terms.indices]
-    data, row = (
-        terms.data * rarity[column],
-        np.repeat(np.arange(terms.shape[0]), np.diff(terms.indptr)),
-    )
-    data /= np.sqrt(np.bincount(row, data * data)).astype(np.float32)[row]
-    known = column < len(keys)
-    return sparse.csr_array((data[known], (row[known], column[known])), (terms.shape[0], len(keys)))
-
-
 def _dense(rows: HeadInput) -> Floats:
     vectors = [] if rows.vectors is None else [rows.vectors]
     posterior, constant = unit(softmax(0.5 * rows.scores, axis=1)), np.ones((len(rows.scores), 1))
     return np.hstack([*vectors, 0.7 * posterior, 0.3 * constant], dtype=np.float32)
-
-
-def _leaving_one_out(blocks: Sequence[Any], targets: Floats) -> tuple[list[Floats], Floats]:
-    """The weights, and each row's prediction from all the others, in closed form."""
-    terms, dense = blocks
-    kernel = (terms @ terms.T).toarray() + dense @ dense.T
-    kernel[np.diag_indices_from(kernel)] += _NOISE
-    inverse = scipy.linalg.inv(kernel, overwrite_a=True)
-    dual = inverse @ targets
-    return [terms.T @ dual, dense.T @ dual], targets - dual / np.diag(inverse)[:, None]
 
 
 def _in_folds(

@@ -16,6 +16,7 @@ from regbayes.models.codes.encoding import EncoderRecord
 from regbayes.models.codes.evidence import Evidence, LinearMap, Whitening
 from regbayes.models.codes.format_1 import Format1Coder
 from regbayes.models.codes.head import Head
+from regbayes.models.codes.linear_head import LinearHead
 from regbayes.models.codes.mixture import Mixture
 from regbayes.models.codes.non_answers import CodedNonAnswers
 from regbayes.models.codes.seeds import SeedRules
@@ -86,13 +87,21 @@ def restore(
     return DocumentCoder(seeds, vocabulary, encoder, evidence, rules, head, held_out, non_answers)
 
 
-def _head(archive: Archive, n_concepts: int, width: int) -> Head:
-    keys = _keys(archive, "codes/head/keys")
-    return Head(
+def restore_linear_head(
+    archive: Archive, path: str, n_dense: int | str, n_outputs: int
+) -> LinearHead:
+    keys = _keys(archive, f"{path}/keys")
+    return LinearHead(
         keys,
-        _floats(archive, "codes/head/rarity", len(keys) + 1, within=(1e-3, 1e3)),
-        _floats(archive, "codes/head/by_term", len(keys), n_concepts),
-        _floats(archive, "codes/head/by_dense", width + n_concepts + 1, n_concepts),
+        _floats(archive, f"{path}/rarity", len(keys) + 1, within=(0, 1e3)),
+        _floats(archive, f"{path}/by_term", len(keys), n_outputs),
+        _floats(archive, f"{path}/by_dense", n_dense, n_outputs),
+    )
+
+
+def _head(archive: Archive, n_concepts: int, width: int) -> Head:
+    return Head(
+        *restore_linear_head(archive, "codes/head", width + n_concepts + 1, n_concepts),
         _floats(archive, "codes/head/centres", width, n_concepts),
         archive.array("codes/head/among_codes", 4, within=_BOUNDED),
         archive.array("codes/head/each_code", 6, within=_BOUNDED),

@@ -64,10 +64,13 @@ def emphasis(corpus: Corpus) -> Floats:
     return by_place.astype(np.float32)[np.arange(size.sum()) - np.repeat(start, size)]
 
 
-def hashed_terms(tokens: Tokens, n_rows: int) -> tuple[Ints, sparse.csr_array]:
+def hashed_terms(
+    tokens: Tokens, n_rows: int, weights: Floats | None = None
+) -> tuple[Ints, sparse.csr_array]:
     """Every word, stem and pair of neighbouring stems, stop words included, as a 64-bit hash.
 
     Returns the distinct hashes in ascending order, and rows by those terms as log(1 + count).
+    `weights` are those of the tokens of a count matrix, where they are not all 1.
     """
     row = tokens.document_row[tokens.document]
     stems = hashes([f"{word[:_STEM_LETTERS]} " for word in tokens.lexicon])[tokens.word]
@@ -77,7 +80,8 @@ def hashed_terms(tokens: Tokens, n_rows: int) -> tuple[Ints, sparse.csr_array]:
         keys.append(stems[pairs] * _MIXER + stems[pairs + 1])
         rows.append(row[pairs])
     column, distinct = pd.factorize(np.concatenate(keys), sort=True)
-    entries = np.ones(len(column), np.float32), (np.concatenate(rows), column)
+    counts = np.ones(len(column), np.float32) if weights is None else np.tile(weights, 2)
+    entries = counts.astype(np.float32, copy=False), (np.concatenate(rows), column)
     return distinct, sparse.csr_array(entries, (n_rows, len(distinct))).log1p()
 
 
