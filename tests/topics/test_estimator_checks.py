@@ -21,6 +21,8 @@ EXEMPT = {
         FoldAll(3, max_iter=3, n_gibbs_iter=5),
         MedLDAClassifier(3, max_iter=30),
         MedLDARegressor(3, max_iter=30),
+        MedLDAClassifier(3, max_iter=30, residual=True),
+        MedLDARegressor(3, max_iter=30, residual=True),
         CTRFRegressor(3, max_iter=3),
     ],
     expected_failed_checks=lambda _: EXEMPT,

@@ -10,6 +10,7 @@ import pandas as pd
 import regex
 
 from regbayes._types import Bools
+from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
 from regbayes.io.columns import NO_VALUE, cell_text, loosely
@@ -20,7 +21,9 @@ from regbayes.logic import formulas as f
 from regbayes.logic.codebook import Codebook
 from regbayes.models.topics.base import TopicModel
 from regbayes.models.topics.labels import LABEL_SEPARATOR, joined_labels
+from regbayes.models.topics.residual import Residual
 from regbayes.models.topics.scores import Coding
+from regbayes.models.topics.sizes import part_size
 
 REGRESSION, CLASSIFICATION = "regression", "classification"
 _MOST_HIDDEN = 20_000
@@ -54,13 +57,28 @@ class HeldOutScore(NamedTuple):
     baseline_value: float
     n_rows: int
     n_folds: int
+    topics_value: float
+    """That of the topics alone, which is `value` unless there is a residual."""
+    residual_on: str
+    """What any residual reads."""
 
     def __str__(self) -> str:
         method = f"{self.n_folds}-fold cross-validation" if self.n_folds > 1 else "labels hidden"
+        value = f"{self.topics_value:.3f}"
+        if self.residual_on:
+            value += f" for the topics alone and {self.value:.3f} with the {self.residual_on}"
         return (
-            f"Held-out {self.metric} is {self.value:.3f}, against {self.baseline_value:.3f} for "
+            f"Held-out {self.metric} is {value}, against {self.baseline_value:.3f} for "
             f"{self.baseline} ({self.n_rows:,} rows, {method})."
         )
+
+
+class _Guesses(NamedTuple):
+    """Of each row's label, made without seeing it."""
+
+    held_out: pd.Series
+    by_topics: pd.Series
+    trivial: pd.Series
 
 
 def read_target(name: str, cells: pd.Series, task: str | None, codebook: Codebook) -> Target:
@@ -155,6 +173,8 @@ def held_out_predictions(
     labelled = np.flatnonzero(target.truth.notna())
     n_folds = min(n_folds, len(labelled))
     held_out, trivial = prediction.astype(object), target.truth.astype(object)
+    by_topics, residual = held_out.copy(), _residual_of(model)
+    encoder = residual and residual.encoder and (residual.encoder.name or model.encoder)
     folds = KFold(n_folds, shuffle=True, random_state=0).split(labelled)
     with Progress(model.verbose) as progress, warnings.catch_warnings(action="ignore"):
         for number, (_, test) in enumerate(folds, 1):
@@ -164,17 +184,16 @@ def held_out_predictions(
             known = target.truth.iloc[train].dropna()
             trivial.iloc[test] = _trivial_guess(target, known)
             if known.nunique() < 2:
-                held_out.iloc[test] = trivial.iloc[test]
+                held_out.iloc[test] = by_topics.iloc[test] = trivial.iloc[test]
                 continue
-            fold = clone(model).set_params(verbose=False, encoder=None)
+            fold = clone(model).set_params(verbose=False, encoder=encoder)
             fold.set_params(warm_start=False)  # an earlier fit saw the labels
             fold.fit(corpus.take(train), target.y.iloc[train])
-            answers = fold.predict(corpus.take(test))
-            if answers.ndim > 1:
-                answers = joined_labels(answers, fold.classes_).to_numpy()
-            held_out.iloc[test] = answers
+            rows = corpus.take(test)
+            held_out.iloc[test] = answers = _answers(fold, rows)
+            by_topics.iloc[test] = _answers(fold, rows, topics_only=True) if residual else answers
     held_out = held_out.mask(prediction.isna()).infer_objects()
-    return held_out, _score(target, held_out, trivial, n_folds)
+    return held_out, _score(target, _Guesses(held_out, by_topics, trivial), n_folds, residual)
 
 
 class HiddenLabels:
@@ -199,11 +218,17 @@ class HiddenLabels:
         """Take the next rows' `prediction_heldout`, where they were marked elsewhere."""
         self._held_out.append(held_out)
 
-    def score(self) -> HeldOutScore:
+    def score(self, model: TopicModel, corpus: DiskCorpus) -> HeldOutScore:
         """The score on the hidden labels, once all rows are marked."""
         target, held_out = self._target, pd.concat(self._held_out, ignore_index=True)
         trivial = pd.Series(_trivial_guess(target, target.truth[self.is_seen]), held_out.index)
-        return _score(target, held_out, trivial, n_folds=1)
+        by_topics, residual = held_out.astype(object), _residual_of(model)
+        if residual:
+            is_hidden = target.truth.notna().to_numpy() & ~self.is_seen
+            for rows in corpus.ranges(*part_size(model.n_components_)):
+                if len(own := rows[is_hidden[rows]]):
+                    by_topics.iloc[own] = _answers(model, corpus.take(own), topics_only=True)
+        return _score(target, _Guesses(held_out, by_topics, trivial), 1, residual)
 
 
 def mark_held_out(coding: Coding, is_seen: Bools) -> pd.Series:
@@ -213,21 +238,34 @@ def mark_held_out(coding: Coding, is_seen: Bools) -> pd.Series:
     return held_out
 
 
+def _residual_of(model: TopicModel) -> Residual | None:
+    return getattr(model, "residual_", None)
+
+
+def _answers(model: Any, corpus: PreparedCorpus, topics_only: bool = False) -> np.ndarray:
+    """As the `prediction` column would spell them."""
+    answers = model.predict(corpus, topics_only=topics_only)
+    return joined_labels(answers, model.classes_).to_numpy() if answers.ndim > 1 else answers
+
+
 def _trivial_guess(target: Target, known: pd.Series) -> Any:
     return known.mean() if target.task == REGRESSION else known.mode()[0]
 
 
-def _score(target: Target, held_out: pd.Series, trivial: pd.Series, n_folds: int) -> HeldOutScore:
-    scored = target.truth.notna() & held_out.notna()
+def _score(
+    target: Target, guesses: _Guesses, n_folds: int, residual: Residual | None
+) -> HeldOutScore:
+    from sklearn.metrics import r2_score
+
+    scored = target.truth.notna() & guesses.held_out.notna()
     if scored.sum() < 2:
         raise RegBayesError(f"Too few rows have both text and a value of '{target.name}'.")
-    truth, guesses = target.truth[scored], (held_out[scored], trivial[scored])
+    truth = target.truth[scored]
     if target.task == REGRESSION:
-        from sklearn.metrics import r2_score
-
-        value, floor = (r2_score(truth, guess.astype(float)) for guess in guesses)
-        return HeldOutScore("R2", value, "always guessing the mean", floor, len(truth), n_folds)
-    value, floor = (float((truth == guess).mean()) for guess in guesses)
-    return HeldOutScore(
-        "accuracy", value, "always guessing the commonest", floor, len(truth), n_folds
-    )
+        metric, baseline = "R2", "always guessing the mean"
+        value, by_topics, floor = (r2_score(truth, x[scored].astype(float)) for x in guesses)
+    else:
+        metric, baseline = "accuracy", "always guessing the commonest"
+        value, by_topics, floor = (float((truth == x[scored]).mean()) for x in guesses)
+    reads = residual.reads if residual else ""
+    return HeldOutScore(metric, value, baseline, floor, len(truth), n_folds, by_topics, reads)

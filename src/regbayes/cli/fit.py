@@ -78,6 +78,11 @@ _MOST_TOPICS = 40
     help="[default: regression for more than two distinct numbers]",
 )
 @click.option(
+    "--residual",
+    is_flag=True,
+    help="Also predict from the words what the topics leave unexplained.",
+)
+@click.option(
     "--folds",
     "n_folds",
     type=click.IntRange(2),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from regbayes.analysis.held_out import HiddenLabels
 from regbayes.corpus.on_cluster import ClusterCorpus, Preparer
@@ -62,7 +63,7 @@ def fit_on_cluster(options: FitOptions, seat: Seat, title: str, credit: str) -> 
     scorer = PartitionScorer(model, partitions, seat.cluster, hand, excerpts, hidden)
     results = FittedRun(model, corpus, scorer.write, excerpts)
     if hidden is not None:
-        results = results._replace(target=target, held_out=hidden.score)
+        results = results._replace(target=target, held_out=partial(hidden.score, model, corpus))
     suffix = ".parquet" if is_parquet_folder(source.path) else ".csv"
     return write_run(results, out, splits, report, title, credit, suffix)
 

@@ -114,7 +114,7 @@ def new_model(
     if target is None:
         return LogicModel(**given, inference=method), None
     kind = regbayes.MedLDARegressor if target.task == REGRESSION else regbayes.MedLDAClassifier
-    return kind(**given, inference=method), target
+    return kind(**given, inference=method, residual=supervision.residual), target
 
 
 def wanted_columns(report: ReportOptions, target: str | None = None) -> Wanted:
@@ -183,6 +183,8 @@ def _target(
     if options.target is None:
         if options.task is not None:
             raise RegBayesError("--task needs --target.")
+        if options.residual:
+            raise RegBayesError("--residual needs --target.")
         return None
     name = find_column(options.target, table.frame, path, "--target")
     if name in table.text_columns:

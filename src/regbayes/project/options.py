@@ -73,6 +73,7 @@ class TargetOptions:
     target: str | None = None
     task: Literal["regression", "classification"] | None = None
     n_folds: int = 5
+    residual: bool = False
 
 
 @dataclass(frozen=True)

@@ -197,4 +197,6 @@ def _fit_streamed(
     if hidden is not None:
         batches = (batch._replace(coding=hidden.mark(batch.coding)) for batch in batches)
     results = FittedRun(model, corpus, partial(write_tables, excerpts.gather(batches)), excerpts)
-    return results._replace(target=target, held_out=hidden.score) if hidden else results
+    if hidden is None:
+        return results
+    return results._replace(target=target, held_out=partial(hidden.score, model, corpus))

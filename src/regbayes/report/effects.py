@@ -19,8 +19,9 @@ class Supervision(NamedTuple):
 
     @property
     def is_informative(self) -> bool:
-        """Does it beat the trivial guess by more than the noise of so many rows?"""
-        return self.score.value - self.score.baseline_value > 1 / np.sqrt(self.score.n_rows)
+        """Do the topics beat the trivial guess by more than the noise of so many rows?"""
+        score = self.score
+        return score.topics_value - score.baseline_value > 1 / np.sqrt(score.n_rows)
 
 
 class Effects(NamedTuple):

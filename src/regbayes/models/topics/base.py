@@ -178,7 +178,16 @@ class TopicModel(TextModel):
         """Fit, with whatever `y` means to the subclass."""
         return self._fit(inputs)
 
-    def _with_predictions(self, scores: Scores) -> Scores:
+    def _after_topics(
+        self,
+        fit: TopicFit,
+        corpus: PreparedCorpus | DiskCorpus,
+        labels: Labels,
+        tools: ScoringTools,
+    ) -> None:
+        """Learn whatever else the subclass needs from the training rows."""
+
+    def _with_predictions(self, scores: Scores, corpus: PreparedCorpus) -> Scores:
         return scores
 
     def _settings(self) -> Settings:
@@ -213,12 +222,14 @@ class TopicModel(TextModel):
             else:
                 corpus = self._read(X, metadata, vocabulary, settings.codebook)
             fit, scores = fit_topics(corpus, settings, labels, threads, progress)
+            tools = ScoringTools(threads, progress, settings.predicates, self.encoder)
+            self._after_topics(fit, corpus, labels, tools)
         self._publish(fit)
         self._warn()
 
         def score_rows() -> Iterator[Scores]:
             if scores is not None:
-                yield self._with_predictions(scores)
+                yield self._with_predictions(scores, corpus)
                 return
             for rows in corpus.ranges(*part_size(fit.priors.n_topics)):
                 yield self._score(corpus.take(rows), hand=hand_codes_from(labels.hand, rows[0]))
@@ -290,7 +301,8 @@ class TopicModel(TextModel):
         )
         with parameters.threads(self.n_jobs) as threads, Progress(self.verbose) as progress:
             tools = ScoringTools(threads, progress, predicates, self.encoder)
-            return self._with_predictions(self.fit_.score(corpus, tools, hand, by_paragraph))
+            scores = self.fit_.score(corpus, tools, hand, by_paragraph)
+        return scores if by_paragraph else self._with_predictions(scores, corpus)
 
     def _publish(self, fit: TopicFit) -> None:
         """Set the fitted attributes."""

@@ -31,6 +31,8 @@ class Supervision:
     targets: Targets
     make_head: Callable[[Targets, Corpus, int], Head]
     is_gaussian: bool
+    for_residual: Targets | None = None
+    """If a residual is to follow: the same targets, whose costs are the rows' weights alone."""
     head: Head = field(init=False)
 
     def attach(self, corpus: Corpus, n_topics: int) -> Head:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,25 +11,45 @@ from sklearn.utils import Tags
 
 from regbayes._types import Floats
 from regbayes.corpus.corpus import Corpus
+from regbayes.corpus.on_disk import DiskCorpus
+from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
 from regbayes.heads.expected_loss import ExpectedLossHead, GaussianHead, SampledHead
 from regbayes.heads.expected_margin import ExpectedMarginHead
 from regbayes.heads.head import Head
 from regbayes.heads.targets import Targets
 from regbayes.inference.gibbs import first_averaged
+from regbayes.io.progress import Progress
 from regbayes.io.saved import Archive
 from regbayes.models import parameters
-from regbayes.models.topics.base import Inputs, Scorer, all_codes, all_shares
-from regbayes.models.topics.labels import Supervision
+from regbayes.models.topics.base import Inputs, Scorer, TopicModel, all_codes, all_shares
+from regbayes.models.topics.fit import ScoringTools, TopicFit
+from regbayes.models.topics.labels import Labels, Supervision
 from regbayes.models.topics.logic_lda import LogicLDA
+from regbayes.models.topics.residual import Residual, learn_residual
 from regbayes.models.topics.scores import Coding, Scores
+
+
+class ScoreParts(NamedTuple):
+    """What some rows' scores are made of. The last two are rows by tasks, without an intercept."""
+
+    shares: Floats
+    by_topics: Floats
+    residual: Floats | None
+
+    @property
+    def total(self) -> Floats:
+        return self.by_topics if self.residual is None else self.by_topics + self.residual
 
 
 class MedLDA(LogicLDA):
     """A subclass turns y into targets (`_fit_to`), and scores into answers (`_answers`)."""
 
     head: str
+    residual: bool
     coef_: Floats
+    residual_: Residual | None
+    """For the rest of the package. It is not part of the public surface."""
     _heads: ClassVar[tuple[str, ...]]
 
     def fit(
@@ -69,24 +89,65 @@ class MedLDA(LogicLDA):
         """`fit`, and return what `code` gives for the same documents."""
         return all_codes(self._fit_to(Inputs(X, metadata, vocabulary), y, sample_weight))
 
-    def predict(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> np.ndarray:
-        """Each document's class or number, from shares that are inferred without a label."""
-        return self._answers(self.transform(X, metadata=metadata, vocabulary=vocabulary))
+    def predict(
+        self, X: Any, *, metadata: Any = None, vocabulary: Any = None, topics_only: bool = False
+    ) -> np.ndarray:
+        """Each document's class or number, from shares that are inferred without a label.
 
-    def _answers(self, shares: Floats) -> np.ndarray:
+        `topics_only` leaves out any residual, and so gives MedLDA's own answer.
+        """
+        return self._answers(self._score_parts(X, metadata, vocabulary, topics_only).total)
+
+    def _score_parts(
+        self, X: Any, metadata: Any, vocabulary: Any, topics_only: bool = False
+    ) -> ScoreParts:
+        corpus = self._read_as_fitted(X, metadata, vocabulary)
+        shares = TopicModel.transform(self, corpus)  # an array, whatever `set_output` asks for
+        return self._parts_of(shares, None if topics_only else corpus)
+
+    def _parts_of(self, shares: Floats, corpus: PreparedCorpus | None) -> ScoreParts:
+        by_topics = self._by_topics(shares)
+        if self.residual_ is None or corpus is None:
+            return ScoreParts(shares, by_topics, None)
+        with parameters.threads(self.n_jobs) as threads, Progress(self.verbose) as progress:
+            tools = ScoringTools(threads, progress, None, self.encoder)
+            return ScoreParts(shares, by_topics, self.residual_.of(corpus, by_topics, tools))
+
+    def _by_topics(self, shares: Floats) -> Floats:
         raise NotImplementedError
 
-    def _predictions(self, shares: Floats) -> pd.Series:
+    def _answers(self, scores: Floats) -> np.ndarray:
+        raise NotImplementedError
+
+    def _predictions(self, scores: Floats) -> pd.Series:
         """The `prediction` column."""
-        return pd.Series(self._answers(shares))
+        return pd.Series(self._answers(scores))
 
     def _fit_head(self, inputs: Inputs, targets: Targets, C: float) -> tuple[Scorer, Floats]:
         """Fit the topics and the head. Also returns its coefficients, tasks by topics."""
         C = parameters.number("C", C, 0, 1e9)
-        targets = targets._replace(cost=C * targets.cost)
-        supervision = Supervision(targets, self._make_head, self.head == "gaussian")
+        supervision = Supervision(
+            targets._replace(cost=C * targets.cost),
+            self._make_head,
+            self.head == "gaussian",
+            targets if parameters.flag("residual", self.residual) else None,
+        )
         scorer = self._fit(inputs._replace(labels=inputs.labels._replace(supervision=supervision)))
         return scorer, supervision.head.coefficients
+
+    def _after_topics(
+        self,
+        fit: TopicFit,
+        corpus: PreparedCorpus | DiskCorpus,
+        labels: Labels,
+        tools: ScoringTools,
+    ) -> None:
+        assert labels.supervision is not None
+        targets, coefficients = (
+            labels.supervision.for_residual,
+            labels.supervision.head.coefficients,
+        )
+        self.residual_ = targets and learn_residual(fit, corpus, targets, coefficients, tools)
 
     def _make_head(self, targets: Targets, corpus: Corpus, n_topics: int) -> Head:
         problem = targets, corpus.lengths, n_topics
@@ -124,8 +185,9 @@ class MedLDA(LogicLDA):
     def _usual_alpha(self, n_topics: int) -> float:
         return 1 / n_topics
 
-    def _with_predictions(self, scores: Scores) -> Scores:
-        return scores._replace(predictions=self._predictions(scores.shares))
+    def _with_predictions(self, scores: Scores, corpus: PreparedCorpus) -> Scores:
+        total = self._parts_of(scores.shares, corpus).total
+        return scores._replace(predictions=self._predictions(total))
 
     def _publish_coefficients(self, coefficients: Floats, classes: Sequence[Any] = ()) -> None:
         """Set `coef_`, and add it to `topics_`: one column, or one for each class."""
@@ -133,9 +195,20 @@ class MedLDA(LogicLDA):
         names = ["coefficient"] if len(rows) == 1 else [f"coefficient_{name}" for name in classes]
         self.topics_ = pd.concat([self.topics_, pd.DataFrame(rows.T, columns=names)], axis=1)
 
+    def _saved_parameters(self) -> dict[str, Any]:
+        saved = super()._saved_parameters()
+        if "encoder" in saved and self.residual_ and self.residual_.encoder:
+            saved["encoder"] = self.residual_.encoder.name
+        return saved
+
     def _export(self) -> Archive:
         state = super()._export()
-        return Archive(state.header, {**state.arrays, "coef": self.coef_})
+        rest = self.residual_.export() if self.residual_ else Archive({}, {})
+        arrays = {**state.arrays, "coef": self.coef_, **rest.arrays}
+        return Archive(state.header | rest.header, arrays)
+
+    def _restore_residual(self, state: Archive, n_tasks: int) -> None:
+        self.residual_ = Residual.restored(state, n_tasks) if "residual" in state.header else None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

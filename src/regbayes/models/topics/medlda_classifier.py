@@ -30,6 +30,8 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
         C: the cost of a unit of loss.
         margin: by how much the right class should win. A label pulls on each of its N tokens by
             1/N, so the textbook margin of 1 would move no topic.
+        residual: add a linear head on the words, pairs of words and any encoder's vectors, for
+            what the topics leave unexplained. The topics and `coef_` stay as they are.
         doc_topic_prior: alpha; 1 / K by default.
         max_iter: by default at most 500 sweeps, or exactly 60 under "expected_margin".
 
@@ -52,6 +54,7 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
         head: str = "expected_loss",
         C: float = 16.0,
         margin: float = 64.0,
+        residual: bool = False,
         robust: bool = True,
         beliefs: Any = None,
         inference: str = "cvb0",
@@ -81,24 +84,30 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
     ) -> None:
         parameters.store(self, locals())
 
-    def decision_function(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Floats:
+    def decision_function(
+        self, X: Any, *, metadata: Any = None, vocabulary: Any = None, topics_only: bool = False
+    ) -> Floats:
         """A score per class; for two classes one, which is positive for the second."""
-        scores = self._scores(self.transform(X, metadata=metadata, vocabulary=vocabulary))
+        scores = self._score_parts(X, metadata, vocabulary, topics_only).total
         return scores[:, 0] if len(self.coef_) == 1 else scores
 
     def explain(
         self, X: Any, label: Any = None, *, metadata: Any = None, vocabulary: Any = None
     ) -> pd.DataFrame:
-        """Each topic's contribution to the score of `label`, by default each row's best class."""
-        shares = self.transform(X, metadata=metadata, vocabulary=vocabulary)
-        by_class = np.vstack([-self.coef_, self.coef_]) if len(self.coef_) == 1 else self.coef_
-        chosen = (shares @ by_class.T).argmax(axis=1)
+        """Each topic's contribution to the score of `label`, and any `residual`'s.
+
+        By default the label is each row's best class.
+        """
+        parts = self._score_parts(X, metadata, vocabulary)
+        chosen = _by_class(parts.total).argmax(axis=1)
         if label is not None:
             chosen[:] = parameters.one_of("label", label, self.classes_.tolist())
-        return contributions(shares, by_class[chosen], self.topic_names_, 0.0)
+        coefficients, rows = _by_class(self.coef_.T).T[chosen], np.arange(len(chosen))
+        rest = None if parts.residual is None else _by_class(parts.residual)[rows, chosen]
+        return contributions(parts.shares, coefficients, self.topic_names_, 0.0, rest)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **inputs: Any) -> float:
-        """Accuracy on the rows that have a label."""
+        """Accuracy on the rows that have a label. The other arguments are those of `predict`."""
         return score_labelled(y, self.predict(X, **inputs), sample_weight, is_number=False)
 
     def _fit_to(self, inputs: Inputs, y: Any, sample_weight: Any = None) -> Scorer:
@@ -109,21 +118,20 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
         self._publish_coefficients(coefficients, self.classes_.tolist())
         return scorer
 
-    def _scores(self, shares: Floats) -> Floats:
+    def _by_topics(self, shares: Floats) -> Floats:
         return np.einsum("dk,tk->dt", shares, self.coef_)
 
-    def _answers(self, shares: Floats) -> np.ndarray:
-        scores = self._scores(shares)
+    def _answers(self, scores: Floats) -> np.ndarray:
         if self._is_multilabel:
             return (scores > 0).astype(int)
         return self.classes_[
             (scores[:, 0] > 0).astype(int) if len(self.coef_) == 1 else scores.argmax(axis=1)
         ]
 
-    def _predictions(self, shares: Floats) -> pd.Series:
+    def _predictions(self, scores: Floats) -> pd.Series:
         if not self._is_multilabel:
-            return super()._predictions(shares)
-        return joined_labels(self._answers(shares), self.classes_)
+            return super()._predictions(scores)
+        return joined_labels(self._answers(scores), self.classes_)
 
     def _export(self) -> Archive:
         state, classes = super()._export(), self.classes_
@@ -147,8 +155,14 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
         self._publish_coefficients(
             state.array("coef", n_tasks, self.n_components_), self.classes_.tolist()
         )
+        self._restore_residual(state, n_tasks)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = tags.classifier_tags.poor_score = True
         return tags
+
+
+def _by_class(by_task: Floats) -> Floats:
+    """A column for each class. Two classes have one task, which speaks for the second."""
+    return np.hstack([-by_task, by_task]) if by_task.shape[1] == 1 else by_task

@@ -27,6 +27,8 @@ class MedLDARegressor(RegressorMixin, MedLDA):
         C: the cost of a unit of loss; by default 16. Under "gaussian" it weighs the likelihood,
             and is 1 by default.
         epsilon: an error this small, in standard deviations of y, costs nothing.
+        residual: add a linear head on the words, pairs of words and any encoder's vectors, for
+            what the topics leave unexplained. The topics and `coef_` stay as they are.
         doc_topic_prior: alpha; 1 / K by default.
         max_iter: by default at most 500 sweeps, or exactly 60 under "expected_margin".
 
@@ -34,7 +36,7 @@ class MedLDARegressor(RegressorMixin, MedLDA):
 
     Attributes:
         coef_: per topic, in y's units.
-        intercept_: y's mean. A prediction is `intercept_ + shares @ coef_`.
+        intercept_: y's mean. A prediction is `intercept_ + shares @ coef_`, plus any residual.
     """
 
     C: float | None
@@ -49,6 +51,7 @@ class MedLDARegressor(RegressorMixin, MedLDA):
         head: str = "expected_loss",
         C: float | None = None,
         epsilon: float = 0.1,
+        residual: bool = False,
         robust: bool = True,
         beliefs: Any = None,
         inference: str = "cvb0",
@@ -79,12 +82,13 @@ class MedLDARegressor(RegressorMixin, MedLDA):
         parameters.store(self, locals())
 
     def explain(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> pd.DataFrame:
-        """Each topic's contribution, and `intercept`. A row sums to the prediction."""
-        shares = self.transform(X, metadata=metadata, vocabulary=vocabulary)
-        return contributions(shares, self.coef_, self.topic_names_, self.intercept_)
+        """Each topic's contribution, `intercept` and any `residual`, which sum to `predict`."""
+        shares, _, residual = self._score_parts(X, metadata, vocabulary)
+        rest = None if residual is None else residual[:, 0]
+        return contributions(shares, self.coef_, self.topic_names_, self.intercept_, rest)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **inputs: Any) -> float:
-        """R² on the rows that have a value."""
+        """R² on the rows that have a value. The other arguments are those of `predict`."""
         return score_labelled(y, self.predict(X, **inputs), sample_weight, is_number=True)
 
     def _fit_to(self, inputs: Inputs, y: Any, sample_weight: Any = None) -> Scorer:
@@ -94,10 +98,14 @@ class MedLDARegressor(RegressorMixin, MedLDA):
         scorer, coefficients = self._fit_head(inputs, targets, C)
         self._publish_coefficients(scale * coefficients[0])
         self.intercept_ = mean
+        self.residual_ = self.residual_ and self.residual_._replace(scale=scale)
         return scorer
 
-    def _answers(self, shares: Floats) -> np.ndarray:
-        return self.intercept_ + (shares * self.coef_).sum(axis=1)
+    def _by_topics(self, shares: Floats) -> Floats:
+        return (shares * self.coef_).sum(axis=1, keepdims=True)
+
+    def _answers(self, scores: Floats) -> np.ndarray:
+        return self.intercept_ + scores[:, 0]
 
     def _export(self) -> Archive:
         state = super()._export()
@@ -107,6 +115,7 @@ class MedLDARegressor(RegressorMixin, MedLDA):
         super()._restore(state)
         self._publish_coefficients(state.array("coef", self.n_components_))
         self.intercept_ = state.value("intercept", float)
+        self._restore_residual(state, 1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

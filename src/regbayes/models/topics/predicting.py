@@ -12,11 +12,20 @@ from regbayes._types import Floats
 
 
 def contributions(
-    shares: Floats, coefficients: Floats, names: list[str], base: float
+    shares: Floats,
+    coefficients: Floats,
+    names: list[str],
+    base: float,
+    residual: Floats | None = None,
 ) -> pd.DataFrame:
-    """Each topic's share times its coefficient, and `intercept`. A row sums to the score."""
+    """Each topic's share times its coefficient, `intercept`, and any `residual`.
+
+    A row sums to the score.
+    """
     parts = pd.DataFrame(shares * coefficients, columns=names)
     parts.insert(len(names), "intercept", base, allow_duplicates=True)
+    if residual is not None:
+        parts.insert(len(names) + 1, "residual", residual, allow_duplicates=True)
     return parts
 
 

@@ -19,6 +19,9 @@ _BYTES_FOR_LEADING = 49
 _FEWEST_FOR_LEADING = 99  # topics; with fewer, that form would not halve psi
 _SHARD_CELLS = 4_000_000  # documents times topics
 PART_TOKENS = 2_000_000
+RESIDUAL_WEIGHTS = 10_000_000
+"""Terms times tasks, in MedLDA's residual. Past that, the rarest terms are left out."""
+RESIDUAL_RUN_TOKENS = 500_000
 
 
 class PartSize(NamedTuple):
@@ -54,6 +57,11 @@ def n_shards(n_topics: int, n_documents: int) -> int:
 def part_size(n_topics: int) -> PartSize:
     """Of a streamed corpus. Even where rules make psi dense, a part takes about half a gigabyte."""
     return PartSize(PART_TOKENS * 100 // max(n_topics, 100), 5_000_000 // max(n_topics, 50))
+
+
+def residual_sample_size(has_vectors: bool) -> PartSize:
+    """The most that MedLDA's residual learns from."""
+    return PartSize(10_000_000, 50_000 if has_vectors else 200_000)
 
 
 def check_topic_words(n_topics: int, n_words: int) -> None:
