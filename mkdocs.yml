@@ -14,6 +14,8 @@ theme:
     - {media: "(prefers-color-scheme: light)", scheme: default}
     - {media: "(prefers-color-scheme: dark)", scheme: slate}
 
+extra_css: [style.css]
+
 validation:
   links: {anchors: warn, absolute_links: warn, unrecognized_links: warn}
 
