@@ -121,4 +121,5 @@ def test_without_concepts_the_topics_come_first_with_their_groups(cli, page):
     page.goto(Path("out/report.html").resolve().as_uri())
     assert shown(page, "h2")[0] == "Topics"
     found = {x.partition(", by")[0] for x in shown(page, ".sentence")}
-    assert found == {f"It is more common in desk {x} than in {y}" for x, y in ("ab", "ba")}
+    sentence = "It is more common where desk is {} than where it is {}"
+    assert found == {sentence.format(*"ab"), sentence.format(*"ba")}

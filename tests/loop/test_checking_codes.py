@@ -33,7 +33,7 @@ def test_check_shows_rows_words_and_conflicts(cli):
         "always homes: 2 rows landlord*: 2 in 2 rows",
         "near spellings: tenant",
         "41: ...The landlords sold it",
-        "rule web: 21 rows It applies to those of them whose codes",
+        "rule web: 21 rows Which of them it applies to depends on their codes",
         "No set of codes can meet 'homes', 'vets' together in 1 of the rows: 42.",
     ]:
         assert expected in said

@@ -219,8 +219,8 @@ def test_weights_meet_beliefs_in_the_codes_and_in_expectation():
     assert set(verdicts.status) == {"held"}
     n_changed = (a & red & (scores[:, 0] < 1)).sum()
     assert verdicts.reason["up"] == (
-        f"It applies to {red.sum()} rows, and the codes meet it in {a[red].sum()} "
-        f"({shares[0]:.1%}). It changed {n_changed} rows."
+        f"It applies to {red.sum()} rows, and holds in {a[red].sum()} "
+        f"({shares[0]:.1%}). It changed the codes of {n_changed} rows."
     )
 
 

@@ -89,7 +89,7 @@ def test_two_sheets_cover_and_beat_one(tmp_path, is_stratified):
     assert np.mean(high - low) < 0.75 * of_one_sheet
 
 
-@pytest.mark.filterwarnings("ignore:A corrected share takes")
+@pytest.mark.filterwarnings("ignore:A corrected share needs")
 def test_equal_groups_are_seldom_called_different():
     random, splits, calls = np.random.default_rng(0), Splits.of(FRAME, list(FRAME), None, "x"), []
     _, *columns = measure(splits, *coded(random, 0.3, names="xyz")[1:])
@@ -110,7 +110,7 @@ def test_equal_groups_are_seldom_called_different():
     assert unguarded > 0.15
 
 
-@pytest.mark.filterwarnings("ignore:A corrected share takes")
+@pytest.mark.filterwarnings("ignore:A corrected share needs")
 def test_a_planted_difference_and_trend_are_found():
     chance = 0.1 + 0.02 * (FRAME.year - 2001) + 0.3 * (FRAME.region == "c")
     _, f, hand = coded(np.random.default_rng(0), chance)

@@ -141,7 +141,7 @@ def _check_code_rule(
 ) -> RuleCheck:
     rows, _, words = found.cases
     samples = _samples(rows, words, tokens, texts)
-    note = "It applies to those of them whose codes meet its premise." * found.needs_codes
+    note = "Which of them it applies to depends on their codes." * found.needs_codes
     name, is_matched = str(claim.name), len(rows) > 0
     return RuleCheck(
         name, claim.kind, None, is_matched, found.words, len(rows), samples, found.warnings, note

@@ -64,14 +64,14 @@ def evaluate(
     scores = scores_of(model, corpus)
     documents, (probabilities, codes) = scores.coding().documents, scores.out_of_sample()
     if codes.columns.empty:
-        raise RegBayesError("This model has no concept in force, so it has no codes to evaluate.")
+        raise RegBayesError("This model gives no codes: it has no concept, or all were set aside.")
     given = read_hand_codes(_as_frame(labels, len(codes)), codebook.code_names)
     hand = with_derived_codes(given.reset_index(drop=True), codebook)
-    _say("Not in force in this model, and so not scored", hand.columns.difference(codes.columns))
+    _say("Not scored, since the model does not give them", hand.columns.difference(codes.columns))
 
     has_words, is_coded = codes.notna().all(axis=1).to_numpy(), hand.notna().any(axis=1).to_numpy()
     if n_empty := int((is_coded & ~has_words).sum()):
-        _say("Hand-coded rows left out, having no text to code", [f"{n_empty:,}"])
+        _say("Hand-coded rows that are left out, since they have no text", [f"{n_empty:,}"])
     _check_sample(documents.top_concept[has_words], is_coded[has_words])
 
     atoms, rows = model.fit_.observe(corpus, model.predicates), []
@@ -98,9 +98,11 @@ def evaluate(
                 }
             )
     if not rows:
-        raise RegBayesError("No document has both text and a hand code for a concept in force.")
+        raise RegBayesError(
+            "No document has both text and a hand code for one of the model's codes."
+        )
     table = pd.DataFrame(rows)
-    _say("Not scored, having no hand codes", codes.columns.difference(table.concept))
+    _say("Not scored, since they have no hand codes", codes.columns.difference(table.concept))
     few = table[table.n_about < _FEW_POSITIVES]
     counted = [f"{x.concept} ({x.n_about})" for x in few.itertuples()]
     _say("Few hand-coded documents are about these, so their scores are rough", counted)

@@ -64,7 +64,7 @@ def stability(
         measures += _measures(reference, codes, other, other_codes)
         statuses.append(other.rules_.status)
     if len(fickle := reference.rules_.rule[pd.concat(statuses, axis=1).nunique(axis=1) > 1]):
-        message = f"The status of these rules depends on the seed: {listing(fickle)}."
+        message = f"These rules' verdicts depend on the random seed: {listing(fickle)}."
         warnings.warn(message, RegBayesWarning, stacklevel=2)
 
     by_topic = pd.DataFrame(measures).groupby("topic", sort=False)
@@ -110,7 +110,9 @@ def choose_k(
         raise RegBayesError("Give at least two different numbers of topics to compare.")
     corpus = clone(model).prepare(X, metadata=metadata, vocabulary=vocabulary)
     if len(corpus) < _FEWEST_DOCUMENTS:
-        raise RegBayesError(f"It takes {_FEWEST_DOCUMENTS} documents to hold some out.")
+        raise RegBayesError(
+            f"Comparing numbers of topics needs {_FEWEST_DOCUMENTS} documents or more."
+        )
 
     seed = int(model.random_state) if isinstance(model.random_state, Integral) else 0
     split = train_test_split(np.arange(len(corpus)), test_size=_HELD_OUT, random_state=seed % 2**32)

@@ -101,7 +101,7 @@ def _starter(sample: ScoredSample, n_words: int) -> tuple[dict[str, Review], str
             f"{show_statement(x.concept)}  # {x.share:.1%} of words, coherence {x.coherence:z.2f}"
         )
         if x.coherence < _LEAST_COHERENCE:
-            lines.append(f"# {line}: too loose")
+            lines.append(f"# {line}: these words seldom occur together")
         else:
             lines.append(line)
             reviews[str(x.concept.name)] = Review([], None, None, x.words)

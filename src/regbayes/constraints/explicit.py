@@ -81,7 +81,9 @@ class ExplicitRule(CompiledRule):
         shard, inside = posterior.shard, slice(0, len(groundings.shape))
         if len(posterior.layout.shards) > 1:
             if not self.is_local:
-                raise TooCostly("its groundings span documents, so it cannot be fitted in shards")
+                raise TooCostly(
+                    "it looks across documents, so the corpus cannot be fitted in parts"
+                )
             edges = self._tokens.document_start[[shard.documents.start, shard.documents.stop]]
             inside = slice(*np.searchsorted(groundings.lead, edges))
         first_slot = groundings.first_slot[inside.start : inside.stop + 1]
@@ -98,7 +100,7 @@ def compile_explicit(
     enforced = measured = ground(clauses, atoms, builder, n_topics, limit, seed=0)
     if enforced.fraction < 1:
         if not may_sample:
-            raise TooCostly("it has too many groundings here. Score fewer documents at a time")
+            raise TooCostly("it applies in too many places here. Score fewer documents at a time")
         atoms.reset_budget()
         measured = ground(clauses, atoms, builder, n_topics, limit, seed=1)
     local = is_local(clauses.formulas) and share_a_document(clauses.variables, clauses.guard)

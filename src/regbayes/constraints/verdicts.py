@@ -16,8 +16,8 @@ from regbayes.logic.statements import Claim
 NUMBERS = ("belief", "satisfaction", "weight", "reliability", "support", "focus")
 COLUMNS = ("rule", "kind", "status", "groundings", *NUMBERS, "reason", "bound", "method")
 HAND_COLUMNS = ("n_hand", "n_hand_right")
-UNMATCHED = "Nothing in the corpus meets its premise."
-ENFORCED_ANYWAY = "It is enforced all the same."
+UNMATCHED = "It applies to nothing in the corpus."
+ENFORCED_ANYWAY = "It is enforced anyway."
 _SURE = 0.9
 
 
@@ -60,8 +60,8 @@ def scattered_raters(panel: Panel, raters: Sequence[str] = ()) -> str:
     """Say that a panel's beliefs scatter and, if the raters have names, who differs most."""
     beliefs = panel.beliefs
     said = (
-        f"The raters do not agree: their {len(beliefs)} beliefs scatter from "
-        f"{beliefs.min():.2g} to {beliefs.max():.2g}, as if at random "
+        f"The raters do not agree: their {len(beliefs)} beliefs range from "
+        f"{beliefs.min():.2g} to {beliefs.max():.2g}, as if they had guessed "
         f"(reliability {panel.reliability:.2f})."
     )
     if not raters:

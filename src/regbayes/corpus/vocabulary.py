@@ -42,7 +42,7 @@ class Pruning:
         return (
             None
             if can_carry_topic(word) or is_symbol(word) or not self.min_count
-            else "a number, a lone letter or a clitic"
+            else "a number, a lone letter or part of a contraction"
         )
 
     def vocabulary(self, tokens: Tokens) -> list[str]:

@@ -152,7 +152,7 @@ def warn_of_few_draws(table: pd.DataFrame, column: str) -> None:
     names = short.name.unique()
     which = "" if len(names) == table.name.nunique() else f" of {listing(names)}"
     warnings.warn(
-        f"A corrected share takes {MIN_DRAWS} hand-coded rows that were drawn at random. There "
+        f"A corrected share needs {MIN_DRAWS} hand-coded rows that were drawn at random. There "
         f"are too few for the shares{which}{where}. `regbayes sample` draws them.",
         RegBayesWarning,
         stacklevel=3,
@@ -277,7 +277,7 @@ def _checked_probabilities(given: Any, hand: pd.DataFrame) -> Floats:
     numbers = read_numbers(texts, "draw_probability")
     if len(bad := texts[~numbers.between(0, 1, inclusive="right")]):
         raise RegBayesError(
-            f"draw_probability is '{bad.iloc[0]:.40}' in row {bad.index[0] + 1}. It lies above 0 "
-            "and at most at 1, or is missing for a document that was chosen."
+            f"draw_probability is '{bad.iloc[0]:.40}' in row {bad.index[0] + 1}. It must be above "
+            "0 and at most 1, or missing for a document that was chosen."
         )
     return numbers.reindex(hand.index).to_numpy()

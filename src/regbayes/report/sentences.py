@@ -45,9 +45,9 @@ def describe_comparisons(
         chosen = max(pairs, key=lambda x: abs(x.estimate))
         text = _of_no_difference(chosen, column, len(pairs))
     if is_chart_corrected and not chosen.is_corrected:
-        text += " This is uncorrected."
+        text += " Unlike the chart, this is uncorrected."
     elif chosen.is_corrected and not is_chart_corrected:
-        text += " This is corrected, by pooling the hand codes of all the groups."
+        text += " Unlike the chart, this is corrected, using the hand codes of all the groups."
     return text, chosen if chosen.is_real else None
 
 
@@ -60,16 +60,20 @@ def _of_trend(trend: Comparison, column: str) -> str:
 
 def _of_difference(pair: Comparison, column: str, n_others: int) -> str:
     lower, higher = (pair.first, pair.second)[:: 1 if pair.estimate > 0 else -1]
-    text = f"It is more common in {_named(higher, column)} than in {_short(lower)}"
-    others = "One other pair differs" if n_others == 1 else f"{n_others} other pairs differ"
-    return f"{text}, by {_size(pair)}." + f" {others} too." * bool(n_others)
+    where = f"where {column} is {_short(higher)} than where it is {_short(lower)}"
+    if _YEAR.match(higher):
+        where = f"in {_short(higher)} than in {_short(lower)}"
+    others = f"{n_others} other pairs of groups differ"
+    if n_others == 1:
+        others = "One other pair of groups differs"
+    return f"It is more common {where}, by {_size(pair)}." + f" {others} too." * bool(n_others)
 
 
 def _of_no_difference(pair: Comparison, column: str, n_pairs: int) -> str:
-    gap = "the gap" if n_pairs == 1 else "the widest gap"
+    which = "" if n_pairs == 1 else "even at the widest gap, "
     return (
-        f"No clear difference by {column}: {gap}, {_short(pair.second)} minus "
-        f"{_short(pair.first)}, is {_between(pair.joint)} points."
+        f"No clear difference by {column}: {which}the share for {_short(pair.second)} minus that "
+        f"for {_short(pair.first)} is {_between(pair.joint)} points."
     )
 
 

@@ -50,11 +50,13 @@ def of_codes(findings: Findings, fit: TopicFit, run: object, corpus: object) -> 
     yield Line("")
     yield Table(columns, rows, _MOST_ROWS)
     if scores:
-        yield Line("The scores are for hand-coded rows, each coded without its own hand code.")
+        yield Line(
+            "The scores compare the hand codes with what the model says without seeing them."
+        )
     if not all(x.share.is_corrected for x in codes):
         rough = "" if scores else ", and without hand codes the probabilities are rough"
         remedy = how_to_correct(run, corpus)
-        yield Line(f"Uncorrected shares leave out the model's mistakes{rough}. {remedy}")
+        yield Line(f"Uncorrected shares do not allow for the model's mistakes{rough}. {remedy}")
     if not (scores or codebook.definitions or codebook.examples or codebook.code_claims):
         yield Line(
             "To sharpen a code, add 'define' and 'example' lines to the codebook. To force one, "

@@ -97,7 +97,7 @@ def _about(contents: Contents, title: str) -> Iterator[str]:
         yield f"Corrected shares rest on a random sample of {findings.n_drawn:,} hand-coded rows."
     figures = [y for x in findings.codes for by in x.groups for y in by.figures]
     if not all(x.is_corrected for x in [*figures, *(x.share for x in findings.codes)]):
-        yield f"Uncorrected shares leave out the model's mistakes. {how_to_correct()}"
+        yield f"Uncorrected shares do not allow for the model's mistakes. {how_to_correct()}"
     yield from findings.notes
     if contents.quoting == "none":
         yield "The texts are left out. Each document's codes are in the run's table of codes."

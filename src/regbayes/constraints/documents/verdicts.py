@@ -79,13 +79,13 @@ def rule_verdict(
         said = [account.UNMATCHED]
         said += [] if rule.is_hard else ["So it has no weight, and will not change new rows."]
     elif status == "set_aside":
-        said = [f"{_applies(given)}, without its help."] if given.n else []
+        said = [f"{_applies(given)}, although it is not enforced."] if given.n else []
     elif not given.n:
-        said = [f"It changed {_rows(n_changed)}, after which no row meets its premise."]
+        said = [f"It changed the codes of {_rows(n_changed)}, and now applies to none."]
     else:
-        said = [f"{_applies(given)}. It changed {_rows(n_changed)}."]
+        said = [_effect(given, n_changed)]
     if status == "strained":
-        said.append(f"That is not {account.wanted_share(rule.belief, bound)}.")
+        said.append(f"Its belief asks for {account.wanted_share(rule.belief, bound)}.")
         said.append(_why_strained(standing, given, gap))
     verdict = _row(rule, status, given, hand, [*said, *standing.warnings()])
     reliability = 0.0 if standing.is_refuted else standing.panel.reliability
@@ -99,7 +99,7 @@ def rule_verdict(
 def frame_verdict(frame: CodeFrame, given: Record, n_changed: int, hand: Record) -> dict[str, Any]:
     """Build a frame's row of rules.csv. Only hand codes can break it, and none sets it aside."""
     status = account.status_of(given.n > 0, False, 1 - given.share)
-    said = [f"{_applies(given)}. It changed {_rows(n_changed)}." if given.n else account.UNMATCHED]
+    said = [_effect(given, n_changed) if given.n else account.UNMATCHED]
     if hand.n:
         said.append(_by_hand(hand, is_refuted := account.is_refuted_by_hand(hand.n_met, hand.n)))
         said += [account.ENFORCED_ANYWAY] * is_refuted
@@ -130,22 +130,23 @@ def _why_strained(standing: Standing, given: Record, gap: float) -> str:
     hand = standing.hand
     n_against = hand.n - hand.n_met if gap > 0 else hand.n_met
     if n_against > (1 - standing.rule.belief if gap > 0 else standing.rule.belief) * given.n:
-        return "Hand codes go against it, and they win."
+        return "Hand codes go against it, and they overrule it."
     if standing.rule.claim.bound == "=" and abs(gap) * given.n <= 0.5:
-        return "It applies to too few rows to come closer."
-    return "Other rules, or rows with equal evidence, keep it from coming closer."
+        return "It applies to too few rows to come closer to that."
+    return "It cannot come closer, because of other rules or of rows that must change together."
 
 
 def _applies(given: Record) -> str:
-    return (
-        f"It applies to {_rows(given.n)}, and the codes meet it in {given.n_met:,} "
-        f"({given.share:.1%})"
-    )
+    return f"It applies to {_rows(given.n)}, and holds in {given.n_met:,} ({given.share:.1%})"
+
+
+def _effect(given: Record, n_changed: int) -> str:
+    return f"{_applies(given)}. It changed the codes of {_rows(n_changed)}."
 
 
 def _by_hand(hand: Record, is_refuted: bool) -> str:
     record = (
-        f"It is true of {hand.n_met:,} of the {_rows(hand.n, 'hand-coded ')} that it applies to"
+        f"It is right in {hand.n_met:,} of the {_rows(hand.n, 'hand-coded ')} that it applies to"
     )
     return record + (", so it is wrong more often than right." if is_refuted else ".")
 

@@ -67,7 +67,10 @@ def warnings_of(case: CompiledClaim, most_words: int = 5) -> Iterator[str]:
     else:
         yield from _doubts(case)
     if case.rule.fraction < 1:
-        yield f"Of its many groundings, a random share of {case.rule.fraction:.2g} is enforced."
+        yield (
+            "It applies in too many places to enforce in all, so it is enforced in a random "
+            f"{100 * case.rule.fraction:.2g}% of them."
+        )
     if not case.rule.is_portable and case.is_in_force:
         yield "It shapes the topics, but is not applied when documents are scored."
     problems = [term.problem for term in case.coverage if term.problem]
@@ -76,24 +79,24 @@ def warnings_of(case: CompiledClaim, most_words: int = 5) -> Iterator[str]:
         yield f"'regbayes check' lists {len(problems) - most_words} more such words."
     found = {word for term in case.coverage if not term.term.excluded for word in term.counts}
     if isinstance(case.claim, s.Concept) and len(found) == 1:
-        yield "With one seed, a broad concept comes out too small; add a few more."
+        yield "With only one seed, a broad concept misses many documents. Add a few more."
 
 
 def _outcome(case: CompiledClaim, status: str, opponents: list[str]) -> Iterator[str]:
     weight, names = case.rule.weight, listing(f"'{name}'" for name in opponents)
-    holds = f"Holds in {weight.satisfaction:.1%} of its cases"
+    holds = f"It holds in {weight.satisfaction:.1%} of the places where it applies"
     if case.rule.standard_error:
-        holds += f" (from a second sample; standard error {case.rule.standard_error:.2%})"
+        holds += f" (measured on a sample, with standard error {case.rule.standard_error:.2%})"
     if status == "unmatched":
         yield account.UNMATCHED
     elif status == "held":
         yield f"{holds}."
         if opponents:
-            yield f"It contradicts {names} on some tokens."
+            yield f"It contradicts {names} in some places."
     elif status == "strained":
-        yield f"{holds}, not {account.wanted_share(weight.belief, weight.bound)}."
+        yield f"{holds}. Its belief asks for {account.wanted_share(weight.belief, weight.bound)}."
         if opponents:
-            yield f"It contradicts {names} on the same tokens: they cannot hold together."
+            yield f"It contradicts {names} on the same words, so they cannot all hold."
         elif isinstance(weight, HandSetWeight):
             yield "Its weight is set by hand; try a larger one."
         elif weight.is_penalised:
@@ -101,7 +104,10 @@ def _outcome(case: CompiledClaim, status: str, opponents: list[str]) -> Iterator
         elif not weight.settled:
             yield "Its weight had not settled when the fit stopped."
         else:
-            yield "Its weight is at the limit, and the corpus or the number of topics resists."
+            yield (
+                "It is enforced as hard as it can be, but the corpus or the number of topics "
+                "works against it."
+            )
 
 
 def _objection(case: CompiledClaim) -> str:
@@ -113,9 +119,9 @@ def _objection(case: CompiledClaim) -> str:
     assert case.support is not None
     return (
         "The corpus does not support it: its words do not occur in similar documents. "
-        f"{case.support.chance:.0%} of random word sets hang together as well, and its pairs of "
-        f"words share {case.support.shared_documents:,} "
-        f"documents where chance gives {case.support.expected_documents:,.0f}."
+        f"Random words do as well {case.support.chance:.0%} of the time. Two of its words share a "
+        f"document {case.support.shared_documents:,} times, where chance alone would give "
+        f"{case.support.expected_documents:,.0f}."
     )
 
 
@@ -123,8 +129,9 @@ def _doubts(case: CompiledClaim) -> Iterator[str]:
     yield from account.doubts_of_raters(case.panel, case.raters)
     support = case.support
     if case.says_words_belong_together and support and support.is_weak:
-        odd = case.supported_words[int(support.by_word.argmin())]
+        odd = case.supported_words[int(support.by_word.argmin())].strip('"')
+        worst = f" The word that fits least is '{odd}'." if len(support.by_word) > 2 else ""
         yield (
-            f"Weak support: {support.chance:.0%} of random word sets hang together as well"
-            + (f", and '{odd}' fits least." if len(support.by_word) > 2 else ".")
+            "Weak support: its words may not belong together. Random words occur in equally "
+            f"similar documents {support.chance:.0%} of the time.{worst}"
         )
