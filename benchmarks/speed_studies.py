@@ -116,7 +116,7 @@ def _started(texts, n_topics):
 
 
 def _sweep(algorithm):
-    algorithm.sweep([], fresh=False, with_sums=False)
+    algorithm.sweep([])
 
 
 def _cpu_seconds(function, *arguments):

@@ -52,7 +52,7 @@ def test_the_chain_has_the_enumerated_posterior(statements):
     (posterior,) = sampler.state.posteriors()
     draws = []
     for _ in range(N_BATCHES * BATCH):
-        sampler.sweep_shard(posterior, constraints, fresh=True)
+        sampler.sweep_shard(posterior, constraints)
         draws.append(sampler.topic[posterior.shard.token_cell])
 
     batches = moments(np.array(draws)).reshape(N_BATCHES, BATCH, -1).mean(axis=1)

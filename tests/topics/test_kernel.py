@@ -104,7 +104,7 @@ def test_a_sweep_equals_plain_numpy(n_topics, cells_per_block, monkeypatch):
         logs[:, :2] += 0.35 * 0.65**sweep * potentials.private[shard.private, :2]  # it is damped
         before = posterior.psi[:, :n_topics].astype(float)
         expected = numpy_sweep(shard, before, logs, priors, corpus.n_words)
-        algorithm.sweep_shard(posterior, constraints, fresh=True)
+        algorithm.sweep_shard(posterior, constraints)
         np.testing.assert_allclose(posterior.psi[:, :n_topics], expected, atol=1e-4)
 
 
@@ -122,7 +122,7 @@ def test_a_sweep_in_bytes_is_the_plain_numpy_one_rounded():
         return np.vstack([posterior.psi, (posterior.in_bytes / 255) ** 2])
 
     expected = numpy_sweep(shard, psi(), logs, priors, corpus.n_words)
-    algorithm.sweep_shard(posterior, rules, fresh=True)
+    algorithm.sweep_shard(posterior, rules)
     assert np.abs(np.sqrt(psi()) - np.sqrt(expected)).mean() < 0.5 / 255
     counts = np.zeros(posterior.by_document.shape)
     np.add.at(counts, shard.document, shard.count[:, None] * psi())

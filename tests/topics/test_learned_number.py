@@ -130,7 +130,7 @@ def test_two_themes_that_were_merged_by_mistake_part_again():
     algorithm = search(planted(200, 3)[0], 3, 11)
     algorithm._rearrange(np.array([0, 0, 2]), np.full(3, -1), np.full(3, 0.1), 0.01)
     for sweep in range(12, 60):
-        algorithm.sweep([], True, False)
+        algorithm.sweep([])
         algorithm.end_sweep(sweep, False)
     assert algorithm.is_used.all()
     assert algorithm.state.topic_word().max(axis=0).sum() > 2.9  # they share no words

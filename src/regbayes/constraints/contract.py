@@ -83,8 +83,6 @@ class Constraint(ABC):
     coupling: Coupling | None = None
     """The tokens that it couples, or None if its potentials do not depend on the posterior."""
     quadratic: Quadratic | None = None
-    period: int = 1
-    """The sweeps between its updates: more than 1 if they are costly."""
 
     @abstractmethod
     def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:

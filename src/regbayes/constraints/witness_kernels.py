@@ -12,7 +12,7 @@ from regbayes._jit import jit
 from regbayes._lanes import LANES, load, maximum, prefetch, splat, store
 from regbayes._types import Floats, Ints
 
-_LEAST_MISS, _LEAST_PRODUCT = 1e-7, 1e-15  # keep the division finite, and products normal
+_LEAST_PRODUCT = 1e-15  # keeps products from becoming denormal
 _AHEAD = 8
 
 
@@ -29,9 +29,15 @@ class ShardTokens(NamedTuple):
 
 @jit
 def linear_in_psi(
-    first: int, last: int, tokens: ShardTokens, psi: Floats, topics: Ints, table: Floats
+    first: int,
+    last: int,
+    tokens: ShardTokens,
+    psi: Floats,
+    topics: Ints,
+    table: Floats,
+    least: float,
 ) -> Floats:
-    """Compute a linear function of psi for each token and term.
+    """Compute a linear function of psi for each token and term, and raise it to `least`.
 
     `table` has a block of rows per class: a constant, and then a coefficient for each of `topics`.
     """
@@ -45,7 +51,7 @@ def linear_in_psi(
             for e in range(len(topics) if cell >= 0 else 0):
                 share = psi[np.uint64(cell), np.uint64(topics[e])]
                 value = value + splat(share) * load(table, block + e + 1, t)
-            store(out, i - first, t, value)
+            store(out, i - first, t, maximum(value, splat(least)))
     return out
 
 
@@ -75,13 +81,6 @@ def over_scope(values: Floats, reach: Ints, first: int, multiply: bool) -> Float
                 other = load(out, i, t) if side else neutral
                 store(out, i, t, other * running if multiply else other + running)
     return out
-
-
-@jit
-def floor_misses(miss: Floats) -> None:
-    for i in range(len(miss)):
-        for t in range(0, miss.shape[1], LANES):
-            store(miss, i, t, maximum(load(miss, i, t), splat(_LEAST_MISS)))
 
 
 @jit

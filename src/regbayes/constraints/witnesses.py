@@ -26,7 +26,7 @@ from regbayes.constraints.weights import Weight
 from regbayes.constraints.witness_tokens import WitnessTokens
 
 Result = TypeVar("Result")
-_MANY_TOKENS, _PERIOD = 500_000, 4
+_LEAST_MISS = 1e-7  # keeps a division finite
 
 
 class WitnessTables(NamedTuple):
@@ -54,7 +54,7 @@ class WitnessRule(CompiledRule):
         self.can_be_emptied = bool((premises != premises[:1, :, :1]).any())
         self._own_batch = WitnessBatch([self])
         self.private, self.private_width = self._own_batch.private, self._own_batch.private_width
-        self.coupling, self.period = self._own_batch.coupling, self._own_batch.period
+        self.coupling = self._own_batch.coupling
 
     def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
         self._own_batch.add_potentials(posterior, potentials)
@@ -81,7 +81,6 @@ class WitnessBatch(Constraint):
         self._miss = self._by_feature(1 - self._with_last_term(self._terms.witness, 0.0))
         self.private, self.coupling = self._witness_tokens.modelled, self._witness_tokens.coupling
         self.private_width = int(self._topics.max(initial=0)) + 1
-        self.period = _PERIOD if len(self.private) > _MANY_TOKENS else 1
 
     def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
         if not any(rule.weight.value for rule in self.rules):
@@ -100,7 +99,7 @@ class WitnessBatch(Constraint):
 
         def add(shard_tokens: kernels.ShardTokens, part: slice, miss: Floats, q: Floats) -> None:
             at_stake = kernels.linear_in_psi(
-                part.start, part.stop, shard_tokens, posterior.psi, self._topics, stake
+                part.start, part.stop, shard_tokens, posterior.psi, self._topics, stake, -np.inf
             )
             needed = (
                 kernels.over_scope(at_stake * q, shard_tokens.seen_by, part.start, False) / miss
@@ -163,10 +162,8 @@ class WitnessBatch(Constraint):
         shard_tokens, parts = self._witness_tokens.in_shard(posterior.shard)
 
         def call(part: slice) -> Result:
-            miss = kernels.linear_in_psi(
-                part.start, part.stop, shard_tokens, posterior.psi, self._topics, self._miss
-            )
-            kernels.floor_misses(miss)
+            rows = part.start, part.stop, shard_tokens, posterior.psi
+            miss = kernels.linear_in_psi(*rows, self._topics, self._miss, _LEAST_MISS)
             return function(
                 shard_tokens,
                 part,

@@ -109,11 +109,9 @@ class CVB0(LocalAlgorithm):
             by_word += _start_shard(posterior, start.word_factor, factors, doc_weight)
         return by_word
 
-    def sweep_shard(
-        self, posterior: Posterior, constraints: Sequence[Constraint], fresh: bool
-    ) -> None:
-        state, cells, kept = self.state, cells_of(posterior.shard), self._factors[posterior.shard]
-        factors = kept.refresh(constraints, posterior) if fresh else kept.factors
+    def sweep_shard(self, posterior: Posterior, constraints: Sequence[Constraint]) -> None:
+        state, cells = self.state, cells_of(posterior.shard)
+        factors = self._factors[posterior.shard].refresh(constraints, posterior)
         psi, leading = posterior.psi, posterior.leading
         counts = posterior.by_document, state.word_topic
         priors, step = (state.priors.alpha, state.priors.topic_word), float(self.relaxation)

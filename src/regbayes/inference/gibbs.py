@@ -51,9 +51,7 @@ class Gibbs(LocalAlgorithm):
             set_topics(posterior, self.topic)
         self.state.recount()
 
-    def sweep_shard(
-        self, posterior: Posterior, constraints: Sequence[Constraint], fresh: bool
-    ) -> None:
+    def sweep_shard(self, posterior: Posterior, constraints: Sequence[Constraint]) -> None:
         shard, coupled = posterior.shard, [x for x in constraints if x.coupling is not None]
         for constraint in coupled:
             if constraint not in self._couplings and constraint.coupling is not None:

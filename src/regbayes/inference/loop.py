@@ -10,7 +10,6 @@ import numpy as np
 
 from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint, Posterior
-from regbayes.constraints.weights import WARM_UP
 from regbayes.inference.soundness import check_change
 from regbayes.inference.state import State
 
@@ -18,7 +17,6 @@ MIN_SWEEPS = 20
 """A nearly uniform start moves little at first, which must not pass for convergence."""
 _WARM_SWEEPS = 8
 _STABLE_SWEEPS = 3
-_ALWAYS_UPDATED_SWEEPS = 12  # after the warm-up, in which `period` is ignored
 
 
 class SweepResult(NamedTuple):
@@ -52,8 +50,8 @@ class Algorithm(ABC):
         """Each constraint's sums over the corpus as it stands."""
 
     @abstractmethod
-    def sweep(self, constraints: Sequence[Constraint], fresh: bool, with_sums: bool) -> SweepResult:
-        """Update every token. Unless `fresh`, the last sweep's potentials may be reused."""
+    def sweep(self, constraints: Sequence[Constraint]) -> SweepResult:
+        """Update every token."""
 
     def end_sweep(self, sweep: int, is_last: bool) -> None:  # noqa: B027
         pass
@@ -65,21 +63,19 @@ class LocalAlgorithm(Algorithm):
     state: State
 
     @abstractmethod
-    def sweep_shard(
-        self, posterior: Posterior, constraints: Sequence[Constraint], fresh: bool
-    ) -> None: ...
+    def sweep_shard(self, posterior: Posterior, constraints: Sequence[Constraint]) -> None: ...
 
     def totals(self, constraints: Sequence[Constraint]) -> list[Floats]:
         return totals_of(constraints, self.state.posteriors())
 
-    def sweep(self, constraints: Sequence[Constraint], fresh: bool, with_sums: bool) -> SweepResult:
+    def sweep(self, constraints: Sequence[Constraint]) -> SweepResult:
         parts = []
         for posterior in self.state.posteriors():
             shard, before = posterior.shard, posterior.by_document.copy()
-            self.sweep_shard(posterior, constraints, fresh)
+            self.sweep_shard(posterior, constraints)
             before -= posterior.by_document
             moved, after = float(np.abs(before, out=before).sum()) / 2, self.state.posterior(shard)
-            sums = [constraint.sums(after) for constraint in constraints if with_sums]
+            sums = [constraint.sums(after) for constraint in constraints]
             parts.append(SweepResult(moved, float(shard.lengths.sum()), sums))
         return SweepResult.combined(parts)
 
@@ -105,6 +101,9 @@ def run(
     constraint has settled. No objective is watched: CVB0 has none that it must improve. With
     `tol` None, all `max_iter` sweeps are run. `done` holds the changes of the sweeps that the
     constraints have been through already, on a sample or before a checkpoint.
+
+    Even costly constraints are updated after every sweep. With stale potentials their weights
+    swing, and the fit takes longer in all.
     """
     active = [constraint for constraint in constraints if not constraint.is_idle(len(done))]
     algorithm.start(active if algorithm.is_warm else [])
@@ -112,23 +111,18 @@ def run(
         _update(active, algorithm.totals(active), sweep=0)
         algorithm.start(active)
 
-    period = max((constraint.period for constraint in constraints), default=1)
-    changes, n_stable, fresh = list(done), 0, True
+    changes, n_stable = list(done), 0
     least = len(done) + (_WARM_SWEEPS if algorithm.is_warm else MIN_SWEEPS)
     for sweep in range(len(done) + 1, max_iter + 1):
-        is_due = (
-            sweep < WARM_UP + _ALWAYS_UPDATED_SWEEPS or sweep % period == 0 or sweep == max_iter
-        )
         active = [constraint for constraint in constraints if not constraint.is_idle(sweep)]
-        moved, n_tokens, totals = algorithm.sweep(active, fresh, with_sums=is_due)
-        if fresh := is_due:
-            _update(active, totals, sweep)
+        moved, n_tokens, totals = algorithm.sweep(active)
+        _update(active, totals, sweep)
 
         changes.append(change := check_change(moved / n_tokens))
         is_settled = algorithm.is_settled and all(constraint.settled for constraint in constraints)
         is_stable = change < (tol or 0) and is_settled
         n_stable = n_stable + 1 if is_stable else 0
-        converged = is_due and n_stable >= _STABLE_SWEEPS and sweep >= least
+        converged = n_stable >= _STABLE_SWEEPS and sweep >= least
         algorithm.end_sweep(sweep, is_last=converged or sweep == max_iter)
         on_sweep(sweep, change)
         if converged:
@@ -142,7 +136,7 @@ def settle(
     """Continue sweeping until convergence, without updating the constraints."""
     changes: list[float] = []
     for sweep in range(1, max_iter + 1):
-        moved, n_tokens, _ = algorithm.sweep(constraints, fresh=True, with_sums=False)
+        moved, n_tokens, _ = algorithm.sweep(constraints)
         changes.append(check_change(moved / n_tokens))
         converged = changes[-1] < tol and sweep >= _WARM_SWEEPS
         algorithm.end_sweep(sweep, is_last=converged or sweep == max_iter)

@@ -56,9 +56,7 @@ class MirrorDescent(LocalAlgorithm):
             run(Gibbs(self.state, self._n_gibbs, self._random), [], self._n_gibbs, tol=None)
             self.state.recount()
 
-    def sweep_shard(
-        self, posterior: Posterior, constraints: Sequence[Constraint], fresh: bool
-    ) -> None:
+    def sweep_shard(self, posterior: Posterior, constraints: Sequence[Constraint]) -> None:
         shard, priors = posterior.shard, self.state.priors
         n_topics = priors.n_topics
         log_phi = _log_mode(self.state.word_topic[:, :n_topics] + priors.topic_word, axis=0)

@@ -27,8 +27,6 @@ class WorkerRequest(NamedTuple):
     learned_values: dict[int, Floats]
     """The learned values of each active constraint, by its index."""
     relaxation: float = 1.0
-    fresh: bool = True
-    with_sums: bool = False
     recount: bool = False
 
 
@@ -64,11 +62,11 @@ class Part:
     def totals(self) -> list[Floats]:
         return self._algorithm.totals(self._active)
 
-    def sweep(self, counts: Floats, total: Floats, request: WorkerRequest) -> SweepResult:
+    def sweep(self, counts: Floats, total: Floats) -> SweepResult:
         """Sweep the part. Mutates the whole corpus's `counts`, and their `total` by topic."""
         state = self._algorithm.state
         unseen = self.load_counts(counts, total)
-        result = self._algorithm.sweep(self._active, request.fresh, request.with_sums)
+        result = self._algorithm.sweep(self._active)
         counts[self._words], total[:] = state.word_topic, state.topic_total - unseen
         return result
 
@@ -132,7 +130,7 @@ class Worker:
         current, total, results = counts.copy(), counts.sum(axis=0, dtype=float), []
         recounted = np.zeros_like(counts)
         for part in self._visits(request):
-            results.append(part.sweep(current, total, request))
+            results.append(part.sweep(current, total))
             if request.recount:
                 part.recount(recounted)
         return SweepResult.combined(results), recounted if request.recount else current - counts

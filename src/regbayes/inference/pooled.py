@@ -94,12 +94,10 @@ class Pooled(Algorithm):
     def totals(self, constraints: Sequence[Constraint]) -> list[Floats]:
         return sum_over_shards(self._ask(Worker.totals, self._request(constraints), list))
 
-    def sweep(self, constraints: Sequence[Constraint], fresh: bool, with_sums: bool) -> SweepResult:
+    def sweep(self, constraints: Sequence[Constraint]) -> SweepResult:
         relaxation, n = relaxation_at(self._n_sweeps, self._max_relaxation), self._n_sweeps + 1
         recount = is_recounted(n, self._form) or n % _RECOUNT_PERIOD == 0
-        request = WorkerRequest(
-            self._request(constraints).learned_values, relaxation, fresh, with_sums, recount
-        )
+        request = WorkerRequest(self._request(constraints).learned_values, relaxation, recount)
         results, counts = zip(*self._ask(Worker.sweep, request, lambda: [self.counts]), strict=True)
         self.counts, self._n_sweeps = _sum(counts if recount else [self.counts, *counts]), n
         return SweepResult.combined(results)
