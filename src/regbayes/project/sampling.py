@@ -247,7 +247,7 @@ def _counts(groups: pd.Categorical, is_open: Bools, draw: Draw) -> list[tuple[st
     sizes, drawn = groups[is_open].value_counts(), groups[draw.rows].value_counts()
     if len(few := drawn.index[drawn < np.minimum(sizes, MIN_DRAWS)]):
         _warn(
-            f"A group's corrected share takes {MIN_DRAWS} drawn rows, and this sheet alone has "
+            f"A group's corrected share needs {MIN_DRAWS} drawn rows, and this sheet alone has "
             f"fewer for {listing(few)}. --n {np.minimum(sizes, MIN_DRAWS).sum()} gives each enough."
         )
     return [(name, int(size), int(drawn[name])) for name, size in sizes.items() if size]

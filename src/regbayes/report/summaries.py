@@ -89,7 +89,8 @@ def of_evaluation(table: pd.DataFrame) -> Iterator[Block]:
     )
     is_off = ~table.uncorrected.between(table.low, table.high)
     yield from _naming(
-        "The codes alone seem to miscount, so report the corrected share of", table.concept[is_off]
+        "Report the corrected share, since the uncorrected one lies outside its interval, for:",
+        table.concept[is_off],
     )
     yield Line(
         "The correction assumes that the hand-coded rows are a random sample, coded rightly."
@@ -150,8 +151,8 @@ def of_stability(table: pd.DataFrame, n_seeds: int) -> Iterator[Block]:
     n_stable = (table.verdict == "stable").sum()
     yield Line(f"\n{n_stable} of {len(table)} topics are stable over {n_seeds} seeds.", "bold")
     advice = {
-        "varies": "These come back with other words or documents, so report a range for",
-        "unstable": "These do not always come back. Until a concept pins them down, do not report",
+        "varies": "These topics change with the random seed, so report a range for them:",
+        "unstable": "Some fits lack these topics. Make them concepts, or do not report them:",
     }
     for verdict, opening in advice.items():
         yield from _naming(opening, table.topic[table.verdict == verdict])
@@ -221,7 +222,9 @@ def _naming(opening: str, names: pd.Series) -> Iterator[Line]:
 
 def of_suggestion(words: pd.DataFrame) -> Iterator[Block]:
     added, n_strangers = words[words.role == "added"], (words.role == "stranger").sum()
-    yield Line(f"The codebook has {len(added)} new words for {added.concept.nunique()} concepts.")
+    counts = {"new word": len(added), "concept": added.concept.nunique()}
+    new_words, concepts = (f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items())
+    yield Line(f"The codebook has {new_words} for {concepts}.")
     if n_strangers:
         yield Line(f"Comments name the seeds that seem not to belong ({n_strangers}).")
     yield Line("Read it before you fit it.")
