@@ -94,7 +94,7 @@ class HandCodeOptions:
 
 @dataclass(frozen=True)
 class OutputFiles:
-    """Where `apply` writes each table, if it does. The first four may be Parquet folders."""
+    """Where `apply` writes each table, if it does. Those by row may be Parquet folders."""
 
     documents: Path
     codes: Path | None = None
@@ -102,6 +102,7 @@ class OutputFiles:
     evidence: Path | None = None
     prevalence: Path | None = None
     changes: Path | None = None
+    tones: Path | None = None
 
 
 @dataclass(frozen=True)
