@@ -85,8 +85,10 @@ def read_given_codes(
     names = concepts, codebook.parents, codebook.otherwise
     paths = [given] if isinstance(given, str | os.PathLike) else given
     if paths is not given or _are_files(paths):
-        return read_hand_code_files(list(map(Path, paths)), ids, *names, is_random_sample)
-    values, n_rows = hand_codes_by_row(given, CodeNames(*names))
+        return read_hand_code_files(
+            list(map(Path, paths)), ids, *names, is_random_sample, codebook.toned
+        )
+    values, n_rows = hand_codes_by_row(given, CodeNames(*names, codebook.toned))
     if n_rows != len(ids):
         raise RegBayesError(f"hand_codes has {n_rows:,} values for {len(ids):,} documents.")
     if values is None:

@@ -11,6 +11,7 @@ import pandas as pd
 from regbayes.estimation.agreement import coder_agreement
 from regbayes.estimation.breakdowns import Breakdown, Splits, prevalence_table
 from regbayes.estimation.comparisons import Comparison, differences, trends
+from regbayes.estimation.tones import tone_shares
 from regbayes.io.hand_code_files import HandCodes
 
 _CHANGE_COLUMNS = ["by", "name", "measure", "kind", "first", "second", "estimate", "low", "high"]
@@ -24,6 +25,8 @@ class Measurement(NamedTuple):
     """For each column, its trends and then its differences."""
     agreement: pd.DataFrame | None
     """The table of agreement.csv, if several people coded the same documents."""
+    tones: pd.DataFrame | None = None
+    """The table of tone-shares.csv, if tone is on."""
 
     def prevalence(self) -> pd.DataFrame:
         """The table of prevalence.csv. It has the whole corpus if corrected, or if alone."""
@@ -47,6 +50,7 @@ def measure(
     coding: Sequence[pd.DataFrame],
     out_of_sample: Sequence[pd.DataFrame] = (),
     hand: HandCodes | None = None,
+    tones: pd.DataFrame | None = None,
 ) -> Measurement:
     """Measure the rows of `splits`.
 
@@ -54,6 +58,7 @@ def measure(
         coding: the rows' topic shares, and their codes.
         out_of_sample: with `hand`, the probabilities and the codes that each row gets without its
             own hand code.
+        tones: the rows' tones, if they have any.
     """
     documents, codes = coding
     probabilities, guessed = out_of_sample or (codes, codes)
@@ -66,4 +71,5 @@ def measure(
         by_column,
         {x.column: [*trends(x), *differences(x)] for x in by_column},
         None if agreement is None or agreement.empty else agreement,
+        None if tones is None or tones.empty else tone_shares(splits, tones),
     )

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from regbayes.errors import RegBayesError
+from regbayes.io.columns import loosely
 from regbayes.io.hand_codes import NONE
+from regbayes.io.hand_tones import TONE_COLUMNS, TONES
 from regbayes.io.run_folder import check_writable
 from regbayes.io.workbook import set_text
 from regbayes.io.writing import replacing, write_csv
@@ -20,6 +22,10 @@ _INSTRUCTIONS = (
     "Work down the sheet in its order, and skip no row: a part is then still a random sample.",
     f"In 'codes', put semicolons between several codes, and write '{NONE}' if none applies.",
     "In 'coder', write your name if several people code. Leave the other columns as they are.",
+)
+_OF_TONE = (
+    "Beside the codes, write the tone: praise, complaint or neutral. If a row's codes differ in "
+    "tone, write each after its code instead: 'food: praise; price: complaint'."
 )
 
 
@@ -32,9 +38,17 @@ def check_new_sheet(path: Path) -> None:
     check_writable(path.parent)
 
 
-def write_sheet(table: pd.DataFrame, meanings: Mapping[str, str], path: Path) -> None:
+def write_sheet(
+    table: pd.DataFrame, meanings: Mapping[str, str], path: Path, has_tone: bool = False
+) -> None:
     """Write a table that has `COLUMNS`. A workbook also lists each code with its meaning."""
     check_new_sheet(path)
+    instructions = [*_INSTRUCTIONS, *[_OF_TONE] * has_tone]
+    if has_tone:
+        if clashes := [x for x in table.columns if loosely(x) in TONE_COLUMNS]:
+            raise RegBayesError(f"--keep {clashes[0]} would clash with a column of the sheet.")
+        table = table.copy()
+        table.insert(list(table.columns).index("codes") + 1, _tone_heading(meanings), "")
     if path.suffix.lower() == ".csv":
         write_csv(table, path)
         return
@@ -50,22 +64,26 @@ def write_sheet(table: pd.DataFrame, meanings: Mapping[str, str], path: Path) ->
         [*meanings.items(), (NONE, "No code applies.")], columns=["code", "meaning"]
     )
     _fill(codes, listed, {"code": 32, "meaning": 100})
-    for line, text in enumerate(["How to code", *_INSTRUCTIONS], len(listed) + 3):
-        codes.cell(line, 2, text).font = Font(bold=text not in _INSTRUCTIONS)
+    for line, text in enumerate(["How to code", *instructions], len(listed) + 3):
+        codes.cell(line, 2, text).font = Font(bold=text not in instructions)
 
-    choices = DataValidation(
-        type="list", formula1=f"Codes!$A$2:$A${len(listed) + 1}", allow_blank=True
-    )
-    choices.showErrorMessage = False  # several codes are typed
-    rows.add_data_validation(choices)
-    place = list(table.columns).index("codes") + 1
-    cells = [rows.cell(line, place) for line in range(2, len(table) + 2)]
-    choices.add(f"{cells[0].coordinate}:{cells[-1].coordinate}")
+    lists = [f"Codes!$A$2:$A${len(listed) + 1}", *[f'"{",".join(TONES[::-1])}"'] * has_tone]
     shade = PatternFill("solid", fgColor="FFF8DC")
-    for cell in cells:
-        cell.fill = shade
+    for place, offered in enumerate(lists, list(table.columns).index("codes") + 1):
+        choices = DataValidation(type="list", formula1=offered, allow_blank=True)
+        choices.showErrorMessage = False  # several codes are typed
+        rows.add_data_validation(choices)
+        cells = [rows.cell(line, place) for line in range(2, len(table) + 2)]
+        choices.add(f"{cells[0].coordinate}:{cells[-1].coordinate}")
+        for cell in cells:
+            cell.fill = shade
     with replacing(path) as file:
         book.save(file)
+
+
+def _tone_heading(codes: Iterable[str]) -> str:
+    """A column that is named after a code would be read as that code's."""
+    return "tones" if "tone" in map(loosely, codes) else "tone"
 
 
 def _fill(sheet: Any, table: pd.DataFrame, widths: Mapping[str, int]) -> None:

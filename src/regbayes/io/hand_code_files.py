@@ -17,9 +17,9 @@ from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.io.columns import loosely
 from regbayes.io.hand_code_draws import sample_weights
 from regbayes.io.hand_code_rows import CodeNames, Entry, read_entries
+from regbayes.io.hand_codes import AGREED
+from regbayes.io.hand_tones import Tones, combined, settled_tones, with_tones
 from regbayes.io.ids import find_ids, known_ids
-
-AGREED = "agreed"
 
 
 class HandCodes(NamedTuple):
@@ -28,7 +28,10 @@ class HandCodes(NamedTuple):
     rows: Ints
     """Positions in the corpus, ascending."""
     values: pd.DataFrame
-    """Those rows by the concepts: 1, 0, or NaN if not judged or not settled."""
+    """Those rows by the concepts: 1, 0, or NaN if not judged or not settled.
+
+    A concept that has hand tones also has its `tone_column`.
+    """
     draw_probability: Floats
     """For each of `rows`, 1 over its weight in the sample; NaN if it is no part of one.
 
@@ -56,6 +59,7 @@ def read_hand_code_files(
     parents: Mapping[str, Sequence[str]] = MappingProxyType({}),
     otherwise: str | None = None,
     is_random_sample: bool = False,
+    toned: Sequence[str] = (),
 ) -> HandCodes:
     """Read the hand codes of the documents that have these `ids`.
 
@@ -63,7 +67,7 @@ def read_hand_code_files(
     coder is "agreed" decides, or else the majority. `is_random_sample` vouches for the files
     that have no `draw_probability` column.
     """
-    codes, entries = CodeNames(concepts, parents, otherwise), []
+    codes, entries = CodeNames(concepts, parents, otherwise, toned), []
     for path in {Path(x).resolve(): Path(x) for x in paths}.values():
         entries += (read := read_entries(path, codes))
         if all(x.codes is None for x in read):
@@ -84,7 +88,7 @@ def read_hand_code_files(
     weights = sample_weights(entries, coded, len(ids), is_random_sample)
     return HandCodes(
         rows=rows,
-        values=settled[list(concepts)].replace(0.5, np.nan),
+        values=with_tones(settled[list(concepts)].replace(0.5, np.nan), _tones(entries, coded)),
         draw_probability=1 / np.array([weights.get(row, np.nan) for row in rows.tolist()]),
         for_shares=settled,
         by_coder=by_coder,
@@ -114,6 +118,13 @@ def _by_coder(
         coder: pd.DataFrame(np.array([x for _, x in rows.values()]), list(rows), names).sort_index()
         for coder, rows in judged.items()
     }
+
+
+def _tones(entries: Sequence[Entry], coded: Mapping[str, int]) -> dict[int, Tones]:
+    said: dict[int, dict[str, list[tuple[str, str]]]] = defaultdict(lambda: defaultdict(list))
+    for entry in (x for x in entries if x.tones and x.codes is not None):
+        said[coded[entry.id]][loosely(entry.coder) or str(entry.path)] += entry.tones
+    return {row: settled_tones({x: combined(own[x]) for x in own}) for row, own in said.items()}
 
 
 def _settled(tables: Sequence[pd.DataFrame], agreed: pd.DataFrame) -> pd.DataFrame:

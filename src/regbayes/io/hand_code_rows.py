@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +20,15 @@ from regbayes.errors import RegBayesError, RegBayesWarning, did_you_mean, listin
 from regbayes.io.columns import NO_VALUE, cell_text, loosely
 from regbayes.io.delimited import read_delimited
 from regbayes.io.hand_codes import BOOLEANS, NONE, cell_items, concept_named, split_labels
+from regbayes.io.hand_tones import (
+    TONE_COLUMNS,
+    TONES,
+    combined,
+    read_tone,
+    split_tone,
+    tone_named,
+    with_tones,
+)
 from regbayes.io.records import Row
 from regbayes.io.tables import (
     WITH_NAMED_COLUMNS,
@@ -32,6 +42,7 @@ from regbayes.io.text import TextFile
 _WHAT = "file of hand codes"
 _CODES_COLUMN = regex.compile(r"codes?_?\d*")
 _OWN_COLUMNS = ("id", "coder", "draw_probability", "draw")
+_MARKS = BOOLEANS | dict.fromkeys(TONES, 1.0)
 
 
 class Entry(NamedTuple):
@@ -46,6 +57,8 @@ class Entry(NamedTuple):
     draw_probability: str | None
     """As typed; None if the file has no such column."""
     draw: str
+    tones: tuple[tuple[str, str], ...] = ()
+    """Pairs of a concept and its tone."""
 
     @property
     def where(self) -> str:
@@ -56,13 +69,18 @@ class CodeNames:
     """The codes that a person may give, and what each implies for the others."""
 
     def __init__(
-        self, concepts: Sequence[str], parents: Mapping[str, Sequence[str]], otherwise: str | None
+        self,
+        concepts: Sequence[str],
+        parents: Mapping[str, Sequence[str]],
+        otherwise: str | None,
+        toned: Sequence[str] = (),
     ) -> None:
         def under(name: str) -> list[str]:
             return [x for child in parents.get(name, ()) for x in (child, *under(child))]
 
         self.names = [*concepts, *parents, *([otherwise] if otherwise else [])]
         self.n_concepts, self.otherwise = len(concepts), otherwise
+        self.toned = toned
         self.place = {name: k for k, name in enumerate(self.names)}
         self.find = cache(lambda label: concept_named(label, self.names))
         self._under = {
@@ -70,8 +88,33 @@ class CodeNames:
             for name in sorted(parents, key=lambda name: len(under(name)))
         }
 
+    def split(self, text: str) -> list[str]:
+        """Split a cell into its labels, each a code with or without a tone."""
+        return split_labels(text, lambda label: self.find(self._code_and_tone(label)[0]))
+
+    def tones(
+        self, labels: Iterable[str], marks: Iterable[tuple[str, str]], of_row: str = ""
+    ) -> tuple[tuple[str, str], ...]:
+        """The tones in a row's labels, or in its columns by code. `of_row` is for the rest."""
+        said = [(self.find(code), tone) for code, tone in map(self._code_and_tone, labels)]
+        said = said or [(x, y * (y in TONES)) for x, y in marks if _MARKS.get(y) == 1]
+        if of_row == "-" and any(name in self.toned and not tone for name, tone in said):
+            raise RegBayesError(
+                "the tone '-' may mean a complaint or a gap. Write 'complaint', or nothing."
+            )
+        of_row = "" if of_row.lower() in NO_VALUE else of_row
+        typed = ((str(name), tone or of_row) for name, tone in said if name in self.toned)
+        return tuple((name, read_tone(tone)) for name, tone in typed if tone)
+
+    def _code_and_tone(self, label: str) -> tuple[str, str]:
+        code, tone = split_tone(label)
+        is_whole = self.find(label) and loosely(self.find(label) or "") == loosely(label)
+        is_tone = tone and (tone_named(tone) or (self.toned and not self.find(label)))
+        return (code, tone) if is_tone and not is_whole and self.find(code) else (label, "")
+
     def from_labels(self, labels: frozenset[str]) -> Floats:
         """Return 1 for the named codes and 0 for the rest; NaN below a parent that stands alone."""
+        labels = frozenset(self._code_and_tone(label)[0] for label in labels)
         codes = np.zeros(len(self.names))
         for label in sorted(labels):
             if name := self.find(label):
@@ -128,10 +171,12 @@ def read_entries(path: Path, codes: CodeNames) -> list[Entry]:
     }
     _check_header(path, columns, list(named.values()), bool(labelled), codes)
     own = [keys.index(name) if name in keys else None for name in _OWN_COLUMNS]
-    others = [k for k, key in enumerate(keys) if key and k not in (*own, *labelled, *named)]
+    toned = [k for k, x in enumerate(keys) if codes.toned and x in TONE_COLUMNS and k not in named]
+    taken = (*own, *labelled, *named, *toned)
+    others = [k for k, key in enumerate(keys) if key and k not in taken]
 
     held: list[tuple[Entry, frozenset[str], tuple[str, ...]]] = []
-    split = cache(lambda text: split_labels(text, codes.find))
+    split = cache(codes.split)
     is_binary: dict[int, bool] = {}
     for line, cells in rows:
         id_, coder, probability, draw = ("" if k is None else cell_text(cells[k]) for k in own)
@@ -139,9 +184,18 @@ def read_entries(path: Path, codes: CodeNames) -> list[Entry]:
             continue
         labels = frozenset(x for k in labelled for y in cell_items(cells[k]) for x in split(y))
         marks = tuple(_mark(cell_text(cells[k])) for k in named)
+        tone = "; ".join(filter(None, (cell_text(cells[k]).strip() for k in toned)))
+        if tone.lower() not in NO_VALUE and not (labels or any(marks)):
+            raise RegBayesError(
+                f"{path}, row {line} has the tone '{tone:.40}', but no code. Say what it is about."
+            )
         if labels or any(marks) or probability.strip():
             typed = None if own[2] is None else probability.strip()
             entry = Entry(path, line, id_, coder.strip(), None, typed, draw.strip())
+            if codes.toned:
+                with _at(entry.where):
+                    tones = codes.tones(labels, zip(named.values(), marks, strict=True), tone)
+                entry = entry._replace(tones=tones)
             held.append((entry, labels, marks))
             for k in others:
                 if is_binary.get(k, True) and (text := cell_text(cells[k]).strip()):
@@ -173,22 +227,21 @@ def hand_codes_by_row(y: Any, codes: CodeNames) -> tuple[pd.DataFrame | None, in
             f"y's column '{stray}' is not a code.{did_you_mean(stray, codes.names)}"
         )
 
-    def read(cells: Sequence[Any]) -> Floats | None:
+    def read(cells: Sequence[Any]) -> tuple[Floats | None, Iterable[tuple[str, str]]]:
         if names:
-            return _from_marks(tuple(_mark(cell_text(cell)) for cell in cells), names, codes)
-        labels = frozenset(
-            x for item in cell_items(cells[0]) for x in split_labels(item, codes.find)
-        )
-        return codes.from_labels(labels) if labels else None
+            marks = tuple(_mark(cell_text(cell)) for cell in cells)
+            return _from_marks(marks, names, codes), codes.tones((), zip(names, marks, strict=True))
+        labels = frozenset(x for item in cell_items(cells[0]) for x in codes.split(item))
+        return codes.from_labels(labels) if labels else None, codes.tones(labels, ())
 
-    found, rows = {}, np.flatnonzero(table.notna().any(axis=1))
+    found, tones, rows = {}, {}, np.flatnonzero(table.notna().any(axis=1))
     for row, cells in zip(rows.tolist(), table.iloc[rows].astype(object).to_numpy(), strict=True):
-        try:
-            if (values := read(cells)) is not None:
-                found[row] = values[: codes.n_concepts]
-        except RegBayesError as error:
-            raise RegBayesError(f"y, row {row + 1}: {error}") from None
-    return pd.DataFrame.from_dict(found, "index", columns=concepts) if found else None, len(table)
+        with _at(f"y, row {row + 1}"):
+            values, said = read(cells)
+        if values is not None:
+            found[row], tones[row] = values[: codes.n_concepts], combined(said)
+    hand = pd.DataFrame.from_dict(found, "index", columns=concepts)
+    return with_tones(hand, tones) if found else None, len(table)
 
 
 def _as_table(y: Any, concepts: list[str]) -> pd.DataFrame:
@@ -263,27 +316,35 @@ def _coded(held: list[tuple[Entry, Any]], read: Callable[[Any], Floats | None]) 
     """Give each entry the codes that its cells say. Rows that say the same share one array."""
     entries, read_once = [], cache(read)
     for entry, cells in held:
-        try:
+        with _at(entry.where):
             entries.append(entry._replace(codes=read_once(cells)))
-        except RegBayesError as error:
-            raise RegBayesError(f"{entry.where}: {error}") from None
     return entries
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except RegBayesError as error:
+        raise RegBayesError(f"{place}: {error}") from None
 
 
 def _from_marks(marks: tuple[str, ...], names: list[str], codes: CodeNames) -> Floats | None:
     values = np.full(len(codes.names), np.nan)
     for name, mark in zip(names, marks, strict=True):
-        if mark not in BOOLEANS and mark not in NO_VALUE:
+        if mark not in _MARKS and mark not in NO_VALUE:
             raise RegBayesError(
                 f"the column '{name}' has '{mark:.40}'. Write 1, 0, or nothing if it is not judged."
+                + f" In place of 1, it may have its tone: {', '.join(TONES)}."
+                * (name in codes.toned)
             )
-        values[codes.place[name]] = BOOLEANS.get(mark, math.nan)
+        values[codes.place[name]] = _MARKS.get(mark, math.nan)
     return None if np.isnan(values).all() else codes.completed(values)
 
 
 def _check_zeros(path: Path, rows: list[tuple[str, ...]]) -> None:
     """Warn of a table of ticks, whose blanks were probably meant as 0."""
-    values = {BOOLEANS.get(mark) for marks in set(rows) for mark in marks}
+    values = {_MARKS.get(mark) for marks in set(rows) for mark in marks}
     if values == {1, None}:
         _warn(
             f"{path} has no 0, and a blank means 'not judged'. Write 0 where a row was read and "

@@ -15,7 +15,7 @@ import regex
 from regbayes.errors import RegBayesError, RegBayesWarning, did_you_mean, listing
 from regbayes.io.columns import NO_VALUE, cell_text, column_position, loosely
 
-NONE = "none"
+NONE, AGREED = "none", "agreed"
 BOOLEANS = {
     **dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y", "x"], 1.0),
     **dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n"], 0.0),

@@ -29,7 +29,7 @@ from regbayes.io.table_output import remove_table
 from regbayes.io.writing import check_not_open, is_open_elsewhere, replacing, unused_name
 
 MODEL, CHECKPOINT = "model.regbayes", "fit.checkpoint"
-ROW_TABLES = ("documents", "codes", "probabilities", "evidence")
+ROW_TABLES = ("documents", "codes", "probabilities", "evidence", "tones")
 """The tables that have lines for each row. A cluster may write them as folders of Parquet files."""
 _FOLDERS = tuple(f"{name}.parquet" for name in ROW_TABLES)
 _TABLES = (
@@ -41,11 +41,12 @@ _TABLES = (
     "seeds.csv",
     "prevalence.csv",
     "changes.csv",
+    "tone-shares.csv",
     "agreement.csv",
     "results.xlsx",
 )
 FILES = (MODEL, *_TABLES, "report.html")
-"""All that a run may write. Some need concepts, hand codes or groups."""
+"""All that a run may write. Some need concepts, hand codes, groups or tone."""
 _DRAFT, _NEW, _MOVING = "unfinished-", "regbayes-new.tmp", "regbayes-moving.tmp"
 _LOCK = ".regbayes.lock"
 

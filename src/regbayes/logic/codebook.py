@@ -58,6 +58,7 @@ class Codebook:
             self._declare_groups_and_lists()
             self.parents, self.otherwise = self._declare_codes()
             self.definitions, self.examples = self._descriptions()
+            self.toned = self._declare_tones()
             self._check_claims()
         except Mistake as mistake:
             raise self.error(str(mistake), mistake.at) from None
@@ -109,6 +110,10 @@ class Codebook:
     def frames(self) -> list[s.Frame]:
         """The `exactly_one` and `at_most_one` statements, with an empty list written out."""
         return [self._written_out(x) for x in self.claims if isinstance(x, s.Frame)]
+
+    def concepts_of(self, names: s.Names) -> set[str]:
+        """The concepts that these codes are or, for a parent, stand above."""
+        return {str(x) for name in names for x in self.parents.get(name, [name])}
 
     def with_single(self) -> Codebook:
         """This codebook, with `exactly_one` over all its concepts."""
@@ -279,6 +284,25 @@ class Codebook:
             else:
                 raise Mistake(f"'{name}' is not a concept. Give the example to a concept.", name)
         return {name: text for name, text in definitions.items() if name in concepts}, examples
+
+    def _declare_tones(self) -> tuple[str, ...]:
+        """The concepts that get a tone."""
+        concepts, toned = [str(x.name) for x in self.concepts], set[str]()
+        for statement in (x for x in self.statements if isinstance(x, s.Tone | s.ToneWords)):
+            self._check_codes(statement.codes)
+            for name in (x for x in statement.codes if x == self.otherwise):
+                raise Mistake(f"'{name}' means no concept, and so has no tone. Remove it.", name)
+            if isinstance(statement, s.Tone):
+                if not concepts:
+                    raise Mistake("'tone' needs concepts. Declare some with 'concept'.", None)
+                toned |= self.concepts_of(statement.codes or concepts)
+        for words in (x for x in self.statements if isinstance(x, s.ToneWords)):
+            self.terms(words.words)
+            if not toned:
+                raise Mistake("These words need tone to be on. Add a line 'tone'.", words.tone)
+            for name in (x for x in words.codes if toned.isdisjoint(self.concepts_of([x]))):
+                raise Mistake(f"'{name}' has no tone. Add it to the 'tone' line.", name)
+        return tuple(x for x in concepts if x in toned)
 
     def _check_codes(self, names: Iterable[str]) -> None:
         for name in names:

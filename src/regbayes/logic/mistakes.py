@@ -17,6 +17,10 @@ EXAMPLES = {
     "at_most_one": "at_most_one billing, delivery",
     "always": "always charges: charge* unless battery, phone -> billing",
     "never": 'never gates: "bill gates" -> billing',
+    "tone": "tone billing, delivery",
+    "praise": 'praise: spotless, "on the dot"',
+    "complaint": 'complaint delivery: soaked, "left outside"',
+    "neutral": "neutral: wait, waiting",
     "seed": "seed prices: price, worth -> value",
     "docseed": 'docseed gop: party == "R" and year >= 1990 -> taxes',
     "must_link": "must_link cast: acting, performance @ 0.9",
@@ -86,6 +90,8 @@ def _remedy(kind: str, before: str, after: str, expected: set[str]) -> str:
         return f"Put the text in double quotes, and write any inside it twice: {EXAMPLES[kind]}"
     if kind in ("always", "never") and regex.search(r",\s*unless\s+$", before):
         return "Remove the comma before 'unless'."
+    if kind == "tone":
+        return f"It stands alone, for all concepts, or lists some: {EXAMPLES[kind]}"
     if kind == "otherwise":
         return f"It takes one name, and nothing else: {EXAMPLES[kind]}"
     if "KEEP" in expected:

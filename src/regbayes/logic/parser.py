@@ -168,6 +168,12 @@ class _Builder(Transformer[Token, Any]):
     def otherwise(self, name: str) -> s.Otherwise:
         return s.Otherwise(name)
 
+    def tone(self, _: Token, codes: tuple[str, ...] | None) -> s.Tone:
+        return s.Tone(codes or ())
+
+    def tone_words(self, tone: Token, codes: Any, words: tuple[f.Term, ...]) -> s.ToneWords:
+        return s.ToneWords(_located(str(tone), tone), words, codes or ())
+
     def concept(self, _: Token, name: str, words: tuple[f.Term, ...] | None) -> s.Concept:
         return s.Concept(name, words or ())
 

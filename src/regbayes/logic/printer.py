@@ -30,6 +30,11 @@ def show_statement(statement: s.Statement) -> str:
             return f"parent {_name(statement.name)} = {_names(statement.codes)}"
         case s.Otherwise():
             return f"otherwise {_name(statement.name)}"
+        case s.Tone():
+            return f"tone {_names(statement.codes)}".rstrip()
+        case s.ToneWords():
+            opening = f"{statement.tone} {_names(statement.codes)}".rstrip()
+            return f"{opening}: {_words(statement.words)}"
         case s.Claim():
             return "; ".join([_claim(statement) + _belief(statement), *_options(statement)])
     raise TypeError(statement)

@@ -125,6 +125,26 @@ class Otherwise(Statement):
 
 
 @dataclass(frozen=True)
+class Tone(Statement):
+    """Tells praise from complaint for these codes or, with none, for all concepts."""
+
+    kind = "tone"
+    _may_be_empty = ("codes",)
+    codes: Names = ()
+
+
+@dataclass(frozen=True)
+class ToneWords(Statement):
+    """Words that are "praise", "complaint" or "neutral": when said of these codes, or of any."""
+
+    kind = "tone words"
+    _may_be_empty = ("codes",)
+    tone: str
+    words: Words
+    codes: Names = ()
+
+
+@dataclass(frozen=True)
 class Claim(Statement):
     """A statement that constrains the posterior and gets a verdict.
 

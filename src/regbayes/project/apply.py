@@ -17,6 +17,7 @@ from regbayes.io.run_folder import (
 from regbayes.io.table_output import is_parquet_output
 from regbayes.io.writing import write_csv
 from regbayes.models.topics.base import TopicModel
+from regbayes.models.topics.scores import NO_TONE
 from regbayes.project.excerpts import Excerpts
 from regbayes.project.inputs import ids_for, open_saved, partitioned, read_hand, wanted_columns
 from regbayes.project.leading import Seat, run_on_cluster
@@ -44,6 +45,8 @@ def run_apply(
 def _apply(options: ApplyOptions, seat: Seat | None) -> RowCount:
     source, out, report = options.source, options.out, options.report
     model, batches = open_saved(options.model, source)
+    if out.tones and model.fit_.tone is None:
+        raise RegBayesError(NO_TONE)
     model.set_params(verbose=True)
     scorer = PartitionScorer(model, in_partitions(batches), seat and seat.cluster)
     if out.prevalence or options.hand != HandCodeOptions() or (seat and seat.is_on_a_worker):

@@ -23,6 +23,7 @@ from regbayes.report.documents import (
     MOST_ROWS,
     CodedCorpus,
     evidence_for,
+    tones_of,
 )
 
 SHOWN_ROWS = 20_000
@@ -52,10 +53,11 @@ class Selection(NamedTuple):
     def of(self, batch: ScoredBatch) -> Excerpt:
         shown = np.flatnonzero(self.is_shown)
         unseen = batch.scores.out_of_sample() if self.has_hand_codes else ()
+        measured = [self._shares(batch.coding), batch.coding.codes, tones_of(batch.scores), *unseen]
         return Excerpt(
             _rows_of([batch.labels, *batch.coding], self.is_shown),
             evidence_for(shown, batch.evidence()) if len(shown) else None,
-            _rows_of([self._shares(batch.coding), batch.coding.codes, *unseen], self.is_measured),
+            _rows_of(measured, self.is_measured),
         )
 
     def _shares(self, coding: Coding) -> pd.DataFrame:
@@ -140,8 +142,10 @@ class Excerpts:
         )
 
     def measurement(self, splits: Splits) -> Measurement:
-        tables = _joined(self._measured)
-        return measure(splits.of_rows(self._is_measured), tables[:2], tables[2:], self._hand)
+        shares, codes, tones, *unseen = _joined(self._measured)
+        return measure(
+            splits.of_rows(self._is_measured), [shares, codes], unseen, self._hand, tones
+        )
 
     @property
     def note(self) -> str:

@@ -78,8 +78,8 @@ def write_run(
     model, corpus, write_rows, excerpts, target, held_out = results
     with new_run(out) as folder, Progress(enabled=True) as progress:
         copy(model).set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
-        names = ROW_TABLES[: 4 if model.fit_.coder else 2]
-        files = OutputFiles(*(folder / f"{name}{suffix}" for name in names))
+        names = ROW_TABLES[: 5 if model.fit_.tone else 4 if model.fit_.coder else 2]
+        files = OutputFiles(**{name: folder / f"{name}{suffix}" for name in names})
         release_memory()
         rows = write_rows(files, report.quoting == "full")
         release_memory()
@@ -87,6 +87,7 @@ def write_run(
         measured, score = excerpts.measurement(splits), held_out()
         tables = {"topics": model.topics_, "rules": model.rules_, "agreement": measured.agreement}
         tables |= {"quality": model.fit_.quality, "seeds": model.fit_.seed_records}
+        tables["tone-shares"] = measured.tones
         if splits.groups or measured.whole.corrected:
             tables["prevalence"] = measured.prevalence()
         if measured.by_column:

@@ -103,7 +103,7 @@ def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) 
 
     with warnings.catch_warnings(action="ignore", category=RegBayesWarning):  # given once already
         table = _sheet_table(open_batches(source, model.text_column)[0], draw)
-    coding_sheet.write_sheet(table, _meanings(codebook), options.out)
+    coding_sheet.write_sheet(table, _meanings(codebook), options.out, bool(codebook.toned))
     return Sheet(len(table), seed, need, [] if groups is None else _counts(groups, is_open, draw))
 
 

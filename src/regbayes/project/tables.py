@@ -94,7 +94,7 @@ def table_of(batch: ScoredBatch, name: str, may_quote: bool) -> pd.DataFrame:
     """A batch's lines in one of the `ROW_TABLES`."""
     if name == "evidence":
         return _evidence(batch, may_quote)
-    own = batch.scores.probabilities() if name == "probabilities" else getattr(batch.coding, name)
+    own = getattr(batch.coding, name) if name in Coding._fields else getattr(batch.scores, name)()
     return pd.concat([batch.labels, own], axis=1)
 
 
@@ -102,6 +102,9 @@ def _evidence(batch: ScoredBatch, may_quote: bool) -> pd.DataFrame:
     is_explained = batch.scores.coded is not None and batch.scores.coded.explain is not None
     table = batch.evidence().copy() if is_explained else batch.scores.evidence()
     if not may_quote:
-        table = table.assign(quote="", why=[_QUOTED.sub("a word", x) for x in table.why])
+        reasons = table.columns.intersection(["why", "tone_why"])
+        table = table.assign(
+            quote="", **{x: [_QUOTED.sub("a word", y) for y in table[x]] for x in reasons}
+        )
     table.insert(0, "id", batch.labels.iloc[table.index, 0].to_numpy())
     return table.astype({"probability": float})

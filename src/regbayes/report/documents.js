@@ -27,7 +27,7 @@ if (byId("listing")) {
   function entry([id, text, values, given]) {
     const [word] = wordsOf(search.value), own = given.find(([k]) => String(k) === withCode.value);
     const from = word ? plain(text).indexOf(word) : (own?.[3] ?? 0);
-    const labels = given.length ? given.map(([k]) => make("bdi", "tag", codes[k])) : [make("span", "", "no code")];
+    const labels = given.length ? given.map(([k, , , , , tone]) => make("bdi", "tag", tone ? `${codes[k]}: ${tone}` : codes[k])) : [make("span", "", "no code")];
     const source = make("cite", "", ...(id ? [make("bdi", "id", id)] : []), ...labels);
     const whole = make("p", "whole", text), reasons = make("ul", "reasons");
     for (const [k, percent, why, start, end] of given) {
@@ -36,7 +36,7 @@ if (byId("listing")) {
       button.addEventListener("click", () => whole.replaceChildren(...marked(text, start, end)));
       reasons.append(make("li", "", button, ` ${phrases[why]}${chance}`));
     }
-    if (given.length) whole.replaceChildren(...marked(text, ...(own ?? given[0]).slice(3)));
+    if (given.length) whole.replaceChildren(...marked(text, ...(own ?? given[0]).slice(3, 5)));
     const about = values.map((x, k) => phrases[x] && `${fields[k]}: ${phrases[x]}`).filter(Boolean).join(" · ");
     const summary = make("summary", "", make("span", "preview", preview(text, from)), source);
     return make("details", "document", summary, whole, reasons, make("p", "soft", about));
@@ -50,7 +50,8 @@ if (byId("listing")) {
   function find() {
     const words = wordsOf(search.value), code = withCode.value;
     if (words.length) searchable ??= documents.map(([id, text, values]) => plain([id, text, ...values.map((x) => phrases[x])].join(" ")));
-    const hasCode = (given) => !code || (code === "none" ? !given.length : given.some(([k]) => k === Number(code)));
+    const tone = byId("with-tone")?.value, isWanted = (x) => (!code || x[0] === Number(code)) && (!tone || x[5] === tone);
+    const hasCode = (given) => (code === "none" ? !given.length : !(code || tone) || given.some(isWanted));
     found = documents.filter((x, row) => hasCode(x[3]) && words.every((word) => searchable[row].includes(word)));
     const [n, total] = [found, documents].map((x) => x.length.toLocaleString("en"));
     byId("found").textContent = `${n} of ${total} documents${code ? ", as they were coded and so uncorrected" : ""}. Open one to see why it has its codes.`;
@@ -60,6 +61,7 @@ if (byId("listing")) {
 
   search.addEventListener("input", find);
   withCode.addEventListener("change", find);
+  byId("with-tone")?.addEventListener("change", find);
   more.addEventListener("click", showMore);
   for (const link of all(".read")) {
     link.addEventListener("click", () => {

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import regex
 from regbayes._types import Ints
 from regbayes.analysis.scored_sample import random_rows
 from regbayes.corpus.prepared import PreparedCorpus
+from regbayes.io.hand_tones import NEUTRAL, TONES
 from regbayes.models.codes.explanation import COLUMNS
 from regbayes.models.topics.scores import Coding, Scores
 from regbayes.report.passages import unlike
@@ -57,6 +59,12 @@ class GivenCode(NamedTuple):
     start: int
     end: int
     """Where its passage is in the document's text."""
+    tone: str = ""
+
+    @property
+    def label(self) -> str:
+        """As a file of hand codes would have it."""
+        return f"{self.code}: {self.tone}" if self.tone else self.code
 
 
 class Document(NamedTuple):
@@ -83,6 +91,13 @@ def evidence_of(scores: Scores) -> pd.DataFrame:
     return pd.DataFrame(lines, rows, COLUMNS)
 
 
+def tones_of(scores: Scores) -> pd.DataFrame:
+    """The table of tones at a byte a cell. It has no columns if tone is off."""
+    if scores.coded is None or scores.coded.tones is None:
+        return pd.DataFrame(index=range(len(scores.lengths)))
+    return scores.tones().astype(pd.CategoricalDtype(TONES))
+
+
 def evidence_for(rows: Ints, evidence: pd.DataFrame) -> pd.DataFrame:
     """The lines of some ascending rows, which are numbered anew."""
     kept = evidence[evidence.index.isin(rows)]
@@ -99,10 +114,12 @@ def list_documents(rows: CodedCorpus, redactor: Redactor | None) -> list[Documen
     labels = rows.labels.astype(object).where(rows.labels.notna(), "").astype(str)
     for row, (name, *fields) in enumerate(labels.to_numpy().tolist()):
         codes = []
-        for code, probability, source, quote, why in lines[row]:
+        for code, probability, source, quote, why, *of_tone in lines[row]:
+            tone, tone_why = of_tone or ("", "")
+            why += f" Its tone is {tone}. {tone_why}" * bool(tone)
             start = texts[row].find(quote)
             span = (start, start + len(quote)) if start >= 0 else (0, 0)
-            codes.append(GivenCode(code, probability, source, why, *span))
+            codes.append(GivenCode(code, probability, source, why, *span, tone))
         if redactor is None:
             documents.append(Document(name, tuple(fields), texts[row], codes))
         else:
@@ -120,20 +137,29 @@ def _redacted(masked: str, codes: list[GivenCode]) -> Document:
 
 
 def typical_quotes(documents: Iterable[Document]) -> dict[str, list[Quote]]:
-    """For each code, a few passages that surely have it, are easy to read, and differ."""
-    ranked = defaultdict(list)
+    """For each code, a few passages that surely have it, are easy to read, and differ.
+
+    Where it has a tone, complaints and praise take turns.
+    """
+    ranked: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for document in documents:
         for given in (x for x in document.codes if x.end > x.start):
             size = given.end - given.start
             ease = min(size / _USUAL_QUOTE, _USUAL_QUOTE / size) ** 0.3
             ease /= 1 + document.text.count(MASK, given.start, given.end) / 9
             sureness = given.probability**2 / len(document.codes) ** 0.25
-            ranked[given.code].append((-sureness * ease, given.start, given.end, document))
-    best = {name: sorted(own, key=lambda x: x[0])[:_CANDIDATES] for name, own in ranked.items()}
-    return {
-        name: unlike(_quote(document, start, end) for _, start, end, document in own)
-        for name, own in best.items()
-    }
+            ranked[given.code][given.tone].append(
+                (-sureness * ease, given.start, given.end, document)
+            )
+
+    def best(by_tone: dict[str, list[Any]]) -> Iterator[Quote]:
+        tones = [x for x in by_tone if x != NEUTRAL] or [NEUTRAL]
+        tones.sort(key=lambda x: -len(by_tone[x]))
+        lists = (sorted(by_tone[x], key=lambda x: x[0])[:_CANDIDATES] for x in tones)
+        for _, start, end, document in filter(None, chain(*zip_longest(*lists))):
+            yield _quote(document, start, end)
+
+    return {name: unlike(best(by_tone)) for name, by_tone in ranked.items()}
 
 
 def quote_with(document: Document, words: Sequence[str]) -> Quote:
@@ -154,4 +180,4 @@ def _quote(document: Document, start: int, end: int) -> Quote:
     opening = "… " if before.rstrip(" ,;")[-1:].isalnum() else ""
     is_cut = regex.match(r"[ ,;]*\w", after) and not regex.search(r"\p{STerm}\W*$", inside)
     quoted = opening + " ".join(inside.split()) + (" …" if is_cut else "")
-    return Quote(quoted, document.id, [x.code for x in document.codes])
+    return Quote(quoted, document.id, [x.label for x in document.codes])

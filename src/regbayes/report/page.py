@@ -27,9 +27,10 @@ from regbayes.models.topics.base import TopicModel, scores_of
 from regbayes.report import charts, effects
 from regbayes.report.checks import Checks
 from regbayes.report.contents import Contents, Quoting, gather
-from regbayes.report.documents import LONGEST_TEXT, CodedCorpus, evidence_of
+from regbayes.report.documents import LONGEST_TEXT, CodedCorpus, evidence_of, tones_of
 from regbayes.report.findings import ByGroup, CodeFindings
 from regbayes.report.templates import render, write_page
+from regbayes.report.tones import splits_of
 
 MOST_LISTED, MOST_LISTED_CHARACTERS = 20_000, 5_000_000
 _MOST_HEADLINES = 4
@@ -76,7 +77,8 @@ def write_report(
     scores = scores_of(model, corpus, hand and hand.values)
     coding, labels = scores.coding(), splits.with_groups(pd.DataFrame({"id": ids}))
     rows = CodedCorpus(corpus, coding, labels, evidence_of(scores), len(corpus))
-    contents = gather(model, rows, measure(splits, coding, scores.out_of_sample(), hand), passages)
+    measured = measure(splits, coding, scores.out_of_sample(), hand, tones_of(scores))
+    contents = gather(model, rows, measured, passages)
     write_page(render_report(contents, title, note), Path(path))
 
 
@@ -108,6 +110,7 @@ def render_report(
         code_numbers={code.name: k for k, code in enumerate(codes)},
         topic_groups={} if codes else {x.name: x.groups for x in findings.codes},
         headlines=_headlines(codes),
+        tones=splits_of(contents.measured.tones),
         listing=_listing(contents, codes),
         names=fit.topic_names,
         is_named=[name in fit.codebook.topics for name in fit.topic_names],
@@ -161,7 +164,7 @@ def _listing(contents: Contents, codes: Sequence[CodeFindings]) -> dict[str, Any
 
     def given(x: Any) -> list[Any]:
         percent = round(100 * x.probability) if x.source == "model" and x.why else None
-        return [code[x.code], percent, number(x.why), x.start, x.end]
+        return [code[x.code], percent, number(x.why), x.start, x.end, *[x.tone] * bool(x.tone)]
 
     listed = [
         [x.id, x.text, list(map(number, x.fields)), [given(y) for y in x.codes if y.code in code]]

@@ -38,6 +38,8 @@ def _sheets(contents: Contents, title: str) -> Iterator[Sheet]:
     if groups:
         found = [(code.name, x.column, _measure(x.figures[0]), x.sentence) for code, x in groups]
         yield Sheet("Findings", pd.DataFrame(found, columns=["code", "by", "measure", "finding"]))
+    if contents.measured.tones is not None:
+        yield Sheet("Tone", contents.measured.tones.rename(columns={"estimate": "share"}), _PERCENT)
     if contents.documents:
         yield Sheet("Documents", _documents(contents))
     lines = str(contents.model.codebook_).splitlines()
@@ -75,7 +77,7 @@ def _has_columns(contents: Contents) -> bool:
 
 def _documents(contents: Contents) -> pd.DataFrame:
     rows = [
-        (x.id, *x.fields, x.text, "; ".join(given.code for given in x.codes))
+        (x.id, *x.fields, x.text, "; ".join(given.label for given in x.codes))
         for x in contents.documents
     ]
     table = pd.DataFrame(rows, columns=["id", *contents.fields, "text", "codes"])

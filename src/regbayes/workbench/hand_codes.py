@@ -15,7 +15,7 @@ import numpy as np
 from regbayes._types import Bools
 from regbayes.errors import RegBayesError
 from regbayes.io.columns import loosely
-from regbayes.io.hand_code_files import AGREED
+from regbayes.io.hand_codes import AGREED
 from regbayes.workbench.database import Conflict, Database, as_json, now
 from regbayes.workbench.versions import Judgement, Version, Versions
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,12 +24,15 @@ from regbayes.models.codes.algebra import unit
 from regbayes.models.codes.chances import chances, constants_for, find_mentions
 from regbayes.models.codes.encoding import EncoderRecord
 from regbayes.models.codes.evidence import Evidence, Features
-from regbayes.models.codes.explanation import explain
+from regbayes.models.codes.explanation import explain, telling_tokens
 from regbayes.models.codes.head import Head, HeadInput
 from regbayes.models.codes.non_answers import CodedNonAnswers
-from regbayes.models.codes.rows import CodedRows, CoderInput, hand_array, has_text
+from regbayes.models.codes.rows import Cells, CodedRows, CoderInput, hand_array, has_text
 from regbayes.models.codes.seeds import SeedEvidence, SeedRules
 from regbayes.models.codes.terms import hashed_terms, hashes, word_terms
+
+if TYPE_CHECKING:
+    from regbayes.models.tone.model import ToneModel
 
 LEAN = 0.85
 """Log-odds in favour of giving a code. A code that no rule touches is given from a probability of
@@ -71,6 +74,7 @@ class DocumentCoder:
     head: Head | None = None
     held_out: HeldOut | None = None
     non_answers: CodedNonAnswers | None = None
+    tone: ToneModel | None = None
 
     @property
     def concepts(self) -> list[str]:
@@ -80,9 +84,22 @@ class DocumentCoder:
         """Code rows. `hand` has the concepts' hand codes, indexed by row, and those win."""
         seeds = self.seeds.find(rows.atoms)
         found = read_rows(self.evidence, rows, seeds, self.vocabulary, self.concepts)
-        if self.head is None:
-            return self.coded(rows, seeds, found.chances, hand)
-        return self.coded(rows, seeds, self.head.probabilities(found.for_head(rows.corpus)), hand)
+        head = self.head
+        chances = found.chances if head is None else head.probabilities(found.for_head(rows.corpus))
+        return self.with_tones(self.coded(rows, seeds, chances, hand), rows, seeds, hand)
+
+    def with_tones(
+        self, coded: CodedRows, rows: CoderInput, seeds: SeedEvidence, hand: pd.DataFrame | None
+    ) -> CodedRows:
+        if self.tone is None:
+            return coded
+        tones = self.tone.judge(rows, seeds, self.cells(coded, rows), hand)
+        toned = [name for name in self.concepts if name in self.seeds.codebook.toned]
+        return coded._replace(tones=tones, toned=toned)
+
+    def cells(self, coded: CodedRows, rows: CoderInput) -> Cells:
+        row, concept = np.nonzero(coded.codes[:, : len(self.concepts)] & coded.is_coded[:, None])
+        return Cells(row, concept, telling_tokens(self, rows, row, concept))
 
     def code_documents(self, rows: CoderInput) -> tuple[Ints, Bools]:
         """Each document's best concept and its likely ones, before hand codes and rules."""

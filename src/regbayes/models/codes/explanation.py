@@ -38,7 +38,7 @@ def explain(
     is_by_hand = (
         np.zeros(len(row), bool) if hand is None else columns.of_hand(hand)[row, column] != UNKNOWN
     )
-    hit_of, telling = _first_hits(seeds, given.codes), _telling_tokens(coder, rows, row, column)
+    hit_of, telling = _first_hits(seeds, given.codes), telling_tokens(coder, rows, row, column)
     like = "It reads like the rows that have this code"
     if coder.encoder is not None:
         like = "Its meaning is close to the code's description and to the rows that have the code"
@@ -90,7 +90,7 @@ def _first_hits(seeds: SeedEvidence, codes: Bools) -> dict[tuple[int, int], tupl
     return dict(zip(cells, values, strict=True))
 
 
-def _telling_tokens(coder: DocumentCoder, rows: CoderInput, row: Ints, column: Ints) -> Ints:
+def telling_tokens(coder: DocumentCoder, rows: CoderInput, row: Ints, column: Ints) -> Ints:
     """For each row and code, the token whose word most speaks for the code, if any does."""
     corpus, found = rows.atoms.corpus, np.full(len(row), _NO_TOKEN)
     by_word = terms_of_words(coder.vocabulary) @ coder.evidence.term_weights()

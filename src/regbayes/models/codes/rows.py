@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ class CoderInput(NamedTuple):
     """For each concept that has a topic, the documents' shares of it."""
     vectors: Floats | None = None
     """The encoder's vector for each document."""
+    encode: Callable[[list[str]], Floats] | None = None
+    """Gives the encoder's vectors for other texts."""
 
 
 class CodedRows(NamedTuple):
@@ -39,6 +41,19 @@ class CodedRows(NamedTuple):
     out_of_sample_codes: Bools | None = None
     explain: Callable[[], pd.DataFrame] | None = None
     """Makes the table of evidence.csv, indexed by row."""
+    tones: pd.DataFrame | None = None
+    """If tone is on: `code`, `tone` and `tone_why` for each given code with one, indexed by row."""
+    toned: Sequence[str] = ()
+    """The concepts that get a tone."""
+
+
+class Cells(NamedTuple):
+    """Parallel arrays with an entry for each code that a row has, in order of row."""
+
+    row: Ints
+    concept: Ints
+    token: Ints
+    """The token that most speaks for the code, or -1. It stands in where there is no seed."""
 
 
 def document_texts(corpus: PreparedCorpus) -> list[str]:

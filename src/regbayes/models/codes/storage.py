@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Set
+from dataclasses import replace
 from typing import Annotated, Any
 
 import msgspec
@@ -50,7 +51,10 @@ def export(coder: DocumentCoder | Format1Coder) -> Archive:
         coder.rules.saved(),
     )
     parts = {x: getattr(coder, x) for x in ("evidence", "head", "held_out", "non_answers")}
-    return Archive({"codes": msgspec.structs.asdict(saved)}, dict(_arrays("codes", parts)))
+    header = {"codes": msgspec.structs.asdict(saved)}
+    if coder.tone is not None:
+        header["tone"], parts["tone"] = coder.tone.header(), coder.tone.weights
+    return Archive(header, dict(_arrays("codes", parts)))
 
 
 def restore_format_1(
@@ -84,7 +88,13 @@ def restore(
         held_out = HeldOut(*_by_text(archive, "codes/held_out", n_concepts))
     if saved.has_non_answers:
         non_answers = CodedNonAnswers(*_by_text(archive, "codes/non_answers", n_concepts))
-    return DocumentCoder(seeds, vocabulary, encoder, evidence, rules, head, held_out, non_answers)
+    coder = DocumentCoder(seeds, vocabulary, encoder, evidence, rules, head, held_out, non_answers)
+    if not set(codebook.toned) & set(saved.concepts):
+        return coder
+    from regbayes.models.tone.model import ToneModel
+
+    width = len(evidence.scores.by_vector)
+    return replace(coder, tone=ToneModel.restored(archive, codebook, saved.concepts, width))
 
 
 def restore_linear_head(

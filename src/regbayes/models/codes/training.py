@@ -148,6 +148,11 @@ def learn_coder(problem: CoderProblem, evidence: Evidence, hand: pd.DataFrame | 
     if judged is not None and coded.out_of_sample_codes is not None:
         columns = CodeColumns(codebook, concepts)
         quality = quality_table(columns, judged[taught], coded.out_of_sample_codes[taught])
+    if set(codebook.toned) & set(concepts):
+        from regbayes.models.tone.training import learn_tone
+
+        coder = replace(coder, tone=learn_tone(seeds, rows, hits, coder.cells(coded, rows), hand))
+        coded = coded if whole is not None else coder.with_tones(coded, rows, hits, hand)
     return Learned(coder, coded, verdicts, records, quality)
 
 

@@ -133,6 +133,14 @@ class TopicModel(TextModel):
         """The tables of documents.csv and codes.csv, without `id`, as `.documents` and `.codes`."""
         return self._score(X, metadata, vocabulary).coding()
 
+    def tones(self, X: Any, *, metadata: Any = None) -> pd.DataFrame:
+        """The table of tones.csv without `id`, if the codebook has a `tone` line.
+
+        It holds "praise", "complaint" or "neutral" by code, or is missing where a document does
+        not have the code.
+        """
+        return self._score(X, metadata).tones()
+
     def perplexity(self, X: Any, *, vocabulary: Any = None) -> float:
         """Perplexity of half of each document, given its other half. No rule takes part."""
         counts, fit = self._observe(X, None, vocabulary).corpus.counts, self.fit_

@@ -79,7 +79,8 @@ class Coder(LogicLDA):
         Args:
             X: strings, lists of tokens, or a DataFrame whose other columns are metadata.
             y: for each document, its code, a list of codes, "none", or None if nobody coded it.
-                Or a DataFrame with a column of 1, 0 and NaN for each code.
+                Or a DataFrame with a column of 1, 0 and NaN for each code. A tone follows its
+                code, as in "food: praise", or stands in the place of the 1.
         """
         return super().fit(X, y, metadata=metadata, vocabulary=vocabulary)
 
@@ -124,6 +125,6 @@ class Coder(LogicLDA):
             return self._fit(inputs)
         concepts = [str(x.name) for x in codebook.concepts]
         hand, n_rows = hand_codes_by_row(
-            y, CodeNames(concepts, codebook.parents, codebook.otherwise)
+            y, CodeNames(concepts, codebook.parents, codebook.otherwise, codebook.toned)
         )
         return self._fit(inputs._replace(labels=Labels(None, hand, n_rows)))

@@ -59,6 +59,8 @@ def with_coder(
             row["reason"] += f" It is still coded, from {teachers or 'the rules that name it'}."
         _add_seed_records(row, learned)
     verdicts = as_table([rows[x.name] for x in fit.codebook.claims if x.name in rows])
+    if learned.coder.tone is not None:
+        learned.coder.tone.words.check_language(fit.vocabulary_options.language)
     fit = replace(fit, quality=learned.quality, seed_records=learned.seed_records)
     coded = learned.coded
     assert coded.out_of_sample_codes is not None

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -32,6 +33,9 @@ from regbayes.models.codes.format_1 import Format1Coder
 from regbayes.models.codes.rows import CodedRows, CoderInput, document_texts
 from regbayes.models.topics.scores import Scores
 from regbayes.models.topics.vocabulary import Vocabulary, VocabularyOptions, stemmer_of
+
+if TYPE_CHECKING:
+    from regbayes.models.tone.model import ToneModel
 
 
 class FrozenRule(NamedTuple):
@@ -116,6 +120,10 @@ class TopicFit:
             else self.concept_names
         )
 
+    @property
+    def tone(self) -> ToneModel | None:
+        return self.coder.tone if isinstance(self.coder, DocumentCoder) else None
+
     def observe(self, corpus: PreparedCorpus, predicates: Predicates | None) -> ObservedAtoms:
         """What the model and the rules see of these rows."""
         language, stop_words, _, stem = self.vocabulary_options
@@ -141,11 +149,11 @@ class TopicFit:
         threads: Threads,
         progress: Progress,
     ) -> CoderInput:
-        vectors = None
-        if encoder is not None:
-            vectors = encoder.encode(document_texts(corpus), threads, progress)
         by_name = {self.topic_names[k]: shares[:, k] for k in self.concepts}
-        return CoderInput(corpus, atoms, by_name, vectors)
+        if encoder is None:
+            return CoderInput(corpus, atoms, by_name)
+        encode = partial(encoder.encode, threads=threads, progress=progress)
+        return CoderInput(corpus, atoms, by_name, encode(document_texts(corpus)), encode)
 
     def score(
         self,

@@ -18,6 +18,7 @@ _TOO_OLD = (
     "This model was saved by a release whose codes had no probabilities or reasons. Fit it again "
     "to get them."
 )
+NO_TONE = "This model gives no tones. Add the line 'tone' to its codebook, and fit it again."
 
 
 class Coding(NamedTuple):
@@ -86,7 +87,20 @@ class Scores(NamedTuple):
             return pd.DataFrame(columns=COLUMNS, index=np.zeros(0, dtype=int))
         if self.coded.explain is None:
             raise RegBayesError(_TOO_OLD)
-        return self.coded.explain()
+        table = self.coded.explain()
+        if self.coded.tones is None:
+            return table
+        tones = self.coded.tones.set_index("code", append=True)
+        own = tones.reindex(pd.MultiIndex.from_arrays([table.index, table.code])).fillna("")
+        return table.assign(**{name: own[name].to_numpy() for name in tones})
+
+    def tones(self) -> pd.DataFrame:
+        """The table of tones.csv without `id`."""
+        if self.coded is None or self.coded.tones is None:
+            raise RegBayesError(NO_TONE)
+        given = self.coded.tones.set_index("code", append=True).tone
+        table = given.unstack().reindex(index=range(len(self.lengths)), columns=self.coded.toned)
+        return table.astype(object).rename_axis(columns=None)
 
     def _table(self, values: Any) -> pd.DataFrame:
         if self.coded is None:

@@ -1,0 +1,130 @@
+"""The tokens that praise or complain, as the rules of negation and of wishes leave them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import resources
+from typing import NamedTuple
+
+import numpy as np
+
+from regbayes._types import Bools, Ints
+from regbayes.constraints.matching import Matcher
+from regbayes.errors import RegBayesWarning
+from regbayes.logic import statements as s
+from regbayes.logic.codebook import Codebook
+from regbayes.logic.formulas import Term
+
+KINDS = ("praise", "complaint", "negated praise", "negated complaint", "negation", "wish")
+"""What a token can be. A negation is a cue of its own only if it turns no other."""
+PRAISE, COMPLAINT, NEGATED_PRAISE, NEGATED_COMPLAINT, NEGATION, WISH = range(len(KINDS))
+PLAIN, CONTINUES, _SPENT = -1, -2, -3  # no cue; the rest of a phrase; a negation that turned a cue
+_LISTS = {
+    "praise": PRAISE,
+    "complaint": COMPLAINT,
+    "negation": NEGATION,
+    "wish": WISH,
+    "neutral": PLAIN,
+}
+_REACH = 4  # words, as in the negation rule of Mei, Zhu and Zhu (2014, §4.2)
+
+
+def english_words() -> str:
+    return resources.files(__package__).joinpath("english.rules").read_text("utf-8")
+
+
+class Cues(NamedTuple):
+    """Each has an entry for every token."""
+
+    kind: Ints
+    """A place in `KINDS`, or below 0."""
+    negation: Ints
+    """The negation that reaches it, or -1."""
+    first: Ints
+    """Where its cue begins: at the negation or the wish that turned it, if any."""
+
+
+@dataclass(frozen=True)
+class ToneWords:
+    """The usual words, and the codebook's own, which overrule them."""
+
+    usual: str
+    """Rule text. A model keeps it, so that a later list does not change its tones."""
+    codebook: Codebook
+
+    @cached_property
+    def _usual(self) -> Codebook:
+        return Codebook(self.usual)
+
+    def check(self) -> None:
+        for name in [*_LISTS, "contrast", "command"]:
+            self._usual.terms([f"${name}"])
+
+    def check_language(self, language: str) -> None:
+        if language not in ("en", "none") and not any(self._own()):
+            warnings.warn(
+                f"The usual words of praise and complaint are English, and this text is in "
+                f"'{language}'. Give your own, in the lines 'praise: ...' and 'complaint: ...'.",
+                RegBayesWarning,
+                stacklevel=2,
+            )
+
+    def with_own_words(self) -> list[str]:
+        """The concepts for which some words have a tone of their own."""
+        return sorted(self.codebook.concepts_of([name for x in self._own() for name in x.codes]))
+
+    def contrasts(self, matcher: Matcher) -> Ints:
+        """The tokens that say "but"."""
+        return matcher.positions([*self._usual.terms(["$contrast"]), *self._own_list("contrast")])
+
+    def usual_kinds(self, matcher: Matcher) -> Ints:
+        """Each token's kind by the usual words. A longer phrase goes before a shorter one."""
+        kind = np.full(len(matcher.tokens), PLAIN, np.int8)
+        commands = matcher.positions(self._usual.terms(["$command"]))
+        kind[np.intersect1d(commands, matcher.tokens.sentence_start)] = WISH
+        terms = [(x, k) for name, k in _LISTS.items() for x in self._usual.terms([f"${name}"])]
+        for term, k in sorted(terms, key=lambda x: x[0].text.count(" ")):
+            _mark(kind, matcher.match(term).positions, k)
+        return kind
+
+    def cues(self, matcher: Matcher, usual: Ints, stretch: Ints, concept: str | None) -> Cues:
+        """The cues for one concept, or for any. No rule reaches past a token's `stretch`."""
+        kind = usual.copy()
+        _mark(kind, matcher.positions(self._own_list("negation")), NEGATION)
+        for words in sorted(self._own(), key=lambda x: bool(x.codes)):
+            if not words.codes or concept in self.codebook.concepts_of(words.codes):
+                _mark(kind, matcher.positions(self.codebook.terms(words.words)), _LISTS[words.tone])
+        negation, wish = (_last_before(kind == k, stretch) for k in (NEGATION, WISH))
+        is_negated = negation >= 0
+        is_wished = (wish >= 0) & ~is_negated & (kind == PRAISE)
+        kind[is_wished] = WISH
+        is_turned = is_negated & np.isin(kind, (PRAISE, COMPLAINT, WISH))
+        kind[is_turned] = np.where(kind[is_turned] == PRAISE, NEGATED_PRAISE, NEGATED_COMPLAINT)
+        kind[negation[is_turned]] = _SPENT
+        first = np.select([is_turned, is_wished], [negation, wish], np.arange(len(kind)))
+        return Cues(kind, negation, first)
+
+    def _own(self) -> Iterator[s.ToneWords]:
+        return (x for x in self.codebook.statements if isinstance(x, s.ToneWords))
+
+    def _own_list(self, name: str) -> Sequence[Term]:
+        lists = (x.name for x in self.codebook.statements if isinstance(x, s.WordList))
+        return self.codebook.terms([f"${name}"]) if name in lists else ()
+
+
+def _mark(kind: Ints, tokens: Ints, value: int) -> None:
+    """Give the tokens this kind. Neighbours are a phrase, which counts once."""
+    if len(tokens):
+        kind[tokens] = value
+        if value != PLAIN:
+            kind[tokens[1:][np.diff(tokens) == 1]] = CONTINUES
+
+
+def _last_before(is_marked: Bools, stretch: Ints) -> Ints:
+    """For each token, the nearest marked one that is within reach before it, or -1."""
+    place = np.arange(len(stretch))
+    last = np.append(-1, np.maximum.accumulate(np.where(is_marked, place, -1)))[:-1]
+    return np.where((place - last <= _REACH) & (stretch[last] == stretch), last, -1)
