@@ -37,7 +37,7 @@ from regbayes.project.options import (
     type=PATH,
     required=True,
     metavar="FILE.csv",
-    help="Where to write the documents' shares. This and the next three may end in .parquet.",
+    help="Where to write the documents' shares. This and the next four may end in .parquet.",
 )
 @click.option("--codes", type=PATH, metavar="FILE.csv", help="Also write 0 or 1 per code here.")
 @click.option(
@@ -51,6 +51,12 @@ from regbayes.project.options import (
     type=PATH,
     metavar="FILE.csv",
     help="Also write each given code's passage and reason here.",
+)
+@click.option(
+    "--tones",
+    type=PATH,
+    metavar="FILE.csv",
+    help="Also write praise, complaint or neutral per code here, if the codebook has 'tone'.",
 )
 @click.option(
     "--prevalence", type=PATH, metavar="FILE.csv", help="Also write each code's share here."

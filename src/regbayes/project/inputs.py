@@ -174,6 +174,7 @@ def read_hand(options: HandCodeOptions, ids: Sequence[str], codebook: Codebook) 
         codebook.parents,
         codebook.otherwise,
         options.random_sample,
+        codebook.toned,
     )
 
 
