@@ -43,8 +43,9 @@ def _parameters_of(command):
     for parameter in command.get_params(context):
         info = parameter.to_info_dict()
         kind, default = info["type"], info["default"]
+        takes = "Int" if isinstance(parameter.type, click.IntRange) else kind["param_type"]
         found = {
-            "takes": "nothing" if info.get("is_flag") else kind["param_type"].removesuffix("Range"),
+            "takes": "nothing" if info.get("is_flag") else takes.removesuffix("Range"),
             "required": info["required"],
             "repeats": info["multiple"],
             "default": default,

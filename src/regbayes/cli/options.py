@@ -53,12 +53,17 @@ def _function(_: click.Context, __: click.Parameter, name: str | None) -> Any:
         raise click.BadParameter(f"{error}. Name an installed function, as in jieba:lcut") from None
 
 
-def _number_of_topics(context: click.Context, option: click.Parameter, text: str | None) -> Any:
-    if text is None or text.lower() == "auto":
-        return text and "auto"
-    if not text.strip().removeprefix("-").isdecimal():
-        raise click.BadParameter(f"'{text}' is neither a whole number nor 'auto'.")
-    return click.IntRange(1).convert(int(text), option, context)
+class _NumberOfTopics(click.IntRange):
+    """A whole number, or 'auto'."""
+
+    def convert(self, value: Any, option: click.Parameter | None, context: Any) -> Any:
+        if str(value).lower() == "auto":
+            return "auto"
+        try:
+            int(value)
+        except ValueError:
+            self.fail(f"'{value}' is neither a whole number nor 'auto'.", option, context)
+        return super().convert(value, option, context)
 
 
 scheduler_option = click.option(
@@ -139,7 +144,7 @@ model_options = together(
     click.option(
         "--topics",
         "n_components",
-        callback=_number_of_topics,
+        type=_NumberOfTopics(1),
         metavar="K|auto",
         help="How many topics; 'auto' learns it. [default: the named ones and some spare, or 20]",
     ),
