@@ -273,3 +273,23 @@ def test_every_page_fits_a_phone_and_names_its_controls(project, page):
         assert page.locator("h1").count() == 1, path
         assert page.evaluate(unnamed) == [], path
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_tones_are_shown_listed_and_corrected_by_keyboard(page, project):
+    project.versions.save(f"{RULES}tone food, price", 1, "Tone", "Ada")
+    refit(project)
+    page.goto("/results")
+    page.locator("#tones tr", has_text="food").get_by_role("link").last.click()
+    first = page.locator(".document").first
+    expect(first.locator(".chip", has_text="food")).to_contain_text("food: praise")
+    first.get_by_role("button", name="Correct").click()
+    expect(page.get_by_label("Tone of food")).to_have_value("praise")
+    page.get_by_label("Tone of food").select_option("complaint")
+    press(page, "Save")
+    expect(first.locator(".by-hand", has_text="food")).to_contain_text("food: complaint")
+
+    page.goto("/documents/119")
+    page.locator(".find").press_sequentially("pri\n=")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert project.hand.settled_tones(119, project.versions.current) == {"price": "neutral"}

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import toned
 from distributed import Client, LocalCluster
 from streams import FRAME, RULES, Y, assert_as_good, assert_counts_every_token_once, fit
 
@@ -88,6 +89,23 @@ def test_a_fit_from_parquet_to_parquet_reads_no_text_here(on, cli, in_memory, mo
     assert set(pd.read_csv("changes/document-changes.csv").id) <= set(CORPUS.id)
     cli("sample run corpus --n 20 --unsure --out sheet.csv")
     assert len(pd.read_csv("sheet.csv")) == 20
+
+
+def test_tones_are_those_that_the_model_gives_here(on, cli):
+    frame, truth = toned.comments(200)
+    Path("toned").mkdir()
+    for first in (0, 100):
+        frame[first : first + 100].to_parquet(f"toned/part-{first}.parquet")
+    Path("rules").write_text(toned.RULES)
+    Path("hand.csv").write_text("id,codes\nr150,price: neutral")
+    cli(f"fit toned {FIT} --hand-codes hand.csv --out run {on}")
+    cli("apply run toned --hand-codes hand.csv --out d.csv --tones here.parquet")
+    tones = pd.read_parquet("run/tones.parquet")
+    pd.testing.assert_frame_equal(tones, pd.read_parquet("here.parquet"))
+    assert tones.price[150] == "neutral"
+    assert toned.share_right(tones.drop(columns="id"), truth) > 0.9
+    shares = pd.read_csv("run/tone-shares.csv").groupby("code").n.first()
+    assert shares.to_dict() == tones.drop(columns="id").count().to_dict()
 
 
 @pytest.mark.parametrize("corpus", ["corpus", "corpus.csv"])

@@ -98,6 +98,11 @@ def tones_of(scores: Scores) -> pd.DataFrame:
     return scores.tones().astype(pd.CategoricalDtype(TONES))
 
 
+def with_tone(why: str, tone: str, tone_why: str) -> str:
+    """A code's reason, followed by that of its tone."""
+    return f"{why} Its tone is {tone}. {tone_why}" if tone else why
+
+
 def evidence_for(rows: Ints, evidence: pd.DataFrame) -> pd.DataFrame:
     """The lines of some ascending rows, which are numbered anew."""
     kept = evidence[evidence.index.isin(rows)]
@@ -116,10 +121,11 @@ def list_documents(rows: CodedCorpus, redactor: Redactor | None) -> list[Documen
         codes = []
         for code, probability, source, quote, why, *of_tone in lines[row]:
             tone, tone_why = of_tone or ("", "")
-            why += f" Its tone is {tone}. {tone_why}" * bool(tone)
             start = texts[row].find(quote)
             span = (start, start + len(quote)) if start >= 0 else (0, 0)
-            codes.append(GivenCode(code, probability, source, why, *span, tone))
+            codes.append(
+                GivenCode(code, probability, source, with_tone(why, tone, tone_why), *span, tone)
+            )
         if redactor is None:
             documents.append(Document(name, tuple(fields), texts[row], codes))
         else:

@@ -14,7 +14,7 @@ from regbayes.logic.formulas import Term
 from regbayes.workbench.documents import Document, search_terms
 from regbayes.workbench.project import Project
 from regbayes.workbench.results import Evidence, Result
-from regbayes.workbench.selection import Filters, last_changes, shown_codes
+from regbayes.workbench.selection import Filters, last_changes, shown_codes, shown_tones
 
 _QUOTED = regex.compile("“([^”]+)”")
 _LEAD = 80  # characters that an excerpt keeps before its first mark
@@ -31,6 +31,7 @@ class Chip(NamedTuple):
     is_by_rule: bool
     change: str = ""
     """In a list of changes: "gained" or "lost"."""
+    tone: str = ""
 
 
 class Card(NamedTuple):
@@ -74,6 +75,7 @@ def _chips(
     version = project.versions.all[result.summary.inputs.version]
     by_hand = project.hand.settled(row, version) if project.hand.is_coded[row] else {}
     given = before = shown_codes(project, result, row)
+    tones = shown_tones(project, result, row)
     if filters.kind == "changed" and (changes := last_changes(project)):
         before = [x for x, was in zip(result.concepts, changes.before[row], strict=False) if was]
     if filters.kind == "mistaken":
@@ -87,13 +89,18 @@ def _chips(
         change = "lost" if name in before and name not in given else change
         source, _, why = evidence.get(name, ("", "", ""))
         if by_hand.get(name) is not None:
-            yield Chip(name, None, "It was coded by hand.", False, change)
+            yield Chip(name, None, "It was coded by hand.", False, change, tones.get(name, ""))
         else:
             arrays = result.arrays
             is_taken_back = source == "hand"
             own = arrays.unseen_probabilities if is_taken_back else arrays.probabilities
             yield Chip(
-                name, float(own[row, k]), why * (not is_taken_back), source == "rule", change
+                name,
+                float(own[row, k]),
+                why * (not is_taken_back),
+                source == "rule",
+                change,
+                tones.get(name, ""),
             )
 
 

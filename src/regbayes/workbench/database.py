@@ -73,6 +73,9 @@ MIGRATIONS = [
         PRIMARY KEY (result, row, code)
     ) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE hand_codes ADD COLUMN tones TEXT NOT NULL DEFAULT '{}';  -- as JSON, by concept
+    """,
 ]
 """Script k takes a file from version k to k + 1. Add to the list, and never edit a released one."""
 

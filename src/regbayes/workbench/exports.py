@@ -7,6 +7,7 @@ import shlex
 import shutil
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Event
@@ -57,6 +58,7 @@ class Batch(msgspec.Struct, frozen=True):
     version: int
     at: str
     notes: list[str]
+    has_tones: bool = False
 
 
 def last_export(project: Project) -> Export | None:
@@ -118,10 +120,11 @@ def code_batch(
     folder = _new_folder(project)
     copy(model).set_params(verbose=False).save(folder / MODEL)
     _write_documents(frame, folder / DOCUMENTS)
+    tones = None if model.fit_.tone is None else folder / "tones.csv"
     options = ApplyOptions(
         SavedModel(folder / MODEL),
         CorpusSource(folder / DOCUMENTS),
-        OutputFiles(*(folder / name for name in BATCH_FILES)),
+        replace(OutputFiles(*(folder / name for name in BATCH_FILES)), tones=tones),
     )
     with collected() as notes:
         run_apply(options, listener, cancel)
@@ -134,6 +137,7 @@ def code_batch(
         version,
         now(),
         notes,
+        tones is not None,
     )
     project.database.put("batches", [*batches(project), batch])
 

@@ -21,6 +21,7 @@ from regbayes.models.topics.base import TopicModel, scores_of
 from regbayes.models.topics.logic_lda import LogicLDA
 from regbayes.models.topics.refitting import Refit
 from regbayes.models.topics.scores import Scores
+from regbayes.report.documents import tones_of, with_tone
 from regbayes.workbench.database import now
 from regbayes.workbench.editing import show_words
 from regbayes.workbench.hand_code_files import hand_code_table, read_as_file
@@ -138,6 +139,7 @@ class Fitter:
             _records(fit.seed_records),
             [MissedTheme(x.words, x.rows, x.size) for x in missed],
             notes,
+            tuple(coded.toned),
         )
         arrays = Arrays(
             codes=codes,
@@ -152,6 +154,10 @@ class Fitter:
             else np.zeros((0, codes.shape[1])),
             draw_probability=hand.draw_probability if hand else np.zeros(0),
         )
+        if coded.toned:
+            places = [x.cat.codes for _, x in tones_of(scores).items()]
+            arrays = arrays._replace(tones=np.column_stack(places))
+            evidence["why"] = list(map(with_tone, evidence.why, evidence.tone, evidence.tone_why))
         self._project.results.add(summary, arrays, evidence)
 
 

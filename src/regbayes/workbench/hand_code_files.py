@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import warnings
+from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.io import hand_code_rows
 from regbayes.io.hand_code_files import HandCodes
 from regbayes.io.hand_code_rows import CodeNames, read_entries
+from regbayes.io.hand_tones import combined
 from regbayes.io.ids import find_ids, known_ids
 from regbayes.io.numbers import read_numbers
 from regbayes.io.writing import write_csv
@@ -33,7 +35,10 @@ _COLUMNS = ["id", "coder", "entered_by", "entered_at", "how_drawn", "draw_probab
 
 
 def hand_code_table(project: Project, version: Version) -> pd.DataFrame:
-    """A line for each coder of each row, and a blank one for a drawn row that is still to code."""
+    """A line for each coder of each row, and a blank one for a drawn row that is still to code.
+
+    A code's tone stands in the place of its 1.
+    """
     ids, hand = project.documents.ids, project.hand
     with project.database.lock:
         drawn = project.sample.drawn
@@ -44,13 +49,12 @@ def hand_code_table(project: Project, version: Version) -> pd.DataFrame:
     for row, draw in listed:
         design = (repr(draw.probability), draw.draw) if draw else ("", "")
         for x in entries[row]:
-            judged = hand.judgement(x, version).values()
+            tones, said = hand.tones(x, version), hand.judgement(x, version).items()
+            judged = (y if y is None else tones.get(name, int(y)) for name, y in said)
             lines.append((ids[row], x.coder, x.author, x.at, HOW[x.how], *design, *judged))
         if not entries[row]:
             lines.append((ids[row], "", "", "", "", *design, *[None] * len(version.keys)))
-    table = pd.DataFrame(lines, columns=[*_COLUMNS, *version.concepts], dtype=object)
-    about, codes = table.iloc[:, : len(_COLUMNS)], table.iloc[:, len(_COLUMNS) :]
-    return pd.concat([about, codes.astype("boolean").astype("Int8")], axis=1)
+    return pd.DataFrame(lines, columns=[*_COLUMNS, *version.concepts], dtype=object)
 
 
 def has_codes(table: pd.DataFrame) -> bool:
@@ -76,21 +80,28 @@ def import_hand_codes(project: Project, path: Path, author: str, is_random_sampl
     version, ids, hand = project.versions.current, project.documents.ids, project.hand
     codebook, concepts = version.codebook, version.concepts
     read_hand(HandCodeOptions([path], is_random_sample), ids, codebook)  # for its checks
-    lines = read_entries(path, CodeNames(concepts, codebook.parents, codebook.otherwise))
+    lines = read_entries(
+        path, CodeNames(concepts, codebook.parents, codebook.otherwise, codebook.toned)
+    )
     coded = find_ids({x.id: x.where for x in lines if x.codes is not None}, ids)
     rows = known_ids([x.id for x in lines], ids) | coded
     if not coded and not rows:
         raise RegBayesError(f"No row of {path} is coded yet.")
 
     said: dict[tuple[int, str], np.ndarray] = {}
+    toned: dict[tuple[int, str], list[tuple[str, str]]] = defaultdict(list)
     for line in lines:
         if line.codes is not None:
             key = rows[line.id], line.coder or path.stem
             said[key] = np.fmax(said.get(key, np.nan), line.codes[: len(concepts)])
+            toned[key] += line.tones
     names, entries = np.array(concepts, dtype=object), []
     for (row, coder), values in said.items():
         codes, unjudged = tuple(names[values == 1]), tuple(names[np.isnan(values)])
-        entries.append(Entry(row, coder, author, version.number, codes, unjudged, "file", now()))
+        tones = tuple(combined(toned[row, coder]).items())
+        entries.append(
+            Entry(row, coder, author, version.number, codes, unjudged, "file", now(), tones)
+        )
     lines = [x for x in lines if x.id in rows]
     project.sample.add(_draws(lines, rows, len(ids) if is_random_sample else None))
     hand.add(entries)

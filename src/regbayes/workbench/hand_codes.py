@@ -16,6 +16,7 @@ from regbayes._types import Bools
 from regbayes.errors import RegBayesError
 from regbayes.io.columns import loosely
 from regbayes.io.hand_codes import AGREED
+from regbayes.io.hand_tones import TONES, Tones, settled_tones
 from regbayes.workbench.database import Conflict, Database, as_json, now
 from regbayes.workbench.versions import Judgement, Version, Versions
 
@@ -27,6 +28,7 @@ HOW = {
     "settled": "settled a disagreement",
     "file": "read from a file",
 }
+_COLUMNS = "row, coder, author, version, codes, unjudged, how, at, tones"
 
 
 class Entry(NamedTuple):
@@ -39,6 +41,8 @@ class Entry(NamedTuple):
     unjudged: tuple[str, ...]
     how: str
     at: str
+    tones: tuple[tuple[str, str], ...] = ()
+    """Pairs of one of `codes` and its tone."""
     number: int = 0
 
 
@@ -56,7 +60,9 @@ class HandCodeLog:
         self._revisions: dict[int, int] = {}
         self._judgements: dict[tuple[object, ...], Judgement] = {}
         self.is_coded: Bools = np.zeros(n_rows, bool)
-        for *cells, is_undone, revision in database.rows("SELECT * FROM hand_codes ORDER BY 1"):
+        for *cells, is_undone, revision in database.rows(
+            f"SELECT number, {_COLUMNS}, is_undone, revision FROM hand_codes ORDER BY 1"
+        ):
             entry = _entry(cells)
             self._revisions[entry.row] = max(revision, self.revision_of(entry.row))
             if not is_undone:
@@ -97,6 +103,12 @@ class HandCodeLog:
             settled[name] = by_most if agreed.get(name) is None else agreed[name]
         return settled
 
+    def tones(self, entry: Entry, version: Version) -> Tones:
+        return version.read_tones(self._versions.all[entry.version], entry.tones)
+
+    def settled_tones(self, row: int, version: Version) -> Tones:
+        return settled_tones({x: self.tones(own, version) for x, own in self.by_coder(row).items()})
+
     def disputed(self, row: int, version: Version) -> list[str]:
         """The codes on which a row's coders differ, and have not agreed."""
         if len(entries := self.by_coder(row)) < 2:
@@ -109,12 +121,22 @@ class HandCodeLog:
         return [name for name in version.keys if is_split[name] and agreed.get(name) is None]
 
     def give(
-        self, row: int, codes: Collection[str], author: str, how: str, version: int, seen: int
+        self,
+        row: int,
+        codes: Collection[str],
+        author: str,
+        how: str,
+        version: int,
+        seen: int,
+        tones: Tones | None = None,
     ) -> None:
         """Record codes that were given in this version, if the row's revision is still `seen`."""
         concepts = self._versions.all[version].concepts
         if not concepts or not set(codes) <= set(concepts):
             raise RegBayesError("Those are not codes of this codebook. Open the page again.")
+        toned = tuple((x, tone) for x, tone in (tones or {}).items() if tone and x in codes)
+        if any(tone not in TONES for _, tone in toned):
+            raise RegBayesError(f"A tone is one of {', '.join(TONES)}. Open the page again.")
         with self._database.lock:
             if seen != self.revision_of(row):
                 raise Conflict(
@@ -123,11 +145,11 @@ class HandCodeLog:
                 )
             is_agreed = how == "settled" or (how == "chosen" and AGREED in self.by_coder(row))
             given, coder = tuple(x for x in concepts if x in codes), AGREED if is_agreed else author
-            self.add([Entry(row, coder, author, version, given, (), how, now())])
+            self.add([Entry(row, coder, author, version, given, (), how, now(), toned)])
 
     def add(self, entries: Sequence[Entry]) -> None:
         """Record entries. They are on the disk when this returns."""
-        insert = "INSERT INTO hand_codes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)"
+        insert = f"INSERT INTO hand_codes ({_COLUMNS}, revision, is_undone) VALUES ({'?, ' * 10}0)"
         with self._database.lock:
             with self._database.transaction() as sql:
                 numbers = [
@@ -140,9 +162,10 @@ class HandCodeLog:
 
     def last_of(self, author: str) -> Entry | None:
         """The entry that this person's undo would take back."""
-        query = "SELECT * FROM hand_codes WHERE author = ? AND is_undone = 0 AND how != 'file'"
-        found = self._database.rows(f"{query} ORDER BY number DESC LIMIT 1", author)
-        return _entry(found[0][:-2]) if found else None
+        own = "author = ? AND is_undone = 0 AND how != 'file'"
+        query = f"SELECT number, {_COLUMNS} FROM hand_codes WHERE {own} ORDER BY 1 DESC LIMIT 1"
+        found = self._database.rows(query, author)
+        return _entry(found[0]) if found else None
 
     def undo(self, author: str, number: int) -> Entry:
         with self._database.lock:
@@ -161,10 +184,12 @@ class HandCodeLog:
 
 
 def _cells(entry: Entry) -> tuple[object, ...]:
-    return *entry[:4], as_json(entry.codes), as_json(entry.unjudged), entry.how, entry.at
+    lists = as_json(entry.codes), as_json(entry.unjudged)
+    return *entry[:4], *lists, entry.how, entry.at, as_json(dict(entry.tones))
 
 
 def _entry(cells: Sequence[str]) -> Entry:
-    number, row, coder, author, version, codes, unjudged, how, at = cells
+    number, row, coder, author, version, codes, unjudged, how, at, tones = cells
     lists = tuple(json.loads(codes)), tuple(json.loads(unjudged))
-    return Entry(int(row), coder, author, int(version), *lists, how, at, int(number))
+    pairs = tuple(json.loads(tones).items())
+    return Entry(int(row), coder, author, int(version), *lists, how, at, pairs, int(number))

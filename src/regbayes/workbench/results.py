@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Bools, Floats, Ints
+from regbayes.io.hand_tones import TONES, Tones
 from regbayes.io.progress import Progress
 from regbayes.io.writing import replacing
 from regbayes.workbench.database import Database, as_json
@@ -48,6 +49,8 @@ class Summary(msgspec.Struct, frozen=True):
     """Like `verdicts` and `quality`, the rows of a run's table."""
     missed: list[MissedTheme]
     notes: list[str]
+    toned: tuple[str, ...] = ()
+    """The concepts that have a tone."""
 
 
 class Arrays(NamedTuple):
@@ -66,6 +69,8 @@ class Arrays(NamedTuple):
     hand_codes: Floats
     draw_probability: Floats
     """Like `hand_codes`, for each of `hand_rows`."""
+    tones: Ints = np.zeros((0, 0), np.int8)
+    """Rows by the summary's `toned`: a place in `TONES`, or -1."""
 
 
 class Evidence(NamedTuple):
@@ -112,6 +117,12 @@ class Result:
             x["rule"]: x | {"n_rows": int(n), "n_failed": int(n_failed)}
             for x, n, n_failed in zip(self.summary.verdicts, *counts, strict=True)
         }
+
+    def tones_of(self, row: int) -> Tones:
+        if not self.summary.toned:
+            return {}
+        places = zip(self.summary.toned, self.arrays.tones[row].tolist(), strict=True)
+        return {name: TONES[k] for name, k in places if k >= 0}
 
     def rows_of(self, rule: str, only_failed: bool) -> Ints:
         place, rows, fails = self.arrays.rule_cases

@@ -8,6 +8,7 @@ import numpy as np
 
 from regbayes._types import Bools, Ints
 from regbayes.errors import RegBayesError
+from regbayes.io.hand_tones import TONES, Tones
 from regbayes.workbench.changes import Changes, changes_between
 from regbayes.workbench.project import Project
 from regbayes.workbench.results import Result
@@ -36,6 +37,7 @@ class Filters(NamedTuple):
     """Only the rule's exceptions."""
     words: str = ""
     """As in a code's form."""
+    tone: str = ""
 
 
 def select(project: Project, result: Result | None, filters: Filters) -> Ints:
@@ -59,6 +61,9 @@ def select(project: Project, result: Result | None, filters: Filters) -> Ints:
         _check(filters.code, result.summary.columns, "code")
     column = result.summary.columns.index(filters.code) if filters.code else None
     passes &= _of_kind(project, result, filters.kind, column)
+    if filters.tone:
+        _check(filters.tone, list(TONES), "tone")
+        passes &= _with_tone(project, result, filters.tone, filters.code)
     if filters.kind != "doubtful":
         return np.flatnonzero(passes)
     return result.by_doubt[passes[result.by_doubt]]
@@ -81,6 +86,16 @@ def shown_codes(project: Project, result: Result, row: int) -> list[str]:
         for name, is_given in zip(result.concepts, given, strict=False)
         if (is_given if by_hand.get(name) is None else by_hand[name])
     ]
+
+
+def shown_tones(project: Project, result: Result, row: int) -> Tones:
+    """The tones of `shown_codes`, with any hand tones that the result has not yet seen."""
+    if not result.summary.toned:
+        return {}
+    version = project.versions.all[result.summary.inputs.version]
+    tones = result.tones_of(row) | project.hand.settled_tones(row, version)
+    shown = set(shown_codes(project, result, row)) & set(result.summary.toned)
+    return {name: tone for name, tone in tones.items() if name in shown}
 
 
 def _of_kind(project: Project, result: Result, kind: str, column: int | None) -> Bools:
@@ -119,6 +134,23 @@ def _having(project: Project, result: Result, column: int | None) -> Bools:
     for row in project.hand.changed_since(result.summary.inputs.revision):
         has_code[row] = not below.isdisjoint(shown_codes(project, result, row))
     return has_code
+
+
+def _with_tone(project: Project, result: Result, tone: str, code: str) -> Bools:
+    """The rows that have this tone for the code or, without one, for any."""
+    codebook, toned = (
+        project.versions.all[result.summary.inputs.version].codebook,
+        result.summary.toned,
+    )
+    if not toned:
+        return np.zeros_like(result.arrays.has_text)
+    names = codebook.concepts_of([code] if code else toned)
+    has_tone = (result.arrays.tones[:, [x in names for x in toned]] == TONES.index(tone)).any(
+        axis=1
+    )
+    for row in project.hand.changed_since(result.summary.inputs.revision):
+        has_tone[row] = tone in map(shown_tones(project, result, row).get, names)
+    return has_tone
 
 
 def _uncoded(project: Project, result: Result) -> Bools:

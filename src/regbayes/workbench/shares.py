@@ -9,9 +9,12 @@ import pandas as pd
 
 from regbayes.estimation.breakdowns import Splits
 from regbayes.estimation.measurement import measure
+from regbayes.estimation.tones import tone_shares
 from regbayes.io.hand_code_files import HandCodes
+from regbayes.io.hand_tones import TONES
 from regbayes.logic.codebook import Codebook
 from regbayes.report.findings import Findings, find
+from regbayes.report.tones import Split, splits_of
 from regbayes.workbench.documents import Documents
 from regbayes.workbench.notices import collected
 from regbayes.workbench.results import Result
@@ -38,7 +41,20 @@ def findings(
     )
     quality = pd.DataFrame(result.summary.quality).fillna(np.nan)
     with collected():
-        title = documents.outline.source.title
-        splits = Splits.of(documents.frame, by or [], settings.weights, title, settings.cluster)
-        measured = measure(splits, [codes[[]], codes], unseen, hand)
+        measured = measure(_splits(documents, settings, by), [codes[[]], codes], unseen, hand)
     return find(measured, codebook, None if quality.empty else quality)
+
+
+@lru_cache(maxsize=2)
+def tone_splits(result: Result, documents: Documents, settings: Settings) -> dict[str, Split]:
+    if not (names := result.summary.toned):
+        return {}
+    columns = (pd.Categorical.from_codes(x, TONES) for x in result.arrays.tones.T)
+    tones = pd.DataFrame(dict(zip(names, columns, strict=True)))
+    with collected():
+        return splits_of(tone_shares(_splits(documents, settings, None), tones))
+
+
+def _splits(documents: Documents, settings: Settings, by: str | None) -> Splits:
+    title = documents.outline.source.title
+    return Splits.of(documents.frame, by or [], settings.weights, title, settings.cluster)

@@ -8,13 +8,14 @@ through the keys. So no edit rewrites a hand code, and restoring a version bring
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import TypeAlias
 
 from regbayes.constraints.documents.rules import check_satisfiable
+from regbayes.io.hand_tones import Tones, combined
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Parent
 from regbayes.logic.typography import unix_lines
@@ -63,6 +64,13 @@ class Version:
             name: True if any(x <= own for x in given) else False if own <= denied else None
             for name, own in self.keys.items()
         }
+
+    def read_tones(self, other: Version, tones: Iterable[tuple[str, str]]) -> Tones:
+        """What tones that were given in another version say of this one's concepts."""
+        keys = self.keys.items()
+        return combined(
+            (x, tone) for name, tone in tones for x, own in keys if other.keys[name] <= own
+        )
 
 
 class Versions:

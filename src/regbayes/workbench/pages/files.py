@@ -26,6 +26,8 @@ DESCRIPTIONS = {
     "codes.csv": "Each document's codes, as 0 and 1",
     "probabilities.csv": "Each code's probability in each document",
     "evidence.csv": "The passage and the reason for each code that was given",
+    "tones.csv": "Praise, complaint or neutral, for each code that was given",
+    "tone-shares.csv": "Each code's split into praise and complaint",
     "prevalence.csv": "The shares, with their intervals",
     "changes.csv": "Trends, and differences between groups",
     "quality.csv": "Precision and recall of each code",

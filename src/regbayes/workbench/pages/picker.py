@@ -7,8 +7,9 @@ from typing import NamedTuple
 from flask import abort, request
 
 from regbayes.io.columns import loosely
+from regbayes.io.hand_tones import Tones
 from regbayes.workbench.pages.common import author, number, project
-from regbayes.workbench.selection import shown_codes
+from regbayes.workbench.selection import shown_codes, shown_tones
 from regbayes.workbench.versions import Judgement, Version
 
 _N_SUGGESTED, _LEAST_SUGGESTED = 5, 0.05
@@ -21,6 +22,7 @@ class Picker(NamedTuple):
     ticked: list[str]
     suggested: dict[str, float | None]
     """To be listed first: the likeliest codes with their probabilities, or those in dispute."""
+    tones: Tones
 
     @property
     def is_single(self) -> bool:
@@ -37,9 +39,11 @@ def picker(row: int, is_blind: bool) -> Picker:
     """A blind one shows nothing that the model or another coder has said."""
     hand, version, result = project.hand, project.versions.current, project.results.current
     said, suggested = Judgement(), dict[str, float | None]()
+    tones = Tones()
     if result is not None and not is_blind:
         fitted = project.versions.all[result.summary.inputs.version]
         said = version.read(fitted, shown_codes(project, result, row), ())
+        tones = version.read_tones(fitted, shown_tones(project, result, row).items())
         chances = zip(
             result.concepts, result.arrays.unseen_probabilities[row].tolist(), strict=False
         )
@@ -47,17 +51,24 @@ def picker(row: int, is_blind: bool) -> Picker:
         suggested = {x: p for x, p in likeliest if x in version.keys and p >= _LEAST_SUGGESTED}
     if not is_blind:
         said |= {name: x for name, x in hand.settled(row, version).items() if x is not None}
+        tones |= hand.settled_tones(row, version)
     elif own := hand.by_coder(row).get(loosely(author())):
-        said = hand.judgement(own, version)
+        said, tones = hand.judgement(own, version), hand.tones(own, version)
     if not is_blind and (disputed := hand.disputed(row, version)):
         suggested = dict.fromkeys(disputed)
     ticked = [name for name, x in said.items() if x]
     if request.method == "POST":  # the form is shown again, as it was sent
-        ticked = request.form.getlist("codes")
-    return Picker(version, hand.revision_of(row), ticked, suggested)
+        ticked, tones = request.form.getlist("codes"), _sent_tones()
+    return Picker(version, hand.revision_of(row), ticked, suggested, tones)
 
 
 def save_ticks(row: int, how: str) -> None:
     if (version := number("version")) >= len(project.versions.all):
         abort(404)
-    project.hand.give(row, request.form.getlist("codes"), author(), how, version, number("seen"))
+    codes, seen = request.form.getlist("codes"), number("seen")
+    project.hand.give(row, codes, author(), how, version, seen, _sent_tones())
+
+
+def _sent_tones() -> Tones:
+    fields = request.form.items()
+    return {name.removeprefix("tone of "): x for name, x in fields if name.startswith("tone of ")}

@@ -12,7 +12,7 @@ from regbayes.workbench.cards import cards
 from regbayes.workbench.pages.common import project
 from regbayes.workbench.results import Result
 from regbayes.workbench.selection import Filters, last_changes
-from regbayes.workbench.shares import findings
+from regbayes.workbench.shares import findings, tone_splits
 
 pages = Blueprint("results", __name__, url_prefix="/results")
 
@@ -37,6 +37,7 @@ def shares() -> Any:
         by=by,
         result=result,
         findings=found,
+        tones=tone_splits(result, project.documents, project.settings),
         has_plain=not all(x.is_corrected for x in figures),
         least_draws=MIN_DRAWS,
         top=max([0.01, *(x.high for x in figures if x.high > 0)]),

@@ -1,5 +1,6 @@
 // Tick codes by keyboard. Letters find a code and Enter ticks it; so does its number.
-// With nothing typed, Enter saves.
+// With nothing typed, Enter saves. + - and = give the tone of the code that was ticked last.
+const TONES = { "+": "praise", "-": "complaint", "=": "neutral" };
 const plain = (text) => text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
 
 export function setUpPicker(picker) {
@@ -8,7 +9,7 @@ export function setUpPicker(picker) {
   const boxOf = (choice) => choice.querySelector("input");
   const explain = (choice) => (picker.querySelector(".meaning").textContent = choice?.title ?? "");
   const hasDigits = choices.some((choice) => /^\d/.test(boxOf(choice).value));
-  let shown = choices, current = -1;
+  let shown = choices, current = -1, latest;
 
   function narrow() {
     const typed = plain(find.value), nameOf = (choice) => plain(boxOf(choice).value);
@@ -45,7 +46,10 @@ export function setUpPicker(picker) {
   find.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     const numbered = !find.value && !hasDigits && /^[1-9]$/.test(event.key) && shown[event.key - 1];
+    const ticked = [latest, ...choices].find((x) => x && boxOf(x).checked);
+    const tone = !find.value && TONES[event.key] && ticked?.querySelector(".tone");
     if (numbered) boxOf(numbered).click();
+    else if (tone) tone.value = TONES[event.key];
     else if (event.key === "ArrowDown") move(1);
     else if (event.key === "ArrowUp") move(-1);
     else if (event.key !== "Enter") return;
@@ -55,6 +59,7 @@ export function setUpPicker(picker) {
   });
   picker.addEventListener("change", ({ target }) => {
     if (target.type !== "checkbox") return;
+    latest = target.closest(".choice");
     if ("single" in picker.dataset) choices.map(boxOf).forEach((box) => (box.checked &&= box === target));
     if (target.closest(".choice").matches(":hover")) find.focus({ preventScroll: true });
     find.value = "";
