@@ -26,7 +26,8 @@ class LogicLDA(TopicEstimator, LogicModel):
 
     Args:
         n_components: the number of topics. By default `named + max(5, ceil(0.6 * named))`, or 20
-            with no named topic.
+            with no named topic. "auto" learns it, up to 100 unnamed topics, and learns the
+            two priors with it.
         rules: rule text, the path of a rule file, a mapping of concepts to words, a list of
             statements, or a `Codebook`. With none, the model is plain LDA.
         robust: set aside the rules that their raters or the corpus do not support.
