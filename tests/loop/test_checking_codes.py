@@ -30,9 +30,9 @@ def test_check_shows_rows_words_and_conflicts(cli):
     for expected in [
         "concept rent It has no words, and is learned from its definition.",
         "concept bare ! It has no words, definition or example",
-        "always homes: 2 rows landlord*: 2 in 2 rows",
+        "always homes: 2 rows landlord*: 2 times in 2 rows",
         "near spellings: tenant",
-        "41: ...The landlords sold it",
+        "41: The landlords sold it",
         "rule web: 21 rows Which of them it applies to depends on their codes",
         "No set of codes can meet 'homes', 'vets' together in 1 of the rows: 42.",
     ]:

@@ -172,6 +172,7 @@ def _samples(rows: Ints, words: Ints, tokens: Tokens, texts: Sequence[str]) -> l
     for row, token in zip(rows[np.sort(chosen)], words[np.sort(chosen)], strict=True):
         text = texts[row]
         start, end = (int(tokens.start[token]), int(tokens.end[token])) if token >= 0 else (0, 0)
-        around = text[max(start - _CONTEXT, 0) : start], text[start:end], text[end : end + _CONTEXT]
-        samples.append(SeedInContext(int(row), *around))
+        before = "..." * (start > _CONTEXT) + text[max(start - _CONTEXT, 0) : start]
+        after = text[end : end + _CONTEXT] + "..." * (end + _CONTEXT < len(text))
+        samples.append(SeedInContext(int(row), before, text[start:end], after))
     return samples

@@ -19,6 +19,7 @@ from regbayes.cli.options import (
     tokenizer_option,
     typed,
 )
+from regbayes.errors import listing
 from regbayes.project.options import (
     ApplyOptions,
     CorpusSource,
@@ -88,4 +89,5 @@ def apply(model: Path, corpus: Path, out: Path, client: str | None, **options: A
     )
     with display.progress() as listener:
         rows = run_apply(wanted, listener)
-    show_text(f"{display.scored(*rows)} Wrote {out}.")
+    written = [str(path) for path in vars(wanted.out).values() if path is not None]
+    show_text(f"{display.scored(*rows)} Wrote {listing(written, len(written))}.")

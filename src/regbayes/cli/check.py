@@ -59,9 +59,11 @@ def _show_check(found: Check, ids: Sequence[str]) -> None:
     )
     for rule in found.rules:
         _show_rule(rule, ids)
-    show_text("\nOverlaps" if found.overlaps else "\nNo overlaps", "bold")
+    show_text("\nOverlaps" if found.overlaps else "\nNo two rules overlap.", "bold")
     if any(rule.method not in (None, "single tokens") for rule in found.rules):
-        show_text("Rules that join several tokens are compared only by a fit.", indent=2)
+        show_text(
+            "Links and sentence rules can only be checked against each other by a fit.", indent=2
+        )
     for pair in found.overlaps:
         show_text(_overlap(pair), "red" if pair.is_contradiction else "", indent=2)
     if found.conflicts:
@@ -72,7 +74,7 @@ def _show_check(found: Check, ids: Sequence[str]) -> None:
     share = found.n_unseeded_rows / found.n_rows
     show_text(f"\n{found.n_unseeded_rows:,} of {found.n_rows:,} rows ({share:.0%}) match no seed.")
     if found.n_empty_rows:
-        show_text(f"{found.n_empty_rows:,} of them have no modelled word at all.")
+        show_text(f"{found.n_empty_rows:,} of them have only stop words or rare words.")
 
 
 def _show_rule(rule: RuleCheck, ids: Sequence[str]) -> None:
@@ -88,15 +90,14 @@ def _show_rule(rule: RuleCheck, ids: Sequence[str]) -> None:
     for warning in rule.warnings:
         show_text(f"! {warning}", "yellow", indent=2)
     for row, before, word_found, after in rule.samples:
-        pieces = [(f"{ids[row]}: ...{before}", "dim"), (word_found, "bold"), (f"{after}...", "dim")]
+        pieces = [(f"{ids[row]}: {before}", "dim"), (word_found, "bold"), (after, "dim")]
         display.show_styled([(re.sub(r"\s+", " ", x), style) for x, style in pieces], indent=2)
 
 
 def _matches(word: Coverage) -> str:
     total = sum(word.counts.values())
-    line = (
-        f"{word.written}: {'takes out ' * word.term.excluded}{total:,} in {word.n_documents:,} rows"
-    )
+    line = f"{word.written}: {'taken out ' * word.term.excluded}"
+    line += f"{total:,} times in {word.n_documents:,} rows"
     if word.term.is_wildcard and word.counts:
         line += ": " + listing((f"{x} ({n:,})" for x, n in word.counts.items()), _MOST_MATCHES)
     for why in dict.fromkeys(word.left_out.values()):

@@ -35,3 +35,4 @@ def demo(out: Path, **options: Any) -> None:
     with display.progress() as listener:
         result = run_demo(out, report_options(options), listener)
     show_run(result)
+    display.show_text("To code the demo's texts by hand: regbayes serve regbayes-workbench --demo")

@@ -34,7 +34,9 @@ def progress() -> AbstractContextManager[Listener]:
 
 
 def scored(n_rows: int, n_empty: int) -> str:
-    blank = f" ({n_empty:,} with no modelled word, and so no topics)" if n_empty else ""
+    blank = (
+        f" ({n_empty:,} with only stop words or rare words, and so no topics)" if n_empty else ""
+    )
     return f"Scored {n_rows:,} documents{blank}."
 
 

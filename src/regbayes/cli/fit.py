@@ -89,7 +89,7 @@ _MOST_TOPICS = 40
     default=5,
     show_default=True,
     metavar="N",
-    help="Further fits, for the held-out predictions.",
+    help="With --target, how many more fits test the predictions.",
 )
 @coder_options
 @hand_code_options
@@ -104,7 +104,7 @@ _MOST_TOPICS = 40
 @click.option(
     "--stream/--no-stream",
     default=None,
-    help="Keep the corpus on disk, and go on after a kill. [default: if the corpus is large]",
+    help="Keep the corpus on disk, and resume a stopped fit. [default: if the corpus is large]",
 )
 @scheduler_option
 @jobs_option

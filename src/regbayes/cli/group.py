@@ -56,7 +56,7 @@ def _say(kind: str, message: str) -> None:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="regbayes")
 def main() -> None:
-    """Topics that follow your codebook, and a verdict on every rule.
+    """Code texts by your codebook, and estimate each code's share.
 
     A CORPUS is a table (CSV, TSV, Excel, SPSS, Stata, JSON or Parquet), a text file with a document
     a line, a folder of text, Word, PDF or subtitle files, or the .words file of Fold.all's format.

@@ -175,7 +175,7 @@ max_iter_option = click.option(
     "--max-iter",
     type=click.IntRange(1),
     metavar="N",
-    help="The most sweeps. [default: 1000, or 500 with --target]",
+    help="The most passes over the corpus. [default: 1000, or 500 with --target]",
 )
 passage_options = together(
     click.option(

@@ -73,7 +73,7 @@ def _drawn(entries: Sequence[Entry]) -> list[_Drawn]:
             if not 0 < probability <= 1:
                 raise RegBayesError(
                     f"{entry.where}: the draw_probability is '{entry.draw_probability:.40}'. It "
-                    "lies above 0 and at most at 1, or is blank for a row that was chosen."
+                    "must be above 0 and at most 1, or blank for a row that was chosen."
                 )
             found.append(_Drawn(entry, probability))
     return found

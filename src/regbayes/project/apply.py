@@ -72,7 +72,9 @@ def _write_shares(measured: Measurement, note: str, options: ApplyOptions) -> No
         write_csv(measured.changes(), out.changes)
     if not measured.whole.corrected:
         remedy = how_to_correct(options.model.path, options.source.path, "apply")
-        notes.append(f"The shares are uncorrected: they leave out the model's mistakes. {remedy}")
+        notes.append(
+            f"The shares are uncorrected: they do not allow for the model's mistakes. {remedy}"
+        )
     for text in filter(None, notes):
         Progress(enabled=True).note(text)
 

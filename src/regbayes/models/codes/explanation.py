@@ -61,7 +61,7 @@ def explain(
                     f"The rule '{coder.seeds.rules[sender].name}' sends {quoter.word(token)} to it."
                 )
         if k == columns.otherwise:
-            source, why = "rule", "It has none of the concepts."
+            source, why = "rule", "It has none of the other codes."
         elif k >= columns.n_concepts:
             children = columns.below[k][given.codes[r, columns.below[k]]].tolist()
             source, token = "rule", token_of[r, children[0]]

@@ -1,4 +1,4 @@
-"""A coder as JSON and arrays, and back. The layout is in docs/model-file.md."""
+"""A coder as JSON and arrays, and back. See docs/reference/model-file.md."""
 
 from __future__ import annotations
 
