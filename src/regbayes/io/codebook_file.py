@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import regex
 
@@ -20,6 +20,7 @@ from regbayes.io.codebook_table import (
     is_word_heading,
     names_columns,
     read_codebook_table,
+    switches_tone,
     warn_of_unread,
     words_in,
 )
@@ -40,6 +41,7 @@ _STATEMENT = regex.compile(
     r"|(?:topics|ignore) +[^\s,;]|(?:exactly|at_most)_one\b"
     r"|(?:concept|otherwise) +(?:[-.\w]+|`[^`]+`) *(?:$|# ))"
 )
+_Leaf: TypeAlias = tuple[tuple[str, ...], Any, bool]
 
 
 def read_codebook_file(path: Path) -> str | Concepts:
@@ -85,7 +87,7 @@ def flattened(tree: Any, source: str) -> Concepts:
     If some concept has a definition, examples or a parent under such a key, then these keys and
     `words` describe the concept above them, and are no part of its name.
     """
-    leaves = list(_leaves(tree, source))
+    leaves, has_tone = _without_tones(list(_leaves(tree, source)))
     keys_below: dict[tuple[str, ...], dict[str, bool]] = {}
     for keys, _, is_listed in leaves:
         for depth in range(1, len(keys)):
@@ -96,13 +98,14 @@ def flattened(tree: Any, source: str) -> Concepts:
         keys
         for keys, below in keys_below.items()
         if is_described and (_describes_a_concept(below) or all(map(_is_heading, below)))
-    }
+    } | set(has_tone)
 
     concepts: Concepts = {}
     unread = {}
     for keys, value, _ in leaves:
         is_part = keys[:-1] in described
         entry = concepts.setdefault(".".join(keys[:-1] if is_part else keys), Entry())
+        entry.has_tone |= has_tone.get(keys[:-1], False)
         if not is_part or is_word_heading(keys[-1]):
             entry.words.extend([] if value is None else [value])
         elif detail := detail_named(keys[-1]):
@@ -111,6 +114,19 @@ def flattened(tree: Any, source: str) -> Concepts:
             unread[keys[-1]] = True
     warn_of_unread(list(unread), source)
     return concepts
+
+
+def _without_tones(leaves: list[_Leaf]) -> tuple[list[_Leaf], dict[tuple[str, ...], bool]]:
+    """Take out each `tone: yes` or `tone: no` that stands beside a concept's words or details."""
+    headed = {keys[:-1] for keys, _, _ in leaves if len(keys) > 1 and _is_heading(keys[-1])}
+    others, has_tone = [], {}
+    for keys, value, is_listed in leaves:
+        is_beside = keys[:-1] in headed and not is_listed
+        if is_beside and (is_on := switches_tone(keys[-1], value)) is not None:
+            has_tone[keys[:-1]] = is_on
+        else:
+            others.append((keys, value, is_listed))
+    return others, has_tone
 
 
 def _describes_a_concept(is_text: dict[str, bool]) -> bool:
@@ -128,7 +144,7 @@ def _is_heading(key: str) -> bool:
     return is_word_heading(key) or detail_named(key) is not None
 
 
-def _leaves(tree: Any, source: str) -> Iterator[tuple[tuple[str, ...], Any, bool]]:
+def _leaves(tree: Any, source: str) -> Iterator[_Leaf]:
     """Yield each value with the keys above it, and whether it is an item of a list.
 
     The value under a key that holds nothing is None.

@@ -13,6 +13,7 @@ import regex
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.io.columns import cell_text, loosely
 from regbayes.io.delimited import HEADER_SEARCH
+from regbayes.io.hand_codes import BOOLEANS
 from regbayes.io.records import Row
 from regbayes.io.tables import WITH_NAMED_COLUMNS, format_of, read_rows, read_table
 
@@ -26,6 +27,7 @@ class Entry:
     """Its sentences, which may come from several rows."""
     examples: list[str] = field(default_factory=list)
     parents: list[str] = field(default_factory=list)
+    has_tone: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -112,6 +114,13 @@ def detail_named(name: str) -> str | None:
     return next((x for x, heading in _DETAILS.items() if heading.fullmatch(loosely(name))), None)
 
 
+def switches_tone(name: str, cell: Any) -> bool | None:
+    """Read a yes or a no under the heading or key `tone`. Anything else gives None."""
+    if loosely(name) != "tone" or (text := loosely(cell_text(cell))) not in (*BOOLEANS, *_BLANK):
+        return None
+    return bool(BOOLEANS.get(text))
+
+
 def is_word_heading(name: str) -> bool:
     return bool(_WORD_HEADING.fullmatch(loosely(name)))
 
@@ -171,7 +180,12 @@ def _by_row(names: list[str], body: list[Row], source: str) -> Concepts:
         raise RegBayesError(f"{source} has the columns {listing(names)}. Head one of them 'words'.")
     while columns and columns[-1] + 1 < len(names) and not names[columns[-1] + 1]:
         columns.append(columns[-1] + 1)
-    read = {key, *columns, *details, *(k for k, x in enumerate(names) if _is_count(x))}
+    tones = [
+        k
+        for k, x in enumerate(names)
+        if all(switches_tone(x, y.cells[k]) is not None for y in body)
+    ]
+    read = {key, *columns, *details, *tones, *(k for k, x in enumerate(names) if _is_count(x))}
     warn_of_unread([name for k, name in enumerate(names) if name and k not in read], source)
 
     concepts: Concepts = {}
@@ -183,6 +197,7 @@ def _by_row(names: list[str], body: list[Row], source: str) -> Concepts:
         name = spelling.setdefault(loosely(name), name)
         entry = concepts.setdefault(name, Entry())
         entry.words.extend(cells[k] for k in columns)
+        entry.has_tone |= any(switches_tone(names[k], cells[k]) for k in tones)
         for k, detail in details.items():
             entry.add(detail, cells[k])
     return {name: replace(x, words=words_in(x.words)) for name, x in concepts.items()}

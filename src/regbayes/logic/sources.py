@@ -76,6 +76,8 @@ def _concept_text(concepts: Concepts) -> str:
             statements.append(s.Define(name, " ".join(found.definition)))
         statements += [s.Example(name, text) for text in found.examples]
     statements += [s.Parent(name, codes) for name, codes in children.items()]
+    if toned := [name for name, found in concepts.items() if found.has_tone]:
+        statements.append(s.Tone(toned))
     return "\n".join(map(show_statement, statements))
 
 
