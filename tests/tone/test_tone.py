@@ -105,6 +105,17 @@ def test_a_row_is_alike_in_any_batch_and_after_saving(options, tmp_path):
     pd.testing.assert_frame_equal(alone, model.explain(frame[20:35]).reset_index(drop=True))
 
 
+def test_no_cue_reaches_into_the_next_row(model):
+    texts = ["Soup, superb", "Superb soup", "Soup, or not", "tasty soup but", "rude waiter"]
+    alone = pd.concat(model.explain([text]) for text in texts)
+    assert model.explain(texts).tone_why.tolist() == alone.tone_why.tolist()
+
+
+def test_a_few_corrections_leave_the_other_rows_alone():
+    y = [typed(TRUTH.iloc[k].map({"praise": "neutral", "complaint": "neutral"})) for k in range(4)]
+    assert share_right(Coder(RULES, None).fit(FRAME, y + [None] * 196).tones(FRAME), TRUTH) > 0.9
+
+
 def test_tone_changes_no_code_and_is_off_unless_asked_for(model):
     plain = Coder(CONCEPTS, None).fit(FRAME)
     assert plain.explain(FRAME).equals(model.explain(FRAME).drop(columns=["tone", "tone_why"]))
@@ -158,3 +169,13 @@ def test_statements_print_as_they_parse():
 def test_mistakes(lines, message):
     with pytest.raises(RuleError, match=message):
         Codebook(CONCEPTS + lines)
+
+
+def test_tables_and_mappings_switch_tone_on():
+    table = pd.DataFrame({"concept": ["a", "b", "c"], "words": "x", "Tone": ["Yes", "no", None]})
+    mapping = {"a": {"words": ["x"], "tone": True}, "b": {"words": "x", "tone": "no"}, "c": ["x"]}
+    assert Codebook(table) == Codebook(mapping)
+    assert Codebook(table).toned == ("a",)
+    assert Codebook({"voice": {"tone": "yes", "pace": "fast"}}).topics[0] == "voice.tone"
+    with pytest.warns(RegBayesWarning, match="and not Tone"):
+        assert Codebook(table.assign(Tone="angry")).toned == ()

@@ -30,8 +30,8 @@ if (byId("listing")) {
     const labels = given.length ? given.map(([k, , , , , tone]) => make("bdi", "tag", tone ? `${codes[k]}: ${tone}` : codes[k])) : [make("span", "", "no code")];
     const source = make("cite", "", ...(id ? [make("bdi", "id", id)] : []), ...labels);
     const whole = make("p", "whole", text), reasons = make("ul", "reasons");
-    for (const [k, percent, why, start, end] of given) {
-      const chance = percent === null ? "" : ` Probability ${Math.min(percent, 99)}%.`;
+    for (const [k, percent, why, start, end, tone] of given) {
+      const chance = percent === null ? "" : ` ${tone ? "The code's probability is" : "Probability"} ${Math.min(percent, 99)}%.`;
       const button = make("button", "tag", codes[k]);
       button.addEventListener("click", () => whole.replaceChildren(...marked(text, start, end)));
       reasons.append(make("li", "", button, ` ${phrases[why]}${chance}`));

@@ -13,6 +13,7 @@ import numpy as np
 
 from regbayes._types import Bools, Ints
 from regbayes.constraints.matching import Matcher
+from regbayes.corpus.tokens import Tokens
 from regbayes.errors import RegBayesWarning
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook
@@ -57,11 +58,11 @@ class ToneWords:
 
     @cached_property
     def _usual(self) -> Codebook:
-        return Codebook(self.usual)
+        return Codebook([self.usual])  # a bare string might be taken for a path
 
     def check(self) -> None:
-        for name in [*_LISTS, "contrast", "command"]:
-            self._usual.terms([f"${name}"])
+        if not _lists_of(self._usual) >= {*_LISTS, "contrast", "command"}:
+            raise ValueError("a list of words for tone is missing")
 
     def check_language(self, language: str) -> None:
         if language not in ("en", "none") and not any(self._own()):
@@ -87,16 +88,17 @@ class ToneWords:
         kind[np.intersect1d(commands, matcher.tokens.sentence_start)] = WISH
         terms = [(x, k) for name, k in _LISTS.items() for x in self._usual.terms([f"${name}"])]
         for term, k in sorted(terms, key=lambda x: x[0].text.count(" ")):
-            _mark(kind, matcher.match(term).positions, k)
+            _mark(kind, matcher.tokens, matcher.match(term).positions, k)
         return kind
 
     def cues(self, matcher: Matcher, usual: Ints, stretch: Ints, concept: str | None) -> Cues:
         """The cues for one concept, or for any. No rule reaches past a token's `stretch`."""
         kind = usual.copy()
-        _mark(kind, matcher.positions(self._own_list("negation")), NEGATION)
+        _mark(kind, matcher.tokens, matcher.positions(self._own_list("negation")), NEGATION)
         for words in sorted(self._own(), key=lambda x: bool(x.codes)):
             if not words.codes or concept in self.codebook.concepts_of(words.codes):
-                _mark(kind, matcher.positions(self.codebook.terms(words.words)), _LISTS[words.tone])
+                found = matcher.positions(self.codebook.terms(words.words))
+                _mark(kind, matcher.tokens, found, _LISTS[words.tone])
         negation, wish = (_last_before(kind == k, stretch) for k in (NEGATION, WISH))
         is_negated = negation >= 0
         is_wished = (wish >= 0) & ~is_negated & (kind == PRAISE)
@@ -111,16 +113,20 @@ class ToneWords:
         return (x for x in self.codebook.statements if isinstance(x, s.ToneWords))
 
     def _own_list(self, name: str) -> Sequence[Term]:
-        lists = (x.name for x in self.codebook.statements if isinstance(x, s.WordList))
-        return self.codebook.terms([f"${name}"]) if name in lists else ()
+        return self.codebook.terms([f"${name}"]) if name in _lists_of(self.codebook) else ()
 
 
-def _mark(kind: Ints, tokens: Ints, value: int) -> None:
-    """Give the tokens this kind. Neighbours are a phrase, which counts once."""
-    if len(tokens):
-        kind[tokens] = value
-        if value != PLAIN:
-            kind[tokens[1:][np.diff(tokens) == 1]] = CONTINUES
+def _lists_of(codebook: Codebook) -> set[str]:
+    return {x.name for x in codebook.statements if isinstance(x, s.WordList)}
+
+
+def _mark(kind: Ints, tokens: Tokens, found: Ints, value: int) -> None:
+    """Give some tokens this kind. Neighbours in a sentence are a phrase, which counts once."""
+    assert tokens.sentence is not None
+    kind[found] = value
+    if len(found) > 1 and value != PLAIN:
+        follows = (np.diff(found) == 1) & (np.diff(tokens.sentence[found]) == 0)
+        kind[found[1:][follows]] = CONTINUES
 
 
 def _last_before(is_marked: Bools, stretch: Ints) -> Ints:

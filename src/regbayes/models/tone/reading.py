@@ -19,7 +19,7 @@ from regbayes.models.tone.clauses import Attention, Clauses, before_contrast
 from regbayes.models.tone.cues import CONTINUES, KINDS, NEGATION, PLAIN, Cues, ToneWords
 
 _LONGEST_PASSAGE = 600
-_HOST = regex.compile(r"(?r)\w+$")  # the "did" of "didn't"
+_HOST = regex.compile(r"(?r)[A-Za-z]+")  # what a cue is joined to, as the "did" of "didn't"
 _FAINT = 0.1  # a cue that pulls less is no reason
 
 
@@ -35,7 +35,7 @@ class Found(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """Each has a row for each cell."""
+    """`cues`, `terms` and `passages` have a row for each cell."""
 
     cues: Floats
     """How much of each kind of cue there is: first where no "but" follows, then before one."""
@@ -58,11 +58,7 @@ class Reading(NamedTuple):
         for cell, k in strongest.items():
             first, last = found.first[k], found.last[k]
             text, start = texts[tokens.document_row[tokens.document[first]]], tokens.start[first]
-            host = (
-                _HOST.search(text, endpos=start)
-                if tokens.lexicon[tokens.word[first]] == "n't"
-                else None
-            )
+            host = _HOST.match(text, endpos=start)
             written[cell] = text[host.start() if host else start : tokens.end[last]]
         return [" ".join(x.split())[:80].replace("”", '"') for x in written]
 
@@ -78,6 +74,7 @@ def read(
     """Read the cells `kept`. The others only claim their own clauses."""
     tokens, matcher = corpus.tokens, Matcher(corpus.tokens)
     contrasts, usual = words.contrasts(matcher), words.usual_kinds(matcher)
+    contrasts = contrasts[usual[contrasts] != CONTINUES]  # as in "nothing but praise"
     opens = np.diff(seeds.clauses(), prepend=-1) > 0
     opens[contrasts] = True
     stretch = np.cumsum(opens) - 1
@@ -139,9 +136,8 @@ def _found(
 def _terms(tokens: Tokens, is_negated: Bools, clauses: Clauses) -> tuple[Ints, sparse.csr_array]:
     lexicon, n_clauses = [*tokens.lexicon, *(f"¬{x}" for x in tokens.lexicon)], len(clauses.first)
     word = tokens.word + len(tokens.lexicon) * is_negated
-    return hashed_terms(
-        Tokens(lexicon, word, clauses.of_token, n_clauses, clauses.of_token), n_clauses
-    )
+    by_clause = Tokens(lexicon, word, clauses.of_token, n_clauses, sentence=clauses.of_token)
+    return hashed_terms(by_clause, n_clauses)
 
 
 def _passages(corpus: PreparedCorpus, clauses: Clauses, attention: Attention) -> list[str]:
