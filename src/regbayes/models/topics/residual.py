@@ -114,7 +114,8 @@ def learn_residual(
     y, cost = targets.values[rows], targets.cost[rows]
     left = (y - _TOPICS_WEIGHT / scale * np.vstack(shares) @ coefficients.T).astype(np.float32)
     weights = (cost / cost[cost > 0].mean()).astype(np.float32)
-    by_term, by_dense = ridge(blocks, left, _penalty(blocks, left, weights), _STEPS, weights)
+    penalty = _penalty(blocks, left, weights, None if targets.kind == "numbers" else y)
+    by_term, by_dense = ridge(blocks, left, penalty, _STEPS, weights)
     record = None if encoder is None else EncoderRecord(encoder.name, encoder.checksum)
     return Residual(LinearHead(keys, rarity, by_term, by_dense), record, _TOPICS_WEIGHT, scale)
 
@@ -174,10 +175,11 @@ def _vocabulary(
     return keys[kept], np.append(rarity, np.float32(0))
 
 
-def _penalty(blocks: Sequence[Any], targets: Floats, weights: Floats) -> float:
+def _penalty(blocks: Sequence[Any], targets: Floats, weights: Floats, signs: Floats | None) -> float:
     """The one under which rows are best predicted from the others.
 
-    It is the ratio of the noise to the weights' prior variance, so a sample can tell it.
+    It is the ratio of the noise to the weights' prior variance, so a sample can tell it. Where
+    classes have `signs`, a score past its target on the right side is no error.
     """
     some = np.random.default_rng(0).permutation(len(targets))[:_MOST_LEFT_OUT]
     is_known, root = weights[some] > 0, np.sqrt(weights[some].max(axis=1, keepdims=True))
@@ -186,6 +188,8 @@ def _penalty(blocks: Sequence[Any], targets: Floats, weights: Floats) -> float:
 
     def error(penalty: float) -> float:
         _, predicted = leaving_one_out(kernel.copy(), wanted, penalty)
-        return float(np.square(predicted - wanted).sum(where=is_known))
+        short = wanted - predicted
+        short = short if signs is None else np.maximum(signs[some] * short, 0)
+        return float(np.square(short).sum(where=is_known))
 
     return min(_PENALTIES, key=error)
