@@ -1,6 +1,8 @@
 """Supervised topics: mean and SD of five splits or starts. Settings come from training rows."""
 
+import re
 import warnings
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ import tomotopy
 from common import arguments, read_set, show, timed
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier, RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, ShuffleSplit, train_test_split
 from sklearn.pipeline import make_pipeline
@@ -40,8 +42,8 @@ def summary(title, rows):
     show(title, table.mean().assign(sd=table.score.std()).reset_index())
 
 
-def on_tf_idf(model):
-    return make_pipeline(TfidfVectorizer(sublinear_tf=True, min_df=2), model)
+def on_tf_idf(model, **terms):
+    return make_pipeline(TfidfVectorizer(sublinear_tf=True, min_df=2, **terms), model)
 
 
 def halves(rows):
@@ -76,14 +78,18 @@ def movies(data):
     summary("movie_scale, K = 30, R2", rows)
 
 
-def newsgroups(data):
+def newsgroup_tasks(data):
     posts = read_set(data, "newsgroups20")
     pair = posts[posts.label.isin(["alt.atheism", "talk.religion.misc"])]
     for title, rows, n_topics in [
         ("atheism against religion.misc", pair, 10),
         ("20 groups", posts, 40),
     ]:
-        train, test = rows[rows.split == "train"], rows[rows.split == "test"]
+        yield title, rows[rows.split == "train"], rows[rows.split == "test"], n_topics
+
+
+def newsgroups(data):
+    for title, train, test, n_topics in newsgroup_tasks(data):
         grid = {"C": [16, 64], "topic_word_prior": [0.01, 0.1]}
         model = tuned(MedLDAClassifier(n_topics, random_state=0), grid, train.text, train.label)
         results = [
@@ -93,6 +99,49 @@ def newsgroups(data):
         results.append(scored("linear SVM on tf-idf", on_tf_idf(LinearSVC()), train, test, "label"))
         chosen = f"C = {model.C}, beta = {model.topic_word_prior}"
         summary(f"{title}, K = {n_topics}, {chosen}: accuracy", results)
+
+
+def residual_terms(text):
+    """The kinds of term that a residual reads: words, their first five letters, and pairs."""
+    words = re.findall(r"\w+", text.lower())
+    stems = [f"{word[:5]} " for word in words]
+    return [*words, *stems, *map("".join, pairwise(stems))]
+
+
+def with_residual(model, train, test, target):
+    row = scored("topics and residual", model, train, test, target)
+    alone = model.score(test.text, test[target], topics_only=True)
+    return [{"model": "topics alone", "score": alone}, row]
+
+
+def linear_peers(linear, ridge, train, test, target):
+    """The usual peer, the same with pairs of words, and a tuned ridge on the residual's terms."""
+    split = ShuffleSplit(1, test_size=0.25, random_state=0)
+    search = GridSearchCV(ridge, {"alpha": [0.03, 0.1, 0.3, 1, 3]}, cv=split)
+    peers = {
+        "linear, on words": on_tf_idf(linear),
+        "linear, on words and pairs": on_tf_idf(clone(linear), ngram_range=(1, 2)),
+        "tuned ridge, on the residual's terms": on_tf_idf(search, analyzer=residual_terms),
+    }
+    return [scored(name, peer, train, test, target) for name, peer in peers.items()]
+
+
+def residual(data):
+    """MedLDA at its defaults, on one thread and with no encoder."""
+    for name, n_topics in [("hotel", 15), ("movie_scale", 30)]:
+        rows = []
+        for seed, (train, test) in halves(read_set(data, name)):
+            model = MedLDARegressor(n_topics, residual=True, random_state=seed, n_jobs=1)
+            rows += with_residual(model, train, test, "rating")
+            rows += linear_peers(RidgeCV([0.3, 1, 3]), Ridge(), train, test, "rating")
+        summary(f"{name}, K = {n_topics}, R2", rows)
+    for title, train, test, n_topics in newsgroup_tasks(data):
+        rows = []
+        for seed in range(N_RUNS):
+            model = MedLDAClassifier(n_topics, residual=True, random_state=seed, n_jobs=1)
+            rows += with_residual(model, train, test, "label")
+        rows += linear_peers(LinearSVC(), RidgeClassifier(), train, test, "label")
+        summary(f"{title}, K = {n_topics}: accuracy", rows)
 
 
 def slda(data):
@@ -125,7 +174,7 @@ def slda(data):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hotel, movies, newsgroups, slda)}
+    parts = {part.__name__: part for part in (hotel, movies, newsgroups, residual, slda)}
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=list(parts), nargs="+", default=list(parts))
     options = parser.parse_args()
