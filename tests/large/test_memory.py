@@ -14,7 +14,7 @@ from corpora import fit, planted
 from sklearn.exceptions import ConvergenceWarning
 from streams import FRAME, HELD_OUT, RULES, Y, assert_counts_every_token_once
 
-from regbayes import load
+from regbayes import MedLDARegressor, load
 from regbayes.corpus.batched import BatchedCorpus
 from regbayes.io import large_corpus
 from regbayes.models.codes import training
@@ -44,7 +44,13 @@ def tables_in(folder):
 
 @pytest.mark.parametrize(
     "options",
-    ["", "--single --by year", "--hand-codes hand.csv --paragraphs", "--target y --folds 2"],
+    [
+        "",
+        "--single --by year",
+        "--hand-codes hand.csv --paragraphs",
+        "--target y --folds 2",
+        "--target y --folds 2 --residual --paragraphs",
+    ],
 )
 def test_scoring_in_batches_changes_no_table(cli, files, small_batches, monkeypatch, options):
     hand = pd.DataFrame({"id": range(3, 400, 9), "codes": "a"})
@@ -89,6 +95,23 @@ def test_the_estimate_follows_the_arrays_that_a_fit_allocates(monkeypatch):
     monkeypatch.setattr(memory_need, "_KERNELS", 0)
     monkeypatch.setattr(memory_need, "check_room", note)
     fit(texts, rules, 50, max_iter=2, encoder=None, n_jobs=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 0.6 < promised[0] / peak < 1.6
+
+
+def test_the_estimate_counts_a_residual(monkeypatch):
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    texts, promised = planted(400, length=60)[0] * 10, []
+    model = MedLDARegressor(3, residual=True, max_iter=2, n_jobs=1).fit(texts[:400], Y)
+
+    def note(needed):
+        promised.append(needed)
+        tracemalloc.start()
+
+    monkeypatch.setattr(memory_need, "_KERNELS", 0)
+    monkeypatch.setattr(memory_need, "check_room", note)
+    model.fit(texts, np.tile(Y, 10))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert 0.6 < promised[0] / peak < 1.6

@@ -33,7 +33,7 @@ from regbayes.models.topics.memory_need import check_memory
 from regbayes.models.topics.scores import Scores
 from regbayes.models.topics.scoring_in_fit import BatchScorer, CoderSample, coder_sample
 from regbayes.models.topics.settings import Settings
-from regbayes.models.topics.shape import shape_of, with_rules
+from regbayes.models.topics.shape import shape_of, with_residual, with_rules
 from regbayes.models.topics.sizes import part_size
 from regbayes.models.topics.streaming.sweeps import StreamedSweeps, streamed
 from regbayes.models.topics.summary import summarise
@@ -81,7 +81,7 @@ def fit_in_steps(
         shards = partial(shards_for, sweeps.rows, settings.inference, n_topics, is_one_piece)
         scored = None if sample is None else sample.rows
         shape = shape_of(corpus, sweeps.rows, settings, scored, encoder is not None, shards())
-        check_memory(shape, progress)
+        check_memory(shape := with_residual(shape, labels.supervision), progress)
         plan = _plan(sweeps.rows, settings, threads, hand, encoder)
         if concepts := concepts_to_code(plan.compiled, hand):
             judged = hand_array(hand, concepts, len(sweeps.corpus))

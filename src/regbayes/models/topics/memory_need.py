@@ -17,7 +17,12 @@ from regbayes._memory import held_memory, release_memory
 from regbayes.inference.state import PsiForm
 from regbayes.io.progress import Progress
 from regbayes.models.topics.room import check_room
-from regbayes.models.topics.sizes import psi_bytes
+from regbayes.models.topics.sizes import (
+    RESIDUAL_RUN_TOKENS,
+    RESIDUAL_WEIGHTS,
+    psi_bytes,
+    residual_sample_size,
+)
 
 WORTH_SAYING = 5e8
 _KERNELS, _LIBRARIES_OF_REPORT = 40e6, 40e6
@@ -61,6 +66,9 @@ class Shape(NamedTuple):
     n_shards: int
     is_compiled: bool
     """Do the compiled rules count among what the process holds?"""
+    labelled: float = 0
+    """The rows that a residual could learn from, if there is to be one."""
+    n_tasks: int = 0
 
 
 class Outputs(NamedTuple):
@@ -104,6 +112,7 @@ def needs_by_step(shape: Shape, outputs: Outputs | None) -> dict[str, float]:
         "rules": 16 * focus,
         "sweeps": kept + _sweeps(shape),
         "coder": kept + topics + _coder(shape),
+        "residual": kept + topics + _residual(shape),
     }
     if outputs is not None:
         kept = _KERNELS + topics + 16 * shape.n_words * shape.n_concepts
@@ -136,6 +145,18 @@ def _coder(shape: Shape) -> float:
     by_term = 60 * shape.n_words * shape.n_concepts
     learning = by_term + 4 * _VECTOR * shape.teaching.documents * shape.has_vectors
     return _scoring(shape, shape.scored) + max(learning, 24 * shape.judged * shape.n_concepts)
+
+
+def _residual(shape: Shape) -> float:
+    if not shape.labelled:
+        return 0
+    most = residual_sample_size(shape.has_vectors)
+    rows = shape.corpus.at_most(min(shape.labelled, most.rows), most.tokens)
+    hashing = 20 * rows.tokens + 180 * min(rows.tokens, RESIDUAL_RUN_TOKENS)
+    weighting = 70 * rows.tokens
+    solving = 20 * rows.tokens + 28 * min(rows.tokens / 8 * shape.n_tasks, RESIDUAL_WEIGHTS)
+    by_row = 16 * shape.n_topics + 40 * shape.n_tasks + 2 * _VECTOR * shape.has_vectors
+    return max(hashing, weighting, solving) + rows.documents * by_row
 
 
 def _report(shape: Shape, shown: Rows) -> float:

@@ -10,6 +10,7 @@ from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.models.codes.training import most_teaching_documents
 from regbayes.models.topics.compiled_codebook import Plan
+from regbayes.models.topics.labels import Supervision
 from regbayes.models.topics.memory_need import Rows, Shape
 from regbayes.models.topics.settings import Settings
 from regbayes.models.topics.sizes import psi_form
@@ -56,6 +57,13 @@ def shape_of(
         n_shards=n_shards,
         is_compiled=False,
     )
+
+
+def with_residual(shape: Shape, supervision: Supervision | None) -> Shape:
+    if supervision is None or supervision.for_residual is None:
+        return shape
+    cost = supervision.for_residual.cost
+    return shape._replace(labelled=cost.any(axis=1).sum(), n_tasks=cost.shape[1])
 
 
 def with_rules(shape: Shape, plan: Plan, n_shards: int) -> Shape:
