@@ -131,12 +131,14 @@ def test_a_csv_file_is_read_here_and_tokenised_there(on, cli, in_memory, monkeyp
     assert_counts_every_token_once(load("run/model.regbayes"))
 
 
-def test_a_target_is_scored_on_hidden_labels(on, cli):
-    said = cli(f"fit corpus --target y --topics 5 --max-iter 30 --out run {on}").output
+@pytest.mark.parametrize("more", ["", "--residual --encoder none"])
+def test_a_target_is_scored_on_hidden_labels(on, cli, more):
+    said = cli(f"fit corpus --target y --topics 5 --max-iter 30 --out run {on} {more}").output
     held_out = pd.read_parquet("run/documents.parquet").prediction_heldout.dropna()
     assert len(held_out) == 40
     assert np.corrcoef(held_out, Y[held_out.index])[0, 1] > 0.9
     assert "(40 rows, labels hidden)" in " ".join(said.split())
+    assert ("for the topics alone" in " ".join(said.split())) == bool(more)
 
 
 def test_mistakes_in_any_partition_are_named(on, cli):

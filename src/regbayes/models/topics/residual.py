@@ -39,7 +39,7 @@ from regbayes.models.topics.fit import ScoringTools, TopicFit
 from regbayes.models.topics.sizes import RESIDUAL_RUN_TOKENS, RESIDUAL_WEIGHTS, residual_sample_size
 
 _TOPICS_WEIGHT = 0.3
-"""The a above. On validation rows of ten sets, anything from 0.1 to 0.3 did about as well."""
+"""The a above. On validation rows of ten tasks, most did best between 0.1 and 0.5."""
 _PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
 _MOST_LEFT_OUT = 1500  # the rows on which the penalty is chosen
 _STEPS = 40
@@ -130,6 +130,8 @@ def _encoder_for(
     else:
         tokens, language = corpus.take(some_rows).tokens, fit.vocabulary_options.language
         encoder, _ = choose_encoder(tools.encoder, tokens, language, corpus.row_lengths)
+        if encoder is not None and encoder.name:
+            tools.progress.note(f"Predicting with the sentence encoder {encoder.name} too.")
     return corpus.spread(encoder) if encoder and isinstance(corpus, DiskCorpus) else encoder
 
 
@@ -175,7 +177,9 @@ def _vocabulary(
     return keys[kept], np.append(rarity, np.float32(0))
 
 
-def _penalty(blocks: Sequence[Any], targets: Floats, weights: Floats, signs: Floats | None) -> float:
+def _penalty(
+    blocks: Sequence[Any], targets: Floats, weights: Floats, signs: Floats | None
+) -> float:
     """The one under which rows are best predicted from the others.
 
     It is the ratio of the noise to the weights' prior variance, so a sample can tell it. Where
