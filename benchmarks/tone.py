@@ -6,15 +6,16 @@ five are praise, the middle one is neutral, and the worst two are complaints.
 
 - nhs_fft: the test split's rows with one code. The tone is that of the model's own best code,
   since a true code such as "positive_general" would give the tone away.
+- nhs_fft_answers: the same without non-answers such as "Nothing", which regbayes does not read.
 - hotel: each aspect of the last 2,000 reviews that has one of the aspect's seeds.
 
-Each lexicon reads the whole text, and also the sentences with the code's seeds. Its threshold for
-neutral is chosen on the first part's labels, which the model does not see without hand tones.
+Each lexicon reads the whole text, and also the sentences with the code's seeds. Its two thresholds
+are chosen on the first part's labels, which the model does not see without hand tones.
 """
 
 import json
 import warnings
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ class Part(NamedTuple):
     """Rows by codes: -1, 0 or 1, or NaN where the code is not judged."""
 
 
-def nhs(data, is_development):
+def nhs(data, is_development, has_non_answers=True):
     rows, codebook = read_set(data, "nhs_fft"), json.loads((CODEBOOKS / "nhs_fft.json").read_text())
     tone = np.sign(3 - rows.sentiment).where(rows.labels.map(len) == 1)
     truth = pd.DataFrame({x: tone.where([x in own for own in rows.labels]) for x in codebook})
@@ -55,6 +56,8 @@ def nhs(data, is_development):
     if is_development:
         first, rest = first[:2500], first[2500:]
     rest = rest[tone[rest].notna()]
+    if not has_non_answers:
+        rest = rest.delete(list(Coder(codebook).prepare(rows.text[rest]).non_answers))
     return Codebook(codebook), *(_part(rows, truth, x) for x in (first, rest))
 
 
@@ -152,10 +155,12 @@ def by_model(codebook, first, rest, encoder, n_hand, is_code_known):
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--development", action="store_true", help="leave the scored rows unseen")
+    sets = {"nhs_fft": nhs, "nhs_fft_answers": partial(nhs, has_non_answers=False), "hotel": hotel}
+    parser.add_argument("--sets", nargs="+", choices=sets, default=list(sets))
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    for name, load in {"nhs_fft": nhs, "hotel": hotel}.items():
-        parts, results = load(options.data, options.development), {}
+    for name in options.sets:
+        parts, results = sets[name](options.data, options.development), {}
         for lexicon, scorer in lexicons(options.data).items():
             for is_whole, scope in {True: "whole text", False: "the code's sentences"}.items():
                 results[f"{lexicon}, {scope}"] = by_lexicon(scorer, is_whole, *parts)
