@@ -56,6 +56,7 @@ nav:
       - how-to/write-a-codebook.md
       - how-to/test-a-codebook.md
       - how-to/correct-shares.md
+      - how-to/tell-praise-from-complaint.md
       - how-to/share-a-report.md
       - how-to/fit-a-large-corpus.md
   - How to, for researchers:
