@@ -102,7 +102,7 @@ def test_a_mapping_steers_a_fit_and_is_saved_as_rules(cli):
     texts = [*two_themes(), "Tax cuts, then. A tax cut. The cuts tax us. No tax. Cut it."]
     Path("c.txt").write_text("\n".join(texts))
     Path("b.yaml").write_text("pets: [cat]\nmoney: [bank, tax cut*]\n")
-    assert '~"tax cut*": 2 in 1 row' in cli("check c.txt --rules b.yaml").output
+    assert '~"tax cut*": 2 times in 1 row' in cli("check c.txt --rules b.yaml").output
     cli("fit c.txt --rules b.yaml --topics 2 --out out")
     assert str(load("out/model.regbayes").codebook_).endswith('money: bank, ~"tax cut*"')
     assert (

@@ -90,7 +90,9 @@ def _read_workbook(path: Path, what: str) -> dict[str, _Sheet]:
     data = read_bytes(path, what)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        return _read_xlsx(data, book) if suffix_of(path) in _XLSX else _read_values(book)
+        if suffix_of(path) in _XLSX:
+            return _read_xlsx(data, book)
+        return _read_values(book, with_merges=suffix_of(path) != ".ods")
     except MemoryError:
         raise
     except Exception as error:  # a damaged workbook fails in many libraries' ways
@@ -100,16 +102,17 @@ def _read_workbook(path: Path, what: str) -> dict[str, _Sheet]:
         ) from None
 
 
-def _read_values(book: Any) -> dict[str, _Sheet]:
+def _read_values(book: Any, with_merges: bool) -> dict[str, _Sheet]:
     """Read calamine's workbook, in which an error is a blank and numbers have no format."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     sheets = {}
     for about in (x for x in book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet):
-        sheet = book.get_sheet_by_name(about.name)
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=with_merges)
         rows = _squared([list(map(cell_text, x)) for x in sheet.to_python(skip_empty_area=False)])
         is_visible = about.visible == SheetVisibleEnum.Visible
-        sheets[about.name] = _Sheet(rows, is_visible, sheet.merged_cell_ranges or [], [], [])
+        merged = sheet.merged_cell_ranges if with_merges else []
+        sheets[about.name] = _Sheet(rows, is_visible, merged, [], [])
     return sheets
 
 
@@ -126,7 +129,7 @@ def _read_xlsx(data: bytes, layout: Any) -> dict[str, _Sheet]:
             sheet.title: _read_cells(
                 sheet,
                 lambda: load(True),
-                layout.get_sheet_by_name(sheet.title).merged_cell_ranges or [],
+                layout.get_sheet_by_name(sheet.title, load_merged_cells=True).merged_cell_ranges,
             )
             for sheet in load(False).worksheets
         }
