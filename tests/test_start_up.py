@@ -33,7 +33,7 @@ finally:
     with open("told.json", "w") as file:
         json.dump({"modules": list(sys.modules), "kernels": used}, file)
 """
-UNUSED = {"snowballstemmer", "onnxruntime", "huggingface_hub", "flask"}
+UNUSED = {"sklearn", "scipy.stats", "snowballstemmer", "onnxruntime", "huggingface_hub", "flask"}
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -29,8 +30,7 @@ from regbayes.io.run_folder import (
     check_destination,
 )
 from regbayes.models.topics.base import Scorer, TopicModel, fit_with_hand_codes
-from regbayes.models.topics.logic_lda import LogicLDA
-from regbayes.models.topics.medlda import MedLDA
+from regbayes.models.topics.logic_model import LogicModel
 from regbayes.models.topics.memory_need import followed_by
 from regbayes.models.topics.room import NotEnoughMemory
 from regbayes.models.topics.streaming.batches import Batches
@@ -46,6 +46,9 @@ from regbayes.project.options import (
 from regbayes.project.outputs import outputs_in_memory, streamed_outputs
 from regbayes.project.results import FittedRun, RunResult, write_run
 from regbayes.project.tables import ScoredBatch, scored, write_tables
+
+if TYPE_CHECKING:  # it loads scikit-learn
+    from regbayes.models.topics.medlda import MedLDA
 
 _SAME_AGAIN = "A fit in memory would differ a little; for this one on any machine, add --stream."
 
@@ -131,7 +134,7 @@ def run_demo(
         frame, rules = demo.demo_paragraphs(), demo.demo_codebook()
         progress.note(f"{demo.CREDIT}\n\n{rules}")
         table = CorpusFile(frame, ["text"], frame[["id", "year", "president", "party"]])
-        model = LogicLDA(demo.N_TOPICS, rules=rules, random_state=0, verbose=True)
+        model = LogicModel(demo.N_TOPICS, rules=rules, random_state=0, verbose=True)
         title = f"State of the Union paragraphs since {demo.FIRST_YEAR}"
         splits = Splits.of(frame, ["year", "party"], None, title, cluster="speech")
         results = _fit_in_memory(model, table, splits)
@@ -164,10 +167,12 @@ def _fit_in_memory(
             yield batch
 
     excerpts = Excerpts.of_all(corpus, hand, has_topics or model.fit_.coder is None)
-    if target is None or not isinstance(model, MedLDA):
+    if target is None:
         write_rows = partial(write_tables, excerpts.gather(_labelled(table, scorer)))
         return FittedRun(model, corpus, write_rows, excerpts)
-    write_rows = partial(write_tables, excerpts.gather(with_held_out(model, target)))
+    write_rows = partial(
+        write_tables, excerpts.gather(with_held_out(cast("MedLDA", model), target))
+    )
     return FittedRun(model, corpus, write_rows, excerpts, target, held_out_scores.pop)
 
 
