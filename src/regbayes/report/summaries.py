@@ -224,7 +224,10 @@ def of_suggestion(words: pd.DataFrame) -> Iterator[Block]:
     added, n_strangers = words[words.role == "added"], (words.role == "stranger").sum()
     counts = {"new word": len(added), "concept": added.concept.nunique()}
     new_words, concepts = (f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items())
-    yield Line(f"The codebook has {new_words} for {concepts}.")
+    if len(words):
+        yield Line(f"The codebook has {new_words} for {concepts}.")
+    else:
+        yield Line("No word could be suggested. Topics too weak to be concepts are comments.")
     if n_strangers:
         yield Line(f"Comments name the seeds that seem not to belong ({n_strangers}).")
     yield Line("Read it before you fit it.")
