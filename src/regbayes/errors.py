@@ -42,6 +42,11 @@ def did_you_mean(name: str, choices: Iterable[str]) -> str:
     return f" Did you mean '{by_folded[near[0]]}'?" if near else ""
 
 
+def counted(n: int, noun: str) -> str:
+    """As in "1 code" and "1,200 codes"."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
 def listing(items: Iterable[object], limit: int = 8) -> str:
     """Items for a message: "a, b, c", or "a, b and 5 more" past the limit."""
     names = [str(item) for item in items]

@@ -19,7 +19,7 @@ from regbayes.cli.options import (
     table_options,
     typed,
 )
-from regbayes.errors import listing
+from regbayes.errors import counted, listing
 from regbayes.project.options import (
     CorpusSource,
     ModelOptions,
@@ -78,7 +78,7 @@ def _show_check(found: Check, ids: Sequence[str]) -> None:
 
 
 def _show_rule(rule: RuleCheck, ids: Sequence[str]) -> None:
-    reach = _counted(rule.n_rows, "row") if rule.n_rows else f"computed from {rule.method}"
+    reach = counted(rule.n_rows, "row") if rule.n_rows else f"computed from {rule.method}"
     reach = f": {reach if rule.is_matched else 'unmatched'}"
     has_reach = rule.method is not None or rule.n_rows is not None
     show_text(f"\n{rule.kind} {rule.name}{reach * has_reach}", "bold")
@@ -97,17 +97,13 @@ def _show_rule(rule: RuleCheck, ids: Sequence[str]) -> None:
 def _matches(word: Coverage) -> str:
     total = sum(word.counts.values())
     line = f"{word.written}: {'taken out ' * word.term.excluded}"
-    line += f"{_counted(total, 'time')} in {_counted(word.n_documents, 'row')}"
+    line += f"{counted(total, 'time')} in {counted(word.n_documents, 'row')}"
     if word.term.is_wildcard and word.counts:
         line += ": " + listing((f"{x} ({n:,})" for x, n in word.counts.items()), _MOST_MATCHES)
     for why in dict.fromkeys(word.left_out.values()):
         left_out = listing((x for x, cause in word.left_out.items() if cause == why), _MOST_MATCHES)
         line += f"; not modelled, being {why}: {left_out}"
     return line
-
-
-def _counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
 def _overlap(pair: RuleOverlap) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from regbayes.errors import listing
+from regbayes.errors import counted, listing
 from regbayes.models.topics.fit import TopicFit
 from regbayes.report.findings import Findings
 from regbayes.report.sentences import how_to_correct
@@ -222,8 +222,8 @@ def _naming(opening: str, names: pd.Series) -> Iterator[Line]:
 
 def of_suggestion(words: pd.DataFrame) -> Iterator[Block]:
     added, n_strangers = words[words.role == "added"], (words.role == "stranger").sum()
-    counts = {"new word": len(added), "concept": added.concept.nunique()}
-    new_words, concepts = (f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items())
+    new_words = counted(len(added), "new word")
+    concepts = counted(added.concept.nunique(), "concept")
     if len(words):
         yield Line(f"The codebook has {new_words} for {concepts}.")
     else:

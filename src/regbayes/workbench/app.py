@@ -12,7 +12,7 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
-from regbayes.errors import RegBayesError
+from regbayes.errors import RegBayesError, counted
 from regbayes.workbench.guard import Guard
 from regbayes.workbench.pages import codebook, coding, documents, files, forms, results, start, top
 from regbayes.workbench.pages.common import author, project, say, status_of
@@ -43,7 +43,7 @@ def create_app(served: Project, token: str, port: int) -> Flask:
 
     jinja = app.jinja_env
     jinja.undefined, jinja.trim_blocks, jinja.lstrip_blocks = StrictUndefined, True, True
-    jinja.filters.update(n="{:,}".format, percent=_percent, score=_score, when=_when, of=_of)
+    jinja.filters.update(n="{:,}".format, percent=_percent, score=_score, when=_when, of=counted)
     jinja.globals.update(project=project, author=author, status=top.status_now)
     jinja.globals.update(most_megabytes=MOST_MEGABYTES)
 
@@ -95,8 +95,3 @@ def _score(value: float | None) -> str:
 def _when(moment: str) -> str:
     local = datetime.fromisoformat(moment).astimezone()
     return f"{local.day} {local:%b %Y, %H:%M}"
-
-
-def _of(number: int, noun: str) -> str:
-    """As in "1 code" and "1,200 codes"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

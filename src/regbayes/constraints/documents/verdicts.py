@@ -12,6 +12,7 @@ from regbayes._types import Ints
 from regbayes.constraints import verdicts as account
 from regbayes.constraints.documents.code_rule import BROKEN, MET, CodeFrame, CodeRule
 from regbayes.constraints.raters import Panel
+from regbayes.errors import counted
 
 METHOD = "codes of a row"
 
@@ -152,4 +153,4 @@ def _by_hand(hand: Record, is_refuted: bool) -> str:
 
 
 def _rows(n: int, kind: str = "") -> str:
-    return f"{n:,} {kind}row{'s' * (n != 1)}"
+    return counted(n, f"{kind}row")

@@ -15,7 +15,7 @@ from regbayes._types import Floats
 from regbayes.corpus.encoders.cache import VectorCache
 from regbayes.corpus.encoders.model import MAX_CHARACTERS, PROBE, Model, first_line, unavailable
 from regbayes.corpus.encoders.opening import full_name, open_model
-from regbayes.errors import RegBayesError
+from regbayes.errors import RegBayesError, counted
 from regbayes.io.progress import Progress
 
 Function: TypeAlias = Callable[[list[str]], Any]
@@ -154,7 +154,7 @@ def _without_surrogates(text: str) -> str:
 
 
 def _begin(n_texts: int, progress: Progress) -> None:
-    text = f"Encoding {n_texts:,} text{'s' * (n_texts != 1)}"
+    text = f"Encoding {counted(n_texts, 'text')}"
     progress.stage(text, announce=n_texts >= _WORTH_A_LINE)
 
 
