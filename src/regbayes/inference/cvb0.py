@@ -15,7 +15,7 @@ from regbayes.inference.kernels import Factors, count_cells, lanes_of, start_cel
 from regbayes.inference.loop import LocalAlgorithm
 from regbayes.inference.potentials import DampedFactors, factors_of
 from regbayes.inference.sparse_kernels import refresh_cells, sweep_leading_topics
-from regbayes.inference.state import PlainCells, PsiForm, State, cells_of, topic_rows
+from regbayes.inference.state import PlainCells, PsiForm, State, cells_of, psi_tables, topic_rows
 
 _WORD_NOISE, _DOCUMENT_NOISE = 0.3, 2.0
 _PASSES_FROM_TOPICS = 3
@@ -164,12 +164,9 @@ def _start_shard(
 
 def start_shard(posterior: Posterior, word_factor: Floats, factors: Factors) -> None:
     """Initialise psi from these factors, but for cells that keep only their leading topics."""
-    tables = [(cells_of(posterior.shard), posterior.psi)]
-    if posterior.in_bytes is not None:
-        tables.append(PlainCells.of(posterior)[1:])
     spans = [
         (first, min(first + _CELLS_AT_ONCE, len(psi)), cells, psi)
-        for cells, psi in tables
+        for cells, psi in psi_tables(posterior)
         for first in range(0, len(psi), _CELLS_AT_ONCE)
     ]
     posterior.threads.map(lambda span: start_cells(*span, word_factor, factors), spans)

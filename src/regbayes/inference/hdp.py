@@ -16,7 +16,7 @@ from regbayes._jit import jit
 from regbayes._lanes import LANES, load, store
 from regbayes._types import Bools, Floats, Ints
 from regbayes.inference.cvb0 import CVB0, Start
-from regbayes.inference.state import PlainCells, Priors, State, cells_of
+from regbayes.inference.state import Priors, State, psi_tables
 from regbayes.inference.topic_draw import TopicDraw
 
 _FIRST_LOOK, _SWEEPS_TO_MEND, _SWEEPS_TO_PART, _LAST_LOOK = 12, 4, 12, 150
@@ -113,10 +113,8 @@ class HDP(CVB0):
         for posterior in state.posteriors():
             is_leaning = self._random.random(posterior.shard.n_documents) < 0.5
             moved = np.where(is_leaning, _LEANING, 1 - _LEANING)
-            _move(cells_of(posterior.shard).document, posterior.psi, *moves, moved)
-            if posterior.in_bytes is not None:
-                plain = PlainCells.of(posterior)
-                _move(plain.cells.document, plain.psi, *moves, moved)
+            for cells, psi in psi_tables(posterior):
+                _move(cells.document, psi, *moves, moved)
         state.set_counts(self.recounted())
 
 

@@ -142,3 +142,11 @@ class PlainCells(NamedTuple):
     def within(self, block: Block) -> tuple[int, int, Cells, np.ndarray]:
         """Return the first arguments of a kernel that visits the block's plain cells."""
         return block.plain[0] - self.first, block.plain[1] - self.first, self.cells, self.psi
+
+
+def psi_tables(posterior: Posterior) -> list[tuple[Cells, np.ndarray]]:
+    """Each table that holds all topics, as floats or as bytes, with the cells from its first on."""
+    tables = [(cells_of(posterior.shard), posterior.psi)]
+    if posterior.in_bytes is not None:
+        tables.append(PlainCells.of(posterior)[1:])
+    return tables

@@ -18,7 +18,7 @@ from regbayes._jit import jit
 from regbayes._lanes import LANES, load, log, splat, store, total
 from regbayes._types import Floats, Ints
 from regbayes.inference.kernels import Cells
-from regbayes.inference.state import PlainCells, State, cells_of, topic_rows
+from regbayes.inference.state import State, psi_tables, topic_rows
 
 _TINY = 1e-6
 _FIXED_POINT_STEPS = 10
@@ -60,10 +60,8 @@ class TopicDraw:
         self._tokens: list[list[_Tokens]] = []
         self._documents: list[sparse.csc_array] = []
         for posterior in state.posteriors():
-            tables = [(cells_of(posterior.shard), posterior.psi)]
-            tables += [PlainCells.of(posterior)[1:]] * (posterior.in_bytes is not None)
             self._tokens.append(drawn := [])
-            for cells, psi in tables:
+            for cells, psi in psi_tables(posterior):
                 repeats = cells.count[: len(psi)] + random.random(len(psi), np.float32)
                 cell = np.repeat(np.arange(len(psi), dtype=np.int32), repeats.astype(np.int32))
                 drawn.append(_Tokens(cells, cell, np.empty_like(cell)))
