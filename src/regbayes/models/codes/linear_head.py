@@ -40,7 +40,7 @@ def tf_idf(keys: Ints, terms: sparse.csr_array, kept: Ints, rarity: Floats) -> s
     place = np.where(np.isin(keys, kept), np.searchsorted(kept, keys), len(kept))
     column, n_rows = place[terms.indices], terms.shape[0]
     data, row = terms.data * rarity[column], np.repeat(np.arange(n_rows), np.diff(terms.indptr))
-    data /= np.maximum(np.sqrt(np.bincount(row, data * data)), 1e-9).astype(np.float32)[row]
+    data /= np.maximum(np.sqrt(np.bincount(row, data * data)), 1e-9).astype(data.dtype)[row]
     known = column < len(kept)
     return sparse.csr_array((data[known], (row[known], column[known])), (n_rows, len(kept)))
 

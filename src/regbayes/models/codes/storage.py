@@ -98,12 +98,12 @@ def restore(
 
 
 def restore_linear_head(
-    archive: Archive, path: str, n_dense: int | str, n_outputs: int
+    archive: Archive, path: str, n_dense: int | str, n_outputs: int, least_rarity: float = 1e-3
 ) -> LinearHead:
-    keys = _keys(archive, f"{path}/keys")
+    keys = sorted_keys(archive, f"{path}/keys")
     return LinearHead(
         keys,
-        _floats(archive, f"{path}/rarity", len(keys) + 1, within=(0, 1e3)),
+        _floats(archive, f"{path}/rarity", len(keys) + 1, within=(least_rarity, 1e3)),
         _floats(archive, f"{path}/by_term", len(keys), n_outputs),
         _floats(archive, f"{path}/by_dense", n_dense, n_outputs),
     )
@@ -120,7 +120,7 @@ def _head(archive: Archive, n_concepts: int, width: int) -> Head:
 
 
 def _by_text(archive: Archive, path: str, n_concepts: int) -> tuple[Any, Any]:
-    keys = _keys(archive, f"{path}/keys")
+    keys = sorted_keys(archive, f"{path}/keys")
     return keys, _floats(archive, f"{path}/probabilities", len(keys), n_concepts, within=(0, 1))
 
 
@@ -173,7 +173,7 @@ def _floats(
     return archive.array(name, *shape, within=within, dtype=np.float32)
 
 
-def _keys(archive: Archive, name: str) -> Any:
+def sorted_keys(archive: Archive, name: str) -> Any:
     keys = archive.array(name, None, dtype=np.int64)
     if (keys[1:] <= keys[:-1]).any():
         raise ValueError(f"'{name}' is not in order")

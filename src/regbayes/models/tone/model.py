@@ -21,8 +21,10 @@ from regbayes.io.hand_tones import NEUTRAL, PRAISE, TONES, tone_column
 from regbayes.io.saved import Archive, Count
 from regbayes.logic.codebook import Codebook
 from regbayes.models.codes.algebra import exact_product
+from regbayes.models.codes.linear_head import tf_idf
 from regbayes.models.codes.rows import Cells, CoderInput
 from regbayes.models.codes.seeds import SeedEvidence
+from regbayes.models.codes.storage import sorted_keys
 from regbayes.models.tone.cues import KINDS, ToneWords
 from regbayes.models.tone.reading import Reading, read
 
@@ -92,9 +94,7 @@ class ToneModel:
         saved = Archive(archive.value("tone", dict[str, Any]), {})
         words = ToneWords(saved.value("words", str), codebook)
         words.check()
-        keys = archive.array("codes/tone/keys", None, dtype=np.int64)
-        if (keys[1:] <= keys[:-1]).any():
-            raise ValueError("'codes/tone/keys' is not in order")
+        keys = sorted_keys(archive, "codes/tone/keys")
         weights = Weights(
             keys,
             floats("rarity", len(keys) + 1, within=(1e-3, 1e3)),
@@ -129,12 +129,8 @@ def read_cells(
 
 
 def weighted(reading: Reading, keys: Ints, rarity: Floats) -> sparse.csr_array:
-    """Cells by `keys`, as tf-idf of length 1. Other terms count only in that length."""
-    is_known, terms = np.isin(reading.keys, keys), reading.terms.tocoo()
-    column = np.where(is_known, np.searchsorted(keys, reading.keys), len(keys))[terms.col]
-    data = np.sqrt(terms.data) * rarity[column]
-    data /= np.sqrt(np.bincount(terms.row, data * data))[terms.row]
-    return sparse.csr_array((data, (terms.row, column)), (terms.shape[0], len(keys) + 1))[:, :-1]
+    """Cells by `keys`, as tf-idf of the square roots of their terms' weights."""
+    return tf_idf(reading.keys, reading.terms.sqrt(), keys, rarity)
 
 
 def hand_tones(hand: pd.DataFrame | None, concepts: list[str], cells: Cells) -> Ints:

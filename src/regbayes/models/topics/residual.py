@@ -80,7 +80,7 @@ class Residual(NamedTuple):
         if not (0 <= weight <= 1 and POSITIVE[0] <= scale < POSITIVE[1]):
             raise ValueError("its residual's weight or scale is out of range")
         n_dense = "residual_width" if encoder else 1
-        head = restore_linear_head(archive, "residual", n_dense, n_tasks)
+        head = restore_linear_head(archive, "residual", n_dense, n_tasks, least_rarity=0)
         return cls(head, encoder and EncoderRecord(*encoder), weight, scale)
 
 
