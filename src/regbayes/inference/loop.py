@@ -68,14 +68,14 @@ class LocalAlgorithm(Algorithm):
     def totals(self, constraints: Sequence[Constraint]) -> list[Floats]:
         return totals_of(constraints, self.state.posteriors())
 
-    def sweep(self, constraints: Sequence[Constraint]) -> SweepResult:
+    def sweep(self, constraints: Sequence[Constraint], with_sums: bool = True) -> SweepResult:
         parts = []
         for posterior in self.state.posteriors():
             shard, before = posterior.shard, posterior.by_document.copy()
             self.sweep_shard(posterior, constraints)
             before -= posterior.by_document
             moved, after = float(np.abs(before, out=before).sum()) / 2, self.state.posterior(shard)
-            sums = [constraint.sums(after) for constraint in constraints]
+            sums = [constraint.sums(after) for constraint in constraints if with_sums]
             parts.append(SweepResult(moved, float(shard.lengths.sum()), sums))
         return SweepResult.combined(parts)
 
@@ -131,12 +131,12 @@ def run(
 
 
 def settle(
-    algorithm: Algorithm, constraints: Sequence[Constraint], max_iter: int, tol: float
+    algorithm: LocalAlgorithm, constraints: Sequence[Constraint], max_iter: int, tol: float
 ) -> History:
     """Continue sweeping until convergence, without updating the constraints."""
     changes: list[float] = []
     for sweep in range(1, max_iter + 1):
-        moved, n_tokens, _ = algorithm.sweep(constraints)
+        moved, n_tokens, _ = algorithm.sweep(constraints, with_sums=False)
         changes.append(check_change(moved / n_tokens))
         converged = changes[-1] < tol and sweep >= _WARM_SWEEPS
         algorithm.end_sweep(sweep, is_last=converged or sweep == max_iter)
