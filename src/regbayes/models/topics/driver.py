@@ -82,17 +82,23 @@ def fit_in_steps(
         scored = None if sample is None else sample.rows
         shape = shape_of(corpus, sweeps.rows, settings, scored, encoder is not None, shards())
         check_memory(shape := with_residual(shape, labels.supervision), progress)
-        plan = _plan(sweeps.rows, settings, threads, hand, encoder)
+        is_whole = isinstance(corpus, PreparedCorpus)
+
+        def planned(settings: Settings) -> Plan:
+            plan = _plan(sweeps.rows, settings, threads, hand, encoder)
+            if is_whole:
+                compact_focus(plan.compiled)
+            return plan
+
+        plan = planned(settings)
         if concepts := concepts_to_code(plan.compiled, hand):
             judged = hand_array(hand, concepts, len(sweeps.corpus))
             check_rows(codebook, concepts, plan.atoms, rules.beliefs, rules.is_robust, judged)
             del judged
-        if is_whole := isinstance(corpus, PreparedCorpus):
-            compact_focus(plan.compiled)
         check_memory(with_rules(shape, plan, shards(plan.compiled.enforced)), progress)
         if settings.learns_topics:
             sweeps.adopt(settings := search_topics(plan, settings, threads, progress))
-            plan = _plan(sweeps.rows, settings, threads, hand, encoder)
+            plan = planned(settings)
         fit = summarise(plan, settings, sweeps.run(plan, labels.supervision, threads, progress))
         fit = with_search(fit, settings) if settings.learns_topics else fit
         release_memory()
