@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -46,9 +45,6 @@ from regbayes.project.options import (
 from regbayes.project.outputs import outputs_in_memory, streamed_outputs
 from regbayes.project.results import FittedRun, RunResult, write_run
 from regbayes.project.tables import ScoredBatch, scored, write_tables
-
-if TYPE_CHECKING:  # it loads scikit-learn
-    from regbayes.models.topics.medlda import MedLDA
 
 _SAME_AGAIN = "A fit in memory would differ a little; for this one on any machine, add --stream."
 
@@ -156,7 +152,7 @@ def _fit_in_memory(
     with followed_by(partial(outputs_in_memory, has_topics, hand is not None)):
         scorer = fit_with_hand_codes(model, corpus, y, values)
 
-    def with_held_out(model: MedLDA, target: Target) -> Iterator[ScoredBatch]:
+    def with_held_out(target: Target) -> Iterator[ScoredBatch]:
         predictions = [scores.coding().documents.prediction.copy() for scores in scorer()]
         fitted, first = pd.concat(predictions, ignore_index=True), 0
         held_out, score = held_out_predictions(model, corpus, target, fitted, n_folds)
@@ -170,9 +166,7 @@ def _fit_in_memory(
     if target is None:
         write_rows = partial(write_tables, excerpts.gather(_labelled(table, scorer)))
         return FittedRun(model, corpus, write_rows, excerpts)
-    write_rows = partial(
-        write_tables, excerpts.gather(with_held_out(cast("MedLDA", model), target))
-    )
+    write_rows = partial(write_tables, excerpts.gather(with_held_out(target)))
     return FittedRun(model, corpus, write_rows, excerpts, target, held_out_scores.pop)
 
 
