@@ -22,6 +22,12 @@ def read_set(data, name):
     return pd.read_json(path, lines=True, dtype=False)
 
 
+def cpu_timed(function, *args):
+    """The function's result, and the CPU seconds that it took."""
+    start = time.process_time()
+    return function(*args), time.process_time() - start
+
+
 def timed(function, *args, **kwargs):
     """The function's result, and the seconds that it took."""
     start = time.perf_counter()

@@ -1,10 +1,9 @@
 """`n_components="auto"` on planted corpora, and on real ones beside fixed numbers and tomotopy."""
 
-import time
 import warnings
 
 import numpy as np
-from common import CODEBOOKS, arguments, read_set, show
+from common import CODEBOOKS, arguments, cpu_timed, read_set, show
 from scipy import sparse
 
 from regbayes import LogicLDA
@@ -30,11 +29,6 @@ def planted(seed):
             counts = sparse.csr_array(random.multinomial(length, chances))
             lines[-1][n_topics] = LogicLDA("auto", random_state=seed).fit(counts).n_components_
     show("Topics found, by topics planted", lines)
-
-
-def cpu_timed(function, *arguments):
-    start = time.process_time()
-    return function(*arguments), time.process_time() - start
 
 
 def counts_of(model, texts):

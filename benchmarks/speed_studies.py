@@ -11,7 +11,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from common import CODEBOOKS, timed
+from common import CODEBOOKS, cpu_timed, timed
 from scipy import sparse
 from speed_contenders import ALPHA, BETA
 from speed_race import MIN_COUNT, ONE_BLAS_THREAD, REPEATS, is_held_out
@@ -100,7 +100,7 @@ def bandwidth(texts, n_topics):
         for rows in psi:
             np.multiply(rows, 1, out=rows)
 
-    pairs = [(_cpu_seconds(_sweep, algorithm), _cpu_seconds(scale)) for _ in range(5 * REPEATS)]
+    pairs = [(cpu_timed(_sweep, algorithm)[1], cpu_timed(scale)[1]) for _ in range(5 * REPEATS)]
     gigabytes = sum(rows.nbytes for rows in psi) / 1e9
     sweep, scaling = 2 * gigabytes / np.median(pairs, axis=0)
     rates = {"sweep, GB/s": sweep, "scaling, GB/s": scaling, "ratio": sweep / scaling}
@@ -117,12 +117,6 @@ def _started(texts, n_topics):
 
 def _sweep(algorithm):
     algorithm.sweep([])
-
-
-def _cpu_seconds(function, *arguments):
-    start = time.process_time()
-    function(*arguments)
-    return time.process_time() - start
 
 
 def files(texts, n_topics, n_threads):
