@@ -83,7 +83,7 @@ def test_a_worker_that_restarts_at_the_same_address(n_workers, in_memory, monkey
         options = workers.new_spec["options"] | {"worker_port": port}
         workers.worker_spec["fixed"] = workers.new_spec | {"options": options}
         workers.scale(n_workers)
-        client.wait_for_workers(n_workers)
+        client.wait_for_workers(n_workers, timeout=120)
         address = f"tcp://127.0.0.1:{port}"
 
         def restart(self, counts, constraints, changes):

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,15 +37,24 @@ def in_memory():
 
 @pytest.fixture(scope="module")
 def workers(in_memory):
+    """A killed worker is started again.
+
+    By default, a `LocalCluster` looks for it 15 seconds later and drops it for good if it is not
+    there, which is so whenever the next test has just killed it again.
+    """
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1 day"}),
+        LocalCluster(n_workers=2, **options) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
 @pytest.fixture
 def on(workers, cli):
     """Writes the corpus in both formats, and gives the flag that names the cluster."""
-    workers.wait_for_workers(2)
+    workers.wait_for_workers(2, timeout=120)
     Path("rules").write_text(RULES)
     CORPUS.to_csv("corpus.csv", index=False)
     Path("corpus").mkdir()
