@@ -113,6 +113,14 @@ def test_the_split_by_group(cli, corpus):
     assert f"{overall:.0%}" in Path("run/report.html").read_text("utf-8").split('id="tones"')[1]
 
 
+def test_apply_splits_as_the_fit_did(cli, corpus):
+    groups = "--by town --weights weight"
+    cli(f"{FIT} {groups} --out run")
+    said = cli(f"apply run corpus.csv {groups} --out d.csv --tone-shares shares.csv").output
+    assert Path("shares.csv").read_bytes() == Path("run/tone-shares.csv").read_bytes()
+    assert "do not allow for the model's mistakes" in " ".join(said.split())
+
+
 def test_reasons_quote_nothing_without_passages(cli, corpus):
     cli(f"{FIT} --no-passages --out run")
     assert "“" not in Path("run/evidence.csv").read_text("utf-8")
@@ -134,4 +142,5 @@ def test_without_tone_there_is_no_table(cli, corpus):
     Path("rules").write_text(CONCEPTS)
     cli(f"{FIT} --out run")
     assert not list(Path("run").glob("tone*"))
-    assert "Add the line 'tone'" in cli("apply run corpus.csv --out d --tones t", 2).output
+    for flag in ("--tones", "--tone-shares"):
+        assert "Add the line 'tone'" in cli(f"apply run corpus.csv --out d {flag} t", 2).output

@@ -68,6 +68,12 @@ from regbayes.project.options import (
     metavar="FILE.csv",
     help="Also write the differences between groups, and the trends, here.",
 )
+@click.option(
+    "--tone-shares",
+    type=PATH,
+    metavar="FILE.csv",
+    help="Also write each code's split into praise, complaint and neutral here.",
+)
 @hand_code_options
 @group_options
 @click.option("--encoder", metavar="DIR", help="Where the model's encoder is, if it has moved.")

@@ -45,16 +45,16 @@ def run_apply(
 def _apply(options: ApplyOptions, seat: Seat | None) -> RowCount:
     source, out, report = options.source, options.out, options.report
     model, batches = open_saved(options.model, source)
-    if out.tones and model.fit_.tone is None:
+    if (out.tones or out.tone_shares) and model.fit_.tone is None:
         raise RegBayesError(NO_TONE)
     model.set_params(verbose=True)
     scorer = PartitionScorer(model, in_partitions(batches), seat and seat.cluster)
-    if out.prevalence or options.hand != HandCodeOptions() or (seat and seat.is_on_a_worker):
+    if out.shares or options.hand != HandCodeOptions() or (seat and seat.is_on_a_worker):
         scorer.partitions = every = partitioned(batches, source, wanted_columns(report), None, seat)
         frame = every.stored.outline.frame
         splits = Splits.of(frame, report.by, report.weights, source.path, report.cluster)
         scorer.hand = read_hand(options.hand, ids_for(every.stored, options.hand), model.codebook_)
-        if out.prevalence is not None:
+        if out.shares:
             n_topics = model.n_components_
             scorer.excerpts = Excerpts.within_limits(len(frame), scorer.hand, None, n_topics)
     rows = scorer.write(out)
@@ -66,11 +66,15 @@ def _apply(options: ApplyOptions, seat: Seat | None) -> RowCount:
 
 def _write_shares(measured: Measurement, note: str, options: ApplyOptions) -> None:
     out, notes = options.out, [note]
-    assert out.prevalence is not None
-    write_csv(measured.prevalence(), out.prevalence)
+    if out.prevalence is not None:
+        write_csv(measured.prevalence(), out.prevalence)
     if out.changes is not None:
         write_csv(measured.changes(), out.changes)
-    if not measured.whole.corrected:
+    if out.tone_shares is not None:
+        assert measured.tones is not None
+        write_csv(measured.tones, out.tone_shares)
+        notes.append("The shares of tones do not allow for the model's mistakes.")
+    if (out.prevalence or out.changes) and not measured.whole.corrected:
         remedy = how_to_correct(options.model.path, options.source.path, "apply")
         notes.append(
             f"The shares are uncorrected: they do not allow for the model's mistakes. {remedy}"
@@ -97,11 +101,13 @@ def _check_apply(options: ApplyOptions) -> None:
     files = [path.resolve() for path in (*inputs, *outputs)]
     if len(set(files)) < len(files):
         raise RegBayesError("The model, the corpus and each output must be different files.")
-    for path in filter(None, [options.out.prevalence, options.out.changes]):
+    for path in options.out.shares:
         if is_parquet_output(path):
             raise RegBayesError(f"Shares are written as CSV. Give {path} the ending .csv.")
     report = options.report
-    if options.out.prevalence is None and (report.by or report.weights or report.cluster):
-        raise RegBayesError("--by, --weights and --cluster need --prevalence FILE.")
+    if not options.out.shares and (report.by or report.weights or report.cluster):
+        raise RegBayesError(
+            "--by, --weights and --cluster need --prevalence FILE, or another table of shares."
+        )
     if options.out.changes and not report.by:
         raise RegBayesError("--changes needs --by COLUMN.")

@@ -103,6 +103,12 @@ class OutputFiles:
     prevalence: Path | None = None
     changes: Path | None = None
     tones: Path | None = None
+    tone_shares: Path | None = None
+
+    @property
+    def shares(self) -> list[Path]:
+        """Those of the tables of shares."""
+        return [x for x in (self.prevalence, self.changes, self.tone_shares) if x]
 
 
 @dataclass(frozen=True)
