@@ -16,7 +16,7 @@ concept bare
 otherwise other
 exactly_one
 always homes: landlord*, tennant -> rent
-never vets: kennel -> rent
+never vets: kennel unless sold -> rent
 rule web: forall d: code(d, money) and meta(d, channel) == "web" -> not code(d, other) @ 0.8
 """
 TEXTS = [*two_themes(), "The landlords sold it", "My landlord has a kennel", "A tenant"]
@@ -33,6 +33,7 @@ def test_check_shows_rows_words_and_conflicts(cli):
         "always homes: 2 rows landlord*: 2 times in 2 rows",
         "near spellings: tenant",
         "41: The landlords sold it",
+        "never vets: 1 row kennel: 1 time in 1 row unless sold: 1 time in 1 row",
         "rule web: 21 rows Which of them it applies to depends on their codes",
         "No set of codes can meet 'homes', 'vets' together in 1 of the rows: 42.",
     ]:
@@ -42,7 +43,9 @@ def test_check_shows_rows_words_and_conflicts(cli):
 def test_the_rating_page_asks_about_rules_over_codes(tmp_path):
     asked = rating_page(LogicLDA(rules=RULES), TABLE, tmp_path / "a.html").set_index("rule")
     assert asked.n_examples.to_dict() == {"pets": 5, "money": 5, "homes": 2, "vets": 1, "web": 1}
-    assert asked.wording["vets"] == "A document that says “kennel” is not about “rent”."
+    assert asked.wording["vets"] == (
+        "A document that says “kennel”, and does not say “sold”, is not about “rent”."
+    )
     page = (tmp_path / "a.html").read_text()
     assert "My landlord has a <mark>kennel</mark>" in page and "channel: web" in page
     assert "“rent”: Paying for a &lt;home&gt;." in page

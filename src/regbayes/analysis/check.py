@@ -46,6 +46,8 @@ class RuleCheck(NamedTuple):
     samples: list[SeedInContext]
     warnings: list[str]
     note: str = ""
+    exceptions: Sequence[Coverage] = ()
+    """The words after `unless`."""
 
 
 class RuleOverlap(NamedTuple):
@@ -140,11 +142,17 @@ def _check_code_rule(
     claim: Claim, found: CodeRuleCheck, tokens: Tokens, texts: Sequence[str]
 ) -> RuleCheck:
     rows, _, words = found.cases
-    samples = _samples(rows, words, tokens, texts)
-    note = "Which of them it applies to depends on their codes." * found.needs_codes
-    name, is_matched = str(claim.name), len(rows) > 0
     return RuleCheck(
-        name, claim.kind, None, is_matched, found.words, len(rows), samples, found.warnings, note
+        name=str(claim.name),
+        kind=claim.kind,
+        method=None,
+        is_matched=len(rows) > 0,
+        words=found.words,
+        n_rows=len(rows),
+        samples=_samples(rows, words, tokens, texts),
+        warnings=found.warnings,
+        note="Which of them it applies to depends on their codes." * found.needs_codes,
+        exceptions=found.exceptions,
     )
 
 

@@ -10,6 +10,7 @@ from regbayes.constraints.documents.matching import RowMatcher
 from regbayes.constraints.documents.rules import check_satisfiable, screen
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.io.beliefs import read_beliefs
+from regbayes.logic.statements import WordRule
 from regbayes.models.topics.base import TopicModel
 from regbayes.models.topics.compiled_codebook import Plan
 from regbayes.models.topics.screening.coverage import Coverage, coverage_of
@@ -22,6 +23,8 @@ class CodeRuleCheck(NamedTuple):
     needs_codes: bool
     """Does it also depend on a row's codes whether the rule applies?"""
     words: list[Coverage]
+    exceptions: list[Coverage]
+    """The words after `unless`."""
     warnings: list[str]
 
 
@@ -49,6 +52,13 @@ def check_code_rules(
         rule = standing.rule
         words = coverage_of(rule.claim, codebook, by_row, plan.pruning)
         warnings = [*standing.warnings(), *(x.problem for x in words if x.problem)]
-        found[rule.name] = CodeRuleCheck(cases, rule.has_codes_in_premise, words, warnings)
+        unless = codebook.terms(rule.claim.unless) if isinstance(rule.claim, WordRule) else ()
+        found[rule.name] = CodeRuleCheck(
+            cases,
+            rule.has_codes_in_premise,
+            [x for x in words if x.term not in unless],
+            [x for x in words if x.term in unless],
+            warnings,
+        )
     conflicts = islice(screening.conflicts(count_rows(atoms), None), _MOST_CONFLICTS)
     return found, [RowConflict(str(x), x.rows.tolist()) for x in conflicts]

@@ -84,9 +84,10 @@ def _show_rule(rule: RuleCheck, ids: Sequence[str]) -> None:
     show_text(f"\n{rule.kind} {rule.name}{reach * has_reach}", "bold")
     if rule.note and rule.is_matched:
         show_text(rule.note, indent=2)
-    for word in rule.words:
-        if word.counts or word.left_out:
-            show_text(_matches(word), indent=2)
+    for mark, words in [("", rule.words), ("unless ", rule.exceptions)]:
+        for word in words:
+            if word.counts or word.left_out:
+                show_text(mark + _matches(word), indent=2)
     for warning in rule.warnings:
         show_text(f"! {warning}", "yellow", indent=2)
     for row, before, word_found, after in rule.samples:
