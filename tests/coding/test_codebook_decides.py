@@ -115,6 +115,21 @@ def test_every_code_has_its_probability_passage_and_reason():
     assert "'tips'" in service.why
 
 
+def test_a_reason_quotes_the_whole_phrase():
+    model = coder(
+        [*TEXTS, *["The car park is small", "A dark garage", "No way into the car park gate"] * 9],
+        CONCEPTS + 'concept parking: "car park", "the car park gate", garage\n'
+        'always tips: "no tip", gratuity -> service',
+    )
+    for text, code, quoted in [
+        ("Our Car Park was full", "parking", "Car Park"),
+        ("Stuck at the car park gate", "parking", "the car park gate"),
+        ("Garage car park", "parking", "Garage"),
+        ("Left no tip at all", "service", "no tip"),
+    ]:
+        assert f"“{quoted}”" in model.explain([text]).set_index("code").why[code]
+
+
 def test_a_codebook_for_a_small_part_of_long_texts_leaves_the_rest_uncoded():
     random = np.random.default_rng(0)
     subject = random.integers(12, size=600)

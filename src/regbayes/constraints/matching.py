@@ -49,6 +49,18 @@ class Matcher:
         included, excluded = (union(*x) for x in found.values())
         return np.setdiff1d(included, excluded, assume_unique=True)
 
+    def phrases(self, terms: Iterable[f.Term]) -> dict[int, range]:
+        """For each token in one of these phrases, the tokens of the longest that it is in."""
+        found: dict[int, range] = {}
+        for match in (self.match(term) for term in terms if not term.excluded):
+            if match.is_phrase and self.tokens.sentence is not None and len(match.positions):
+                at = match.positions
+                ends = (np.diff(at) > 1) | (np.diff(self.tokens.sentence[at]) > 0)
+                for run in np.split(at, np.flatnonzero(ends) + 1):
+                    span = range(run[0], run[-1] + 1)
+                    found |= {k: span for k in span if len(found.get(k, ())) < len(span)}
+        return found
+
     def match(self, term: f.Term) -> Match:
         key = term.text, term.is_wildcard
         if key not in self._matches:

@@ -164,6 +164,10 @@ class Codebook:
             atoms = (x for x in f.walk(self.formula_of(claim)) if isinstance(x, f.Word | f.Has))
             yield from (f.Word(atom.variables, self.terms(atom.terms)) for atom in atoms)
 
+    def terms_in(self, claim: s.Claim) -> list[f.Term]:
+        """The terms of all the claim's word lists."""
+        return [term for atom in self.word_atoms(claim) for term in atom.terms]
+
     def link_items(self, link: s.Link) -> list[tuple[f.Term, ...]]:
         """A link's words, each followed by the link's exclusions. A wildcard is one item."""
         terms = self.terms(link.words)

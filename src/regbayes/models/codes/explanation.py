@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,8 +12,10 @@ import pandas as pd
 from regbayes._types import Bools, Floats, Ints
 from regbayes.constraints.documents.columns import UNKNOWN, CodeColumns
 from regbayes.constraints.documents.rules import CodePosterior
+from regbayes.constraints.matching import Matcher
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import listing
+from regbayes.logic.codebook import Codebook
 from regbayes.models.codes.rows import CoderInput
 from regbayes.models.codes.seeds import OWN_SEED, SeedEvidence
 from regbayes.models.codes.terms import terms_of_words
@@ -34,7 +38,8 @@ def explain(
 ) -> pd.DataFrame:
     """A line for each given code, indexed by its row."""
     row, column = np.nonzero(given.codes & is_coded[:, None])
-    columns, quoter = CodeColumns(coder.seeds.codebook, coder.concepts), _Quoter(rows.corpus)
+    columns = CodeColumns(coder.seeds.codebook, coder.concepts)
+    quoter = _Quoter(rows.corpus, coder.seeds.codebook, seeds.atoms.matcher)
     is_by_hand = (
         np.zeros(len(row), bool) if hand is None else columns.of_hand(hand)[row, column] != UNKNOWN
     )
@@ -55,11 +60,11 @@ def explain(
             why = "Rows that say the same were given this code by hand."
         if (r, k) in hit_of:
             token, sender = hit_of[r, k]
-            why = f"It has the seed {quoter.word(token)}."
-            if sender != OWN_SEED:
-                why = (
-                    f"The rule '{coder.seeds.rules[sender].name}' sends {quoter.word(token)} to it."
-                )
+            if sender == OWN_SEED:
+                why = f"It has the seed {quoter.match(token, columns.names[k])}."
+            else:
+                rule = coder.seeds.rules[sender].name
+                why = f"The rule '{rule}' sends {quoter.match(token, rule)} to it."
         if k == columns.otherwise:
             source, why = "rule", "It has none of the other codes."
         elif k >= columns.n_concepts:
@@ -70,7 +75,7 @@ def explain(
             source, why = "rule", f"It follows from the rule '{reason.rule}'."
             if reason.token is not None:
                 token = reason.token
-                why = f"{why[:-1]}, as the text has {quoter.word(token)}."
+                why = f"{why[:-1]}, as the text has {quoter.match(token, reason.rule)}."
         if by_hand:
             source, why = "hand", "It was coded by hand."
         token_of[r, k] = token
@@ -109,16 +114,26 @@ def telling_tokens(coder: DocumentCoder, rows: CoderInput, row: Ints, column: In
 class _Quoter:
     """Cuts words and passages from the texts as they were written."""
 
-    def __init__(self, corpus: PreparedCorpus) -> None:
+    def __init__(self, corpus: PreparedCorpus, codebook: Codebook, matcher: Matcher) -> None:
         self._tokens, self._texts = corpus.tokens, corpus.texts
         self._non_answers = corpus.non_answers
+        claims = {str(claim.name): claim for claim in codebook.claims}
+        self._phrases_of = cache(lambda name: matcher.phrases(codebook.terms_in(claims[name])))
 
     def word(self, token: int) -> str:
+        return self._quoted([token])
+
+    def match(self, token: int, rule: str) -> str:
+        """The word that a rule or concept matched or, if it is in one of its phrases, that."""
+        return self._quoted(self._phrases_of(rule).get(token, [token]))
+
+    def _quoted(self, span: Sequence[int]) -> str:
         tokens, written = self._tokens, ""
         if self._texts is not None and tokens.start is not None and tokens.end is not None:
-            text = self._texts[tokens.document_row[tokens.document[token]]]
-            written = text[tokens.start[token] : tokens.end[token]]
-        return f"“{(written or tokens.lexicon[tokens.word[token]])[:60]}”"
+            text = self._texts[tokens.document_row[tokens.document[span[0]]]]
+            written = text[tokens.start[span[0]] : tokens.end[span[-1]]].replace("”", '"')
+        written = written or " ".join(tokens.lexicon[tokens.word[k]] for k in span)
+        return f"“{written[:60]}”"
 
     def passage(self, row: int, token: int) -> str:
         """The sentence around a token or, without one, the start of the row."""
