@@ -30,9 +30,9 @@ def compiled(texts, rules, n_topics, weight, metadata=None):
     return atoms.corpus, rules
 
 
-def started(corpus, constraints, priors, n_shards=1, form="floats"):
+def started(corpus, constraints, priors, n_shards=1, form="floats", is_supervised=False):
     state = State(Layout(corpus, constraints, n_shards=n_shards), priors, Threads(), form)
-    algorithm = CVB0(state, np.random.default_rng(0))
+    algorithm = CVB0(state, np.random.default_rng(0), is_supervised=is_supervised)
     algorithm.start(constraints)
     return algorithm
 
@@ -56,7 +56,7 @@ class PrivateNoise(Constraint):
         pass
 
 
-def numpy_sweep(shard, psi, log_potential, priors, n_words):
+def numpy_sweep(shard, psi, log_potential, priors, n_words, relaxation=3.5, most_left_out=4):
     """CVB0 cell by cell. A block sees the topics' totals as they were when its diagonal began."""
     psi, (_, alpha, beta) = psi.copy(), priors
     by_document, by_word = (
@@ -69,13 +69,14 @@ def numpy_sweep(shard, psi, log_potential, priors, n_words):
         at_diagonal = by_word.sum(axis=0)
         for block in diagonal:
             totals = at_diagonal.copy()
-            for (first, last), stride in [(block.steered, 1), (block.plain, 1.9)]:
+            for (first, last), stride in [(block.steered, 1), (block.plain, relaxation)]:
                 n_streams = kernels.STREAMS if last - first >= kernels.FEWEST_STREAMED else 1
                 n_steps = math.ceil((last - first) / n_streams)
                 for step in range(n_steps):
                     i = np.arange(first + step, last, n_steps)
                     d, w, size = shard.document[i], shard.word[i], n_words * beta + totals
-                    p = (alpha + by_document[d] - psi[i]) * (beta + by_word[w] - psi[i]) / size
+                    own = np.minimum(shard.count[i, None], most_left_out) * psi[i]
+                    p = (alpha + by_document[d] - own) * (beta + by_word[w] - own) / size
                     p = normalize(p * np.exp(log_potential[i]), "l1")
                     p = np.maximum(psi[i] + stride * (p - psi[i]), kernels.LEAST_OF_TARGET * p)
                     change = shard.count[i, None] * (normalize(p, "l1") - psi[i])
@@ -106,6 +107,20 @@ def test_a_sweep_equals_plain_numpy(n_topics, cells_per_block, monkeypatch):
         expected = numpy_sweep(shard, before, logs, priors, corpus.n_words)
         algorithm.sweep_shard(posterior, constraints)
         np.testing.assert_allclose(posterior.psi[:, :n_topics], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("is_supervised", "update"), [(False, (3.5, 4)), (True, (1, 1))])
+def test_repeats_of_a_word_are_left_out_unless_the_fit_is_supervised(is_supervised, update):
+    counts, priors = np.random.default_rng(0).poisson(3, (30, 12)), Priors(3, 0.1, 0.01)
+    texts = [" ".join(f"word{w} " * n for w, n in enumerate(row)) for row in counts]
+    corpus = atoms_of(texts)[1].corpus
+    algorithm = started(corpus, [], priors, is_supervised=is_supervised)
+    (posterior,) = algorithm.state.posteriors()
+    before = posterior.psi[:, :3].astype(float)
+    assert {1, 2, 4, 6} <= set(posterior.shard.count)
+    expected = numpy_sweep(posterior.shard, before, 0 * before, priors, corpus.n_words, *update)
+    algorithm.sweep_shard(posterior, [])
+    np.testing.assert_allclose(posterior.psi[:, :3], expected, atol=1e-4)
 
 
 def test_a_sweep_in_bytes_is_the_plain_numpy_one_rounded():

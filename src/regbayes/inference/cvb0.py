@@ -18,6 +18,12 @@ from regbayes.inference.sparse_kernels import refresh_cells, sweep_leading_topic
 from regbayes.inference.state import PlainCells, PsiForm, State, cells_of, psi_tables, topic_rows
 
 _WORD_NOISE, _DOCUMENT_NOISE = 0.3, 2.0
+_MOST_LEFT_OUT = 4
+"""How many of a word's tokens in a document its update leaves out. Plain CVB0 leaves out one.
+
+A repeated word would otherwise hold itself in the topic where it began. The limit keeps large
+counts, which are real evidence, from being ignored.
+"""
 _PASSES_FROM_TOPICS = 3
 _CELLS_AT_ONCE = 50_000
 
@@ -38,21 +44,24 @@ class Start(NamedTuple):
         return cls(word_factors(topic_word), True)
 
 
-def max_relaxation(is_supervised: bool, may_oscillate: bool) -> float:
-    """Choose a fit's over-relaxation factor, where 1 is the plain update.
-
-    A fit `may_oscillate` if it starts near its end, or if several workers correct the same error.
-    """
-    return 1.0 if is_supervised else 1.5 if may_oscillate else 1.9
-
-
-def relaxation_at(sweep: int, largest: float) -> float:
-    """Return the factor by which a sweep lengthens each update: successive over-relaxation.
+class Relaxation(NamedTuple):
+    """The factors by which sweeps lengthen each update: successive over-relaxation.
 
     Topics grow slowly in one direction, so longer steps get there in well under half the sweeps.
-    The factor fades to 1, the plain update, in case a fit is slow because it oscillates.
+    Only the first sweeps can bear a factor over 2, which would never settle. Later it fades to 1,
+    the plain update, in case a fit is slow because it oscillates.
     """
-    return 1 + (largest - 1) * min(max((150 - sweep) / 100, 0), 1)
+
+    first: float
+    usual: float
+
+    @classmethod
+    def of(cls, is_supervised: bool, may_oscillate: bool) -> Relaxation:
+        """A fit `may_oscillate` if it starts near its end, or if workers correct the same error."""
+        return cls(1, 1) if is_supervised else cls(1.5, 1.5) if may_oscillate else cls(3.5, 1.9)
+
+    def after(self, n_sweeps: int) -> float:
+        return float(np.interp(n_sweeps, [0, 14, 50, 150], [self.first, self.usual, self.usual, 1]))
 
 
 def is_recounted(sweep: int, form: PsiForm) -> bool:
@@ -71,7 +80,7 @@ class CVB0(LocalAlgorithm):
     Topics then grow out of the data's strongest patterns, not out of noise on rare words.
 
     A supervised fit starts its documents nearly uniform too, and does not over-relax: its head
-    would fit the labels to the noise.
+    would fit the labels to the noise. It also predicts a little better with one token left out.
     """
 
     def __init__(
@@ -83,10 +92,12 @@ class CVB0(LocalAlgorithm):
     ) -> None:
         self.state = state
         self._document_noise = _WORD_NOISE if is_supervised else _DOCUMENT_NOISE
+        self._most_left_out = 1 if is_supervised else _MOST_LEFT_OUT
         self._factors = {shard: DampedFactors() for shard in state.layout.shards}
         self._start = start or Start.cold(state.layout.n_words, state.priors.n_topics, random)
         self._seed, self.is_warm = int(random.integers(2**63)), self._start.is_warm
-        self.relaxation = self._max_relaxation = max_relaxation(is_supervised, self.is_warm)
+        self._schedule = Relaxation.of(is_supervised, self.is_warm)
+        self.relaxation = self._schedule.after(0)
 
     def start(self, constraints: Sequence[Constraint]) -> None:
         self.state.set_counts(self.counts_at_start(constraints, self._start))
@@ -115,6 +126,7 @@ class CVB0(LocalAlgorithm):
         psi, leading = posterior.psi, posterior.leading
         counts = posterior.by_document, state.word_topic
         priors, step = (state.priors.alpha, state.priors.topic_word), float(self.relaxation)
+        left_out = self._most_left_out
         plain, lanes = PlainCells.of(posterior), lanes_of(psi, posterior.shard.n_cells)
         # Private potentials follow psi, so the two would swing if their cells were over-relaxed.
         steered_step = 1.0 if factors.private.shape[1] else step
@@ -122,19 +134,22 @@ class CVB0(LocalAlgorithm):
         def sweep_block(block: Block, totals: Floats) -> None:
             if block.steered[0] < block.steered[1]:
                 span = (*block.steered, cells, psi)
-                sweep_cells(*span, *counts, totals, factors, *priors, steered_step, True, ())
+                sweep_cells(
+                    *span, *counts, totals, factors, *priors, left_out, steered_step, True, ()
+                )
             if leading is None:
                 span = plain.within(block)
-                sweep_cells(*span, *counts, totals, factors, *priors, step, False, lanes)
+                sweep_cells(*span, *counts, totals, factors, *priors, left_out, step, False, lanes)
             else:
+                few = (*block.plain, cells, leading)
                 sweep_leading_topics(
-                    *block.plain, cells, leading, *counts, totals, factors.document, *priors, step
+                    *few, *counts, totals, factors.document, *priors, left_out, step
                 )
 
         by_diagonals(state, posterior, sweep_block)
 
     def end_sweep(self, sweep: int, is_last: bool) -> None:
-        self.relaxation = relaxation_at(sweep, self._max_relaxation)
+        self.relaxation = self._schedule.after(sweep)
         if is_last or is_recounted(sweep, self.state.form):
             self.state.set_counts(self.recounted())
 
@@ -146,7 +161,9 @@ class CVB0(LocalAlgorithm):
         for posterior in state.posteriors():
             factor = self._factors[posterior.shard].factors.document * (1 / size).astype(np.float32)
             counts = posterior.by_document, state.word_topic
-            by_word += _count(posterior, *counts, factor, priors.alpha, priors.topic_word)
+            by_word += _count(
+                posterior, *counts, factor, priors.alpha, priors.topic_word, self._most_left_out
+            )
         return by_word
 
 
@@ -159,7 +176,7 @@ def _start_shard(
         posterior.leading.size[:] = 0
     posterior.by_document[:] = 0
     one = topic_rows(1, posterior.n_topics, 1.0)
-    return _count(posterior, posterior.by_document, word_factor, factors.document, one, 0.0)
+    return _count(posterior, posterior.by_document, word_factor, factors.document, one, 0.0, 1)
 
 
 def start_shard(posterior: Posterior, word_factor: Floats, factors: Factors) -> None:
@@ -194,6 +211,7 @@ def _count(
     doc_factor: Floats,
     alpha: Floats,
     beta: float,
+    most_left_out: int,
 ) -> Floats:
     """Set the shard's counts by document, and return those by word.
 
@@ -202,14 +220,14 @@ def _count(
     shard, psi, leading = posterior.shard, posterior.psi, posterior.leading
     by_document, by_word = (topic_rows(len(x), posterior.n_topics) for x in (doc_topic, word_topic))
     cells, rest = cells_of(shard), (doc_topic, word_topic, doc_factor, alpha)
-    plain = PlainCells.of(posterior)
+    plain, new = PlainCells.of(posterior), (by_document, by_word)
 
     def count_block(block: Block) -> None:
-        count_cells(*block.steered, cells, psi, by_document, by_word)
+        count_cells(*block.steered, cells, psi, *new)
         if leading is None:
-            count_cells(*plain.within(block), by_document, by_word)
+            count_cells(*plain.within(block), *new)
         else:
-            refresh_cells(*block.plain, cells, leading, *rest, beta, by_document, by_word)
+            refresh_cells(*block.plain, cells, leading, *rest, beta, most_left_out, *new)
 
     for blocks in shard.diagonals:
         posterior.threads.map(count_block, blocks)

@@ -65,6 +65,7 @@ def sweep_cells(
     factors: Factors,
     alpha: Floats,
     beta: float,
+    most_left_out: int,
     relaxation: float,
     is_steered: bool,
     lanes: tuple[int, ...],
@@ -73,9 +74,10 @@ def sweep_cells(
 
         psi_k ~ (alpha_k + n_dk - own_k) (beta + n_wk - own_k) / (V beta + n_k) * factors
 
-    `own` is the share of one token. It is not taken out of n_k, which is read once a step: both
-    errors are of order 1 / n_k. `alpha` is a single row. `topic_total` has n_k at the start, and
-    below it the change since, which would be lost in rounding if it were added on directly.
+    `own` is the share of the cell's tokens, or of `most_left_out` of them. It is not taken out of
+    n_k, which is read once a step: both errors are of order 1 / n_k. `alpha` is a single row.
+    `topic_total` has n_k at the start, and below it the change since, which would be lost in
+    rounding if it were added on directly.
 
     psi moves `relaxation` times the way to that, unless a rule reaches the cell by class: the steps
     of such a rule's weight assume the plain update. Only steered cells read all three factors.
@@ -110,9 +112,9 @@ def sweep_cells(
             for k in range(0, width, 2 * LANES):
                 prefetch(word_topic, upcoming, k)
                 prefetch(psi, i + np.uint64(2 * _AHEAD), k)
-            one, mass = splat(min(count[i], np.float32(1))), zero
+            left_out, mass = splat(min(count[i], np.float32(most_left_out))), zero
             for k in range(0, width, LANES):
-                own, factor = one * load(psi, i, k), load(doc_factor, d, k)
+                own, factor = left_out * load(psi, i, k), load(doc_factor, d, k)
                 if is_steered:
                     factor = factor * load(row_factor, r, k)
                     if k < private_factor.shape[1]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint
-from regbayes.inference.cvb0 import Start, is_recounted, max_relaxation, relaxation_at
+from regbayes.inference.cvb0 import Relaxation, Start, is_recounted
 from regbayes.inference.loop import Algorithm, SweepResult, sum_over_shards
 from regbayes.inference.parts import Part, Worker, WorkerRequest
 from regbayes.inference.state import Priors, PsiForm, topics_of
@@ -77,7 +77,7 @@ class Pooled(Algorithm):
     ) -> None:
         self._workers, self._constraints, self._priors = workers, constraints, priors
         self._start, self.is_warm, self._form = start, start.is_warm, form
-        self._max_relaxation = max_relaxation(is_supervised, self.is_warm or workers.size > 1)
+        self._schedule = Relaxation.of(is_supervised, self.is_warm or workers.size > 1)
         self._n_sweeps = 0
         self.counts: Floats = np.zeros(0)
         """Words by topics, over the whole corpus."""
@@ -95,7 +95,7 @@ class Pooled(Algorithm):
         return sum_over_shards(self._ask(Worker.totals, self._request(constraints), list))
 
     def sweep(self, constraints: Sequence[Constraint]) -> SweepResult:
-        relaxation, n = relaxation_at(self._n_sweeps, self._max_relaxation), self._n_sweeps + 1
+        relaxation, n = self._schedule.after(self._n_sweeps), self._n_sweeps + 1
         recount = is_recounted(n, self._form) or n % _RECOUNT_PERIOD == 0
         request = WorkerRequest(self._request(constraints).learned_values, relaxation, recount)
         results, counts = zip(*self._ask(Worker.sweep, request, lambda: [self.counts]), strict=True)

@@ -33,6 +33,7 @@ def sweep_leading_topics(
     doc_factor: Floats,
     alpha: Floats,
     beta: float,
+    most_left_out: int,
     relaxation: float,
 ) -> None:
     """Update each cell's leading topics as `kernels.sweep_cells` would, keeping their sum."""
@@ -59,10 +60,11 @@ def sweep_leading_topics(
         if size[row] < 2:
             continue
 
-        d, w, one = np.uint64(document[i]), np.uint64(word[i]), min(count[i], f32(1))
+        d, w = np.uint64(document[i]), np.uint64(word[i])
+        left_out = min(count[i], f32(most_left_out))
         kept = mass = zero
         for j in range(size[row]):
-            t, own = topic[row, j], one * share[row, j]
+            t, own = topic[row, j], left_out * share[row, j]
             p = (alpha[0, t] + abs(doc_topic[d, t] - own)) * (beta_ + abs(word_topic[w, t] - own))
             work[j] = p = p * (inverse_size[0, t] * doc_factor[d, t]) + f32(FLOOR)
             kept, mass = kept + share[row, j], mass + p
@@ -91,6 +93,7 @@ def refresh_cells(
     doc_factor: Floats,
     alpha: Floats,
     beta: float,
+    most_left_out: int,
     new_doc_topic: Floats,
     new_word_topic: Floats,
 ) -> None:
@@ -112,7 +115,8 @@ def refresh_cells(
 
     for cell in range(first, last):
         i, row = np.uint64(cell), np.uint64(cell - offset)
-        d, w, one = np.uint64(document[i]), np.uint64(word[i]), min(count[i], f32(1))
+        d, w = np.uint64(document[i]), np.uint64(word[i])
+        left_out = min(count[i], f32(most_left_out))
         if document[i] != previous:
             previous = document[i]
             for k in range(0, width, LANES):
@@ -124,7 +128,7 @@ def refresh_cells(
             in_word = beta_ + maximum(load(word_topic, w, k), zero)
             store(work, UNNORMALISED, k, load(work, IN_DOCUMENT, k) * in_word + floor)
         for j in range(size[row]):
-            t, own = topic[row, j], one * share[row, j]
+            t, own = topic[row, j], left_out * share[row, j]
             p = (alpha[0, t] + abs(doc_topic[d, t] - own)) * (
                 f32(beta) + abs(word_topic[w, t] - own)
             )
