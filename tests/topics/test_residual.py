@@ -175,6 +175,19 @@ def test_the_command_line_gives_both_scores(cli, kind, how):
         assert r2_score(RATING[held_out.index], held_out) == pytest.approx(with_words, abs=1e-3)
 
 
+@pytest.mark.parametrize("residual", [False, True])
+def test_a_row_that_only_the_residual_can_read_gets_its_prediction(residual):
+    texts = [f"{x}. {['it is not', 'is it not'][n]}" for x, n in zip(THEMES, ORDER, strict=True)]
+    model = new(residual=residual, encoder=None).fit(texts, RATING)
+    rows = ["it is not", "is it not", "", "N/A"]
+    documents = model.code(rows).documents
+    assert (documents.n_tokens == 0).all()
+    assert documents.prediction.notna().tolist() == [residual, residual, False, False]
+    if residual:
+        np.testing.assert_allclose(documents.prediction[:2], model.predict(rows[:2]))
+        assert documents.prediction[0] < documents.prediction[1]
+
+
 def test_the_flag_needs_a_target(cli):
     Path("c.csv").write_text("text\ncat\ndog\n")
     assert "--residual needs --target" in cli("fit c.csv --out out --residual", status=2).stderr

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Tags
 
-from regbayes._types import Floats
+from regbayes._types import Bools, Floats
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
@@ -187,7 +187,8 @@ class MedLDA(LogicLDA):
 
     def _with_predictions(self, scores: Scores, corpus: PreparedCorpus) -> Scores:
         total = self._parts_of(scores.shares, corpus).total
-        return scores._replace(predictions=self._predictions(total))
+        n_read = scores.lengths if self.residual_ is None else corpus.row_lengths
+        return scores._replace(predictions=_blanked(self._predictions(total), n_read == 0))
 
     def _publish_coefficients(self, coefficients: Floats, classes: Sequence[Any] = ()) -> None:
         """Set `coef_`, and add it to `topics_`: one column, or one for each class."""
@@ -214,3 +215,10 @@ class MedLDA(LogicLDA):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _blanked(predictions: pd.Series, is_blank: Bools) -> pd.Series:
+    """Labels stay labels even if all are blank, so that every batch's column has one type."""
+    blanked = predictions.astype(object).mask(is_blank)
+    is_text = not pd.api.types.is_numeric_dtype(predictions)
+    return blanked if is_text and is_blank.all() else blanked.infer_objects()

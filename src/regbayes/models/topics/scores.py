@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from regbayes._types import Bools, Floats
+from regbayes._types import Floats
 from regbayes.corpus.corpus import Corpus
 from regbayes.errors import RegBayesError
 from regbayes.models.codes.explanation import COLUMNS
@@ -41,7 +41,7 @@ class Scores(NamedTuple):
     coded: CodedRows | None
     """None if there is no concept to code."""
     predictions: pd.Series | None = None
-    """Those of a supervised model."""
+    """Those of a supervised model, which are blank where it can read nothing of a row."""
 
     @classmethod
     def of_rows(
@@ -65,7 +65,7 @@ class Scores(NamedTuple):
             "top_concept": pd.Series(best).mask(empty),
         }
         if self.predictions is not None:
-            summary["prediction"] = _blanked(self.predictions, empty)
+            summary["prediction"] = self.predictions
         by_topic = pd.DataFrame(np.where(empty[:, None], np.nan, self.shares), columns=list(names))
         documents = pd.concat([pd.DataFrame(summary), by_topic], axis=1)
         return Coding(documents, self._table(coded and coded.codes).astype("Int8"))
@@ -107,10 +107,3 @@ class Scores(NamedTuple):
             return pd.DataFrame(np.zeros((len(self.lengths), 0)), columns=[])
         values = np.where(self.coded.is_coded[:, None], values, np.nan)
         return pd.DataFrame(values, columns=self.coded.columns)
-
-
-def _blanked(predictions: pd.Series, is_blank: Bools) -> pd.Series:
-    """Labels stay labels even if all are blank, so that every batch's column has one type."""
-    blanked = predictions.astype(object).mask(is_blank)
-    is_text = not pd.api.types.is_numeric_dtype(predictions)
-    return blanked if is_text and is_blank.all() else blanked.infer_objects()
