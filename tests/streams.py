@@ -41,6 +41,6 @@ def assert_counts_every_token_once(model, texts=FRAME.text, rtol=1e-3):
     np.testing.assert_allclose(word_counts(model), truth, rtol=rtol, atol=0.02)
 
 
-def assert_as_good(model, reference):
-    assert model.perplexity(HELD_OUT) < 1.02 * reference.perplexity(HELD_OUT)
+def assert_as_good(model, reference, within=1.02):
+    assert model.perplexity(HELD_OUT) < within * reference.perplexity(HELD_OUT)
     assert model.rules_.status.tolist() == reference.rules_.status.tolist()
