@@ -42,8 +42,16 @@ def test_with_psi_in_bytes(monkeypatch):
 
 
 def test_rules_hold_as_at_a_fixed_number():
-    fixed, learned = (streams.fit(streams.FRAME, n_topics=k, max_iter=1000) for k in (6, "auto"))
-    streams.assert_as_good(learned, fixed, within=1.04)  # up to 1.03, by the random start
+    """By the middle of three starts, since about one in fifty ends in a poorer optimum."""
+
+    def typical(k):
+        fits = [
+            streams.fit(streams.FRAME, n_topics=k, max_iter=1000, random_state=n) for n in range(3)
+        ]
+        return sorted(fits, key=lambda model: model.perplexity(streams.HELD_OUT))[1]
+
+    fixed, learned = typical(6), typical("auto")
+    streams.assert_as_good(learned, fixed, within=1.04)
     streams.assert_counts_every_token_once(learned)
     assert learned.topic_names_[:3] == ["a", "b", "c"]
     assert learned.topics_.words.str[:4].tolist()[:2] == ["t0w0", "t1w0"]
