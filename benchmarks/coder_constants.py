@@ -1,4 +1,4 @@
-"""Fit the constants of models/codes/chances.py, which turn evidence into probabilities.
+"""Fit the constants of coding/chances.py, which turn evidence into probabilities.
 
 They maximise the likelihood of the labels of development rows: with whole codebooks, on corpora
 of 300 rows, with codebooks that leave part of the corpus without a code or have general or many
@@ -17,10 +17,10 @@ from scipy.optimize import minimize
 from sklearn.feature_extraction.text import CountVectorizer
 
 from regbayes import Coder
-from regbayes._threads import Threads
-from regbayes.io.progress import Progress
-from regbayes.models.codes import chances
-from regbayes.models.codes.coder import features_of
+from regbayes.coding import chances
+from regbayes.coding.coder import features_of
+from regbayes.runtime.progress import Progress
+from regbayes.runtime.threads import Threads
 
 _ROWS_SCORED, _CELLS_SCORED = 1500, 30_000
 

@@ -17,12 +17,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from regbayes import Codebook, Coder, LogicLDA
-from regbayes._threads import Threads
 from regbayes.constraints.matching import Matcher
 from regbayes.corpus.encoders import DEFAULT, open_encoder
 from regbayes.corpus.tokens import tokenize
-from regbayes.io.progress import Progress
-from regbayes.models.topics import driver
+from regbayes.runtime.progress import Progress
+from regbayes.runtime.threads import Threads
+from regbayes.topics import driver
 
 _SMALL, _N_SMALL = 300, 3
 

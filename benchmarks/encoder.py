@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from common import arguments, read_set, show, timed
 
-from regbayes._threads import Threads
 from regbayes.corpus.encoders import DEFAULT, open_encoder, opening
 from regbayes.corpus.encoders.cache import VectorCache
-from regbayes.io.progress import Progress
+from regbayes.runtime.progress import Progress
+from regbayes.runtime.threads import Threads
 
 SETS = ["banking77", "ag_news"]
 N_CACHED = 100_000

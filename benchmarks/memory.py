@@ -33,7 +33,7 @@ OTHER_SHAPES = {  # the estimate's constants were not set on these
     "comments": ("nhs_fft", 50_000, 30, WORDS),
 }
 FIT = [sys.executable, "-m", "regbayes", "fit", "a.csv", "--out", "run", "--jobs", "1"]
-SAYING_THE_NEED = "from regbayes.models.topics import memory_need as m; m.WORTH_SAYING = 0"
+SAYING_THE_NEED = "from regbayes.topics import memory_need as m; m.WORTH_SAYING = 0"
 
 
 def lay_out(data, folder, name, n_rows, n_concepts):

@@ -7,9 +7,9 @@ from common import CODEBOOKS, arguments, cpu_timed, read_set, show
 from scipy import sparse
 
 from regbayes import LogicLDA
-from regbayes._threads import Threads
 from regbayes.inference.state import Priors
-from regbayes.models.topics.perplexity import completion_perplexity
+from regbayes.runtime.threads import Threads
+from regbayes.topics.perplexity import completion_perplexity
 
 PLANTED = {  # the words, their Dirichlet parameter, and the documents' number, length and parameter
     "distinct": (2000, 0.02, 2000, 80, 0.1),

@@ -18,7 +18,7 @@ from common import CODEBOOKS, arguments, read_set, show, timed
 from distributed import Client, LocalCluster
 
 from regbayes import Batches, LogicLDA, MedLDAClassifier, load, write_report
-from regbayes.models.topics.streaming.checkpoint import Checkpoint
+from regbayes.topics.streaming.checkpoint import Checkpoint
 
 CONCEPTS = CODEBOOKS / "newsgroups20.rules"
 RULES = CONCEPTS.read_text() + "must_link: price, cost @ = 0.6\ncannot_link: good, bad @ 0.97\n"
@@ -77,7 +77,7 @@ def killing(process):
 
     def keep_and_kill(checkpoint, counts, constraints, changes):
         if len(changes) == KILLED_AT:
-            with mock.patch("regbayes.models.topics.streaming.checkpoint.SECONDS_BETWEEN", 0):
+            with mock.patch("regbayes.topics.streaming.checkpoint.SECONDS_BETWEEN", 0):
                 keep(checkpoint, counts, constraints, changes)
             process.kill()
 

@@ -12,17 +12,17 @@ from coding_sets import load
 from common import arguments, read_set, show
 
 from regbayes import Coder
-from regbayes._threads import Threads
-from regbayes.estimation import prevalence
-from regbayes.estimation.breakdowns import Splits
-from regbayes.estimation.comparisons import differences
-from regbayes.estimation.correction import Design
-from regbayes.estimation.groups import read_groups
-from regbayes.estimation.sampling import draw_at_random, pick_unsure
-from regbayes.io.hand_code_files import HandCodes
-from regbayes.io.progress import Progress
-from regbayes.models.codes.training import learn_coder
-from regbayes.models.topics.coding import coder_problem
+from regbayes.coding.training import learn_coder
+from regbayes.hand_codes.files import HandCodes
+from regbayes.runtime.progress import Progress
+from regbayes.runtime.threads import Threads
+from regbayes.shares import prevalence
+from regbayes.shares.breakdowns import Splits
+from regbayes.shares.comparisons import differences
+from regbayes.shares.correction import Design
+from regbayes.shares.groups import read_groups
+from regbayes.shares.sampling import draw_at_random, pick_unsure
+from regbayes.topics.coding import coder_problem
 
 SETS = {"nhs_fft": "trust", "us_bills": None, "ag_news": None}
 N_DRAWN, N_UNSURE, CLUSTER_SIZE = 300, 200, 20

@@ -18,11 +18,11 @@ from scipy import sparse
 from speed_contenders import ALPHA, BETA, SAMPLE_EVERY
 
 from regbayes import LogicLDA
-from regbayes._threads import Threads
+from regbayes.estimators.base import plan_of
 from regbayes.inference.state import Priors
-from regbayes.models.topics.base import plan_of
-from regbayes.models.topics.coherence import coherence
-from regbayes.models.topics.perplexity import completion_perplexity
+from regbayes.runtime.threads import Threads
+from regbayes.screening.coherence import coherence
+from regbayes.topics.perplexity import completion_perplexity
 
 US, REFERENCE = "regbayes", "tomotopy"
 MIN_COUNT, REPEATS = 5, 3

@@ -18,14 +18,14 @@ from speed_race import MIN_COUNT, ONE_BLAS_THREAD, REPEATS, is_held_out
 
 import regbayes
 from regbayes import LogicLDA
-from regbayes._threads import Threads
 from regbayes.constraints.contract import Layout
 from regbayes.corpus.vocabulary import stop_words_of
+from regbayes.estimators.base import plan_of
 from regbayes.inference.cvb0 import CVB0
 from regbayes.inference.loop import run
 from regbayes.inference.state import Priors, State
-from regbayes.models.topics.base import plan_of
-from regbayes.models.topics.perplexity import completion_perplexity
+from regbayes.runtime.threads import Threads
+from regbayes.topics.perplexity import completion_perplexity
 
 
 def threads(texts, n_topics):

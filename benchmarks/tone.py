@@ -29,7 +29,7 @@ from regbayes import Codebook, Coder
 from regbayes.constraints.matching import Matcher
 from regbayes.corpus.encoders import DEFAULT
 from regbayes.corpus.tokens import tokenize
-from regbayes.models.topics.base import scores_of
+from regbayes.estimators.base import scores_of
 
 TONES = np.array(["complaint", "neutral", "praise"], object)
 _N_HAND, _N_HOTELS, _NEGATIONS = 300, 1200, {"not", "no", "never", "n't", "cannot", "nothing"}

@@ -4,14 +4,14 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
-from regbayes import _jit
 from regbayes.cli import main
+from regbayes.runtime import jit
 
 # The tests' matrices are tiny, and on a busy machine these threads only wait for each other.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 # The tests' inputs are small too, but it is the compiled kernels that they are to check.
-_jit.MICROSECONDS_IN_PYTHON = 0
+jit.MICROSECONDS_IN_PYTHON = 0
 
 settings.register_profile(
     "seeded",

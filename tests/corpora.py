@@ -7,7 +7,7 @@ import numpy as np
 from regbayes import LogicLDA, RegBayesWarning
 from regbayes.corpus.inputs import read_documents
 from regbayes.logic.codebook import Codebook
-from regbayes.models.topics.vocabulary import VocabularyOptions, choose_vocabulary
+from regbayes.screening.vocabulary import VocabularyOptions, choose_vocabulary
 
 PETS = ["cat", "dog", "vet", "leash", "fur"]
 MONEY = ["bank", "loan", "cash", "debt", "rate"]

@@ -9,8 +9,8 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from regbayes.io.run_folder import FILES, new_run
-from regbayes.io.writing import replacing
+from regbayes.store.run_folder import FILES, new_run
+from regbayes.store.writing import replacing
 
 OPERATIONS = {"open", "os.rename", "os.remove", "os.link", "os.mkdir", "os.rmdir"}
 

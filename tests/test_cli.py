@@ -7,8 +7,8 @@ import pytest
 from corpora import RULES, two_themes
 
 from regbayes import load
-from regbayes.io.run_folder import FILES
 from regbayes.project import results
+from regbayes.store.run_folder import FILES
 
 FIT = "fit corpus.csv --rules book.rules --out out"
 

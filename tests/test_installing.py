@@ -26,7 +26,7 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
 def new_kernel(tmp_path):
     """Import a small kernel afresh, as a new process would."""
     path = tmp_path / "kernel.py"
-    path.write_text("from regbayes._jit import jit\n@jit\ndef twice(x):\n    return 2 * x\n")
+    path.write_text("from regbayes.runtime.jit import jit\n@jit\ndef twice(x):\n    return 2 * x\n")
 
     def import_it():
         spec = importlib.util.spec_from_file_location("kernel", path)

@@ -11,9 +11,9 @@ from corpora import RULES, fit, two_themes
 
 from regbayes import LogicLDA, RegBayesError
 from regbayes.corpus import tokens
-from regbayes.io.progress import Cancelled
 from regbayes.project.options import CorpusSource, FitOptions, ModelOptions
 from regbayes.project.run import run_fit
+from regbayes.runtime.progress import Cancelled
 
 TEXTS = two_themes()
 OPTIONS = FitOptions(CorpusSource(Path("c.csv")), Path("out"), ModelOptions(Path("book.rules")))

@@ -13,11 +13,11 @@ from scipy.optimize import brentq
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 import regbayes
-from regbayes import _jit
 from regbayes.corpus import english
+from regbayes.estimators.logic_model import LogicModel
 from regbayes.inference import kernels
-from regbayes.models.topics.logic_model import LogicModel
-from regbayes.models.topics.screening.support import _rates
+from regbayes.runtime import jit
+from regbayes.screening.support import _rates
 
 FIT_AND_TELL = """
 import gc, json, sys
@@ -68,7 +68,7 @@ def test_kernels_give_the_same_bits_as_python_and_compiled(monkeypatch):
     )
     found = []
     for limit in (np.inf, 0):
-        monkeypatch.setattr(_jit, "MICROSECONDS_IN_PYTHON", limit)
+        monkeypatch.setattr(jit, "MICROSECONDS_IN_PYTHON", limit)
         model = coder(texts, rules)
         assert model.prepare(texts).tokens.n_binary == 1
         found.append((model.components_, model.predict_proba(texts[:-1]).to_numpy(float)))
@@ -77,9 +77,9 @@ def test_kernels_give_the_same_bits_as_python_and_compiled(monkeypatch):
 
 
 def test_a_kernel_is_compiled_once_its_calls_add_up(monkeypatch):
-    monkeypatch.setattr(_jit, "MICROSECONDS_IN_PYTHON", 10)
-    monkeypatch.setattr(_jit, "jit", lambda _: lambda _: "compiled")
-    kernel = _jit.jit_when_needed(float)(lambda _: "python")
+    monkeypatch.setattr(jit, "MICROSECONDS_IN_PYTHON", 10)
+    monkeypatch.setattr(jit, "jit", lambda _: lambda _: "compiled")
+    kernel = jit.jit_when_needed(float)(lambda _: "python")
     assert [kernel(x) for x in (4, 4, 4, 1)] == ["python", "python", "compiled", "compiled"]
 
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from scipy.stats import ttest_rel
 
 from regbayes import Codebook
-from regbayes.io.writing import replacing, write_csv
+from regbayes.store.writing import replacing, write_csv
 
 
 class Study:

@@ -16,7 +16,17 @@ if TYPE_CHECKING:
     from regbayes.analysis.shares import estimate_shares
     from regbayes.analysis.suggest import Suggestion, suggest
     from regbayes.errors import ModelFileError, RegBayesError, RegBayesWarning, RuleError
-    from regbayes.estimation.prevalence import prevalence
+    from regbayes.estimators.coder import Coder
+    from regbayes.estimators.ctrf import CTRFRegressor
+    from regbayes.estimators.fold_all import FoldAll
+    from regbayes.estimators.logic_lda import LogicLDA
+    from regbayes.estimators.medlda_classifier import MedLDAClassifier
+    from regbayes.estimators.medlda_regressor import MedLDARegressor
+    from regbayes.latent.harmonium import MaxMarginHarmonium
+    from regbayes.latent.infinite_svm import InfiniteSVM
+    from regbayes.latent.latent_svm import InfiniteLatentSVM
+    from regbayes.latent.multi_task import MultiTaskInfiniteLatentSVM
+    from regbayes.latent.upstream import UpstreamSceneClassifier
     from regbayes.logic.codebook import Codebook
     from regbayes.logic.statements import (
         Always,
@@ -40,30 +50,20 @@ if TYPE_CHECKING:
         Topics,
         WordList,
     )
-    from regbayes.models.latent.harmonium import MaxMarginHarmonium
-    from regbayes.models.latent.infinite_svm import InfiniteSVM
-    from regbayes.models.latent.latent_svm import InfiniteLatentSVM
-    from regbayes.models.latent.multi_task import MultiTaskInfiniteLatentSVM
-    from regbayes.models.latent.upstream import UpstreamSceneClassifier
-    from regbayes.models.margin.graphs import Graph
-    from regbayes.models.margin.maxendnet import MaxEnDNet
-    from regbayes.models.margin.med import MEDClassifier
-    from regbayes.models.margin.pomen import PoMEN
-    from regbayes.models.regularization.em import regularized_em
-    from regbayes.models.regularization.expectation import Expectation
-    from regbayes.models.regularization.posterior import RegularizedPosterior, regularize
-    from regbayes.models.saving import load
-    from regbayes.models.topics.coder import Coder
-    from regbayes.models.topics.ctrf import CTRFRegressor
-    from regbayes.models.topics.fold_all import FoldAll
-    from regbayes.models.topics.logic_lda import LogicLDA
-    from regbayes.models.topics.medlda_classifier import MedLDAClassifier
-    from regbayes.models.topics.medlda_regressor import MedLDARegressor
-    from regbayes.models.topics.streaming.batches import Batches
+    from regbayes.margin.graphs import Graph
+    from regbayes.margin.maxendnet import MaxEnDNet
+    from regbayes.margin.med import MEDClassifier
+    from regbayes.margin.pomen import PoMEN
     from regbayes.project.fold_all_files import read_fold_all
+    from regbayes.regularization.em import regularized_em
+    from regbayes.regularization.expectation import Expectation
+    from regbayes.regularization.posterior import RegularizedPosterior, regularize
     from regbayes.report.figures import plot_prevalence
     from regbayes.report.page import write_report
     from regbayes.report.rating import rating_page
+    from regbayes.shares.prevalence import prevalence
+    from regbayes.store.saveable import load
+    from regbayes.topics.streaming.batches import Batches
 
 __all__ = [
     "Always",
@@ -133,35 +133,35 @@ _HOMES = {
     **dict.fromkeys(__all__, "logic.statements"),
     **dict.fromkeys(["ModelFileError", "RegBayesError", "RegBayesWarning", "RuleError"], "errors"),
     "Codebook": "logic.codebook",
-    "Batches": "models.topics.streaming.batches",
-    "Coder": "models.topics.coder",
-    "LogicLDA": "models.topics.logic_lda",
-    "MEDClassifier": "models.margin.med",
-    "MedLDAClassifier": "models.topics.medlda_classifier",
-    "MedLDARegressor": "models.topics.medlda_regressor",
-    "CTRFRegressor": "models.topics.ctrf",
-    "FoldAll": "models.topics.fold_all",
+    "Batches": "topics.streaming.batches",
+    "Coder": "estimators.coder",
+    "LogicLDA": "estimators.logic_lda",
+    "MEDClassifier": "margin.med",
+    "MedLDAClassifier": "estimators.medlda_classifier",
+    "MedLDARegressor": "estimators.medlda_regressor",
+    "CTRFRegressor": "estimators.ctrf",
+    "FoldAll": "estimators.fold_all",
     "read_fold_all": "project.fold_all_files",
-    "Expectation": "models.regularization.expectation",
-    "RegularizedPosterior": "models.regularization.posterior",
-    "regularize": "models.regularization.posterior",
-    "regularized_em": "models.regularization.em",
-    "MaxEnDNet": "models.margin.maxendnet",
-    "Graph": "models.margin.graphs",
-    "PoMEN": "models.margin.pomen",
-    "MaxMarginHarmonium": "models.latent.harmonium",
-    "InfiniteSVM": "models.latent.infinite_svm",
-    "InfiniteLatentSVM": "models.latent.latent_svm",
-    "MultiTaskInfiniteLatentSVM": "models.latent.multi_task",
-    "UpstreamSceneClassifier": "models.latent.upstream",
-    "load": "models.saving",
+    "Expectation": "regularization.expectation",
+    "RegularizedPosterior": "regularization.posterior",
+    "regularize": "regularization.posterior",
+    "regularized_em": "regularization.em",
+    "MaxEnDNet": "margin.maxendnet",
+    "Graph": "margin.graphs",
+    "PoMEN": "margin.pomen",
+    "MaxMarginHarmonium": "latent.harmonium",
+    "InfiniteSVM": "latent.infinite_svm",
+    "InfiniteLatentSVM": "latent.latent_svm",
+    "MultiTaskInfiniteLatentSVM": "latent.multi_task",
+    "UpstreamSceneClassifier": "latent.upstream",
+    "load": "store.saveable",
     "Comparison": "analysis.compare",
     "compare": "analysis.compare",
     "choose_k": "analysis.refits",
     "stability": "analysis.refits",
     "evaluate": "analysis.evaluate",
     "estimate_shares": "analysis.shares",
-    "prevalence": "estimation.prevalence",
+    "prevalence": "shares.prevalence",
     "plot_prevalence": "report.figures",
     "rating_page": "report.rating",
     "write_report": "report.page",

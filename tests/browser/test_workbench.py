@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from projects import FRAME, MARKUP, RULES, TOKEN, TRUTH, refit, served, start, true_codes
 from reviews import CONCEPTS
 
-from regbayes.io.progress import Progress
+from regbayes.runtime.progress import Progress
 
 expect.set_options(timeout=60_000)
 

@@ -10,7 +10,7 @@ from reviews import CONCEPTS, coder, reviews
 from sklearn.metrics import f1_score
 
 from regbayes import Coder, RegBayesError, load
-from regbayes.models.codes import head, linear_head
+from regbayes.coding import head, linear_head
 
 TEXTS, TRUTH = reviews()
 

@@ -5,9 +5,9 @@ import pytest
 from scipy import sparse
 from scipy.special import softmax
 
-from regbayes._jit import jit
-from regbayes._lanes import load, log, store
-from regbayes.models.codes.mixture import fit_mixture
+from regbayes.coding.mixture import fit_mixture
+from regbayes.runtime.jit import jit
+from regbayes.runtime.lanes import load, log, store
 
 
 def test_the_lanes_logarithm():

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from itertools import product
 
-from regbayes._threads import Threads
-from regbayes.io.progress import Progress, watched
+from regbayes.runtime.progress import Progress, watched
+from regbayes.runtime.threads import Threads
 
 TEXTS = [
     f"{who} {what}{tail}"

@@ -9,7 +9,7 @@ from encoding import TEXTS, encode, run_python
 from numpy.testing import assert_allclose, assert_array_equal
 
 from regbayes.corpus.encoders import DEFAULT, EncoderUnavailable, open_encoder
-from regbayes.io.progress import Cancelled
+from regbayes.runtime.progress import Cancelled
 
 
 def test_cosines_are_those_that_hugging_face_published_for_the_unquantised_model(default):

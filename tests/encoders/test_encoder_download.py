@@ -10,7 +10,7 @@ from encoding import run_python
 
 PROGRAM = """
 from regbayes.corpus.encoders import DEFAULT, EncoderUnavailable, open_encoder
-from regbayes.io.progress import watched
+from regbayes.runtime.progress import watched
 try:
     with watched(lambda step: step.share_done == 1 and print(step.text, step.detail)):
         print(open_encoder(DEFAULT).checksum)

@@ -1,6 +1,6 @@
 import pytest
 
-from regbayes.models.topics import sizes
+from regbayes.topics import sizes
 
 
 @pytest.fixture(autouse=True)

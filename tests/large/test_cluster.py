@@ -13,8 +13,8 @@ from streams import FRAME, RULES, Y, assert_as_good, assert_counts_every_token_o
 import regbayes
 from regbayes import LogicLDA, MedLDARegressor, RegBayesError, RegBayesWarning, RuleError, load
 from regbayes.inference import cluster
-from regbayes.models.topics.streaming import sample
-from regbayes.models.topics.streaming.checkpoint import Checkpoint
+from regbayes.topics.streaming import sample
+from regbayes.topics.streaming.checkpoint import Checkpoint
 
 LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
 

@@ -16,13 +16,13 @@ from distributed import Client, LocalCluster
 from streams import FRAME, RULES, Y, assert_as_good, assert_counts_every_token_once, fit
 
 from regbayes import load
-from regbayes._threads import Threads
 from regbayes.corpus import inputs, on_cluster
 from regbayes.corpus.encoders import open_encoder
-from regbayes.io import corpus_file
-from regbayes.io.cluster import Cluster
-from regbayes.io.progress import Progress
+from regbayes.formats import corpus_file
 from regbayes.project import leading
+from regbayes.runtime.cluster import Cluster
+from regbayes.runtime.progress import Progress
+from regbayes.runtime.threads import Threads
 
 CORPUS = FRAME.assign(id=[f"r{n}" for n in range(400)], y=Y)
 FIT = "--rules rules --topics 6 --encoder none --max-iter 100"
@@ -193,10 +193,10 @@ def test_the_workers_encode(workers, monkeypatch):
 
 
 STAGES = {
-    "reading": ("regbayes.io.partitions", "outline_of"),
+    "reading": ("regbayes.formats.partitions", "outline_of"),
     "tokenising": ("regbayes.corpus.on_cluster", "joined"),
     "sweeping": ("regbayes.inference.parts:Part", "sweep"),
-    "scoring": ("regbayes.io.table_output:PartWriter", "write"),
+    "scoring": ("regbayes.formats.table_output:PartWriter", "write"),
     "reporting": ("regbayes.project.results", "render_report"),
 }
 

@@ -8,8 +8,8 @@ from corpora import RULES, fit, two_themes
 from streams import FRAME, Y
 
 from regbayes import RegBayesError, RegBayesWarning
-from regbayes.io import corpus_file, large_corpus, text
-from regbayes.io.corpus_file import read_batches, read_corpus
+from regbayes.formats import corpus_file, large_corpus, text
+from regbayes.formats.corpus_file import read_batches, read_corpus
 from regbayes.project import excerpts
 
 TABLE = pd.DataFrame(

@@ -15,11 +15,12 @@ from sklearn.exceptions import ConvergenceWarning
 from streams import FRAME, HELD_OUT, RULES, Y, assert_counts_every_token_once
 
 from regbayes import MedLDARegressor, load
+from regbayes.coding import training
 from regbayes.corpus.batched import BatchedCorpus
-from regbayes.io import large_corpus
-from regbayes.models.codes import training
-from regbayes.models.topics import base, driver, memory_need, room, scoring_in_fit, sizes
+from regbayes.estimators import base
+from regbayes.formats import large_corpus
 from regbayes.project import results, run
+from regbayes.topics import driver, memory_need, room, scoring_in_fit, sizes
 
 BOOK = "concept a: t0w0, t0w1, t0w2\nconcept b: t1w0, t1w1\nconcept c: t2w0, t2w1\n"
 FIT = "fit corpus.csv --rules book.rules --topics 6 --max-iter 30 --encoder none"
@@ -57,7 +58,7 @@ def test_scoring_in_batches_changes_no_table(cli, files, small_batches, monkeypa
     hand.assign(codes=np.where(hand.id < 100, "a", "none")).to_csv("hand.csv", index=False)
     n_learned, learn = [], training.learn_coder
     monkeypatch.setattr(
-        "regbayes.models.topics.coding.learn_coder",
+        "regbayes.topics.coding.learn_coder",
         lambda problem, *rest: n_learned.append(len(problem.rows.corpus)) or learn(problem, *rest),
     )
     cli(f"{FIT} --out batched {options}")
@@ -120,7 +121,7 @@ def test_the_estimate_counts_a_residual(monkeypatch):
 def with_room_for(monkeypatch, n_rows):
     """Make a machine on which each row in memory takes a gigabyte."""
     monkeypatch.setattr(sizes, "PART_TOKENS", 4000)
-    monkeypatch.setattr("regbayes.models.topics.streaming.sample.SAMPLE_TOKENS", 8000)
+    monkeypatch.setattr("regbayes.topics.streaming.sample.SAMPLE_TOKENS", 8000)
     monkeypatch.setattr(memory_need, "_sweeps", lambda shape: 1e9 * shape.swept.documents)
     monkeypatch.setattr(room, "available_memory", lambda: 1e9 * n_rows)
 

@@ -8,11 +8,11 @@ import pytest
 from streams import FRAME, RULES
 
 from regbayes import RegBayesError, RegBayesWarning
-from regbayes.io import corpus_file
-from regbayes.io.corpus_file import read_corpus
-from regbayes.io.parquet import parquet_slices
-from regbayes.io.run_folder import MODEL, check_destination, new_run
-from regbayes.io.table_output import table_output
+from regbayes.formats import corpus_file
+from regbayes.formats.corpus_file import read_corpus
+from regbayes.formats.parquet import parquet_slices
+from regbayes.formats.table_output import table_output
+from regbayes.store.run_folder import MODEL, check_destination, new_run
 
 TABLE = pd.DataFrame({"id": [f"0{n}" for n in range(60)], "text": [f"é {n}" for n in range(60)]})
 

@@ -7,7 +7,7 @@ import pytest
 from regbayes import RegBayesError
 from regbayes.corpus.inputs import read_documents
 from regbayes.corpus.on_disk import DiskCorpus
-from regbayes.io.disk_store import DiskStore
+from regbayes.store.disk_store import DiskStore
 
 LONG = "One two three four five six seven eight nine ten. " * 4
 TEXTS = ["Cats purr. Dogs don't.", "", f"{LONG}\n\n{LONG}End.", "the dog", "!", "Banks lend. Cats?"]

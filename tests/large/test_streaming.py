@@ -24,8 +24,8 @@ from regbayes import (
     RegBayesWarning,
     load,
 )
-from regbayes.models.topics import sizes
-from regbayes.models.topics.streaming import checkpoint, sample
+from regbayes.topics import sizes
+from regbayes.topics.streaming import checkpoint, sample
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ from scipy.special import logit
 from sklearn.svm import LinearSVC
 
 from regbayes import InfiniteLatentSVM, MultiTaskInfiniteLatentSVM, load
-from regbayes.models.latent.buffet import IndianBuffet, expected_logs, second_moment, sweep
-from regbayes.models.latent.factors import FactorModel
-from regbayes.models.latent.shared_projection import SharedProjection, TaskPredictors
+from regbayes.latent.buffet import IndianBuffet, expected_logs, second_moment, sweep
+from regbayes.latent.factors import FactorModel
+from regbayes.latent.shared_projection import SharedProjection, TaskPredictors
 from regbayes.solvers.losses import hinge
 
 

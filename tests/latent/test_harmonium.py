@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 from sklearn.linear_model import Ridge
 
 from regbayes import MaxMarginHarmonium
-from regbayes.models.latent.harmonium_energy import fill_in
+from regbayes.latent.harmonium_energy import fill_in
 from regbayes.solvers.losses import crammer_singer, insensitive
 
 

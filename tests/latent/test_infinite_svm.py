@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 
 from regbayes import InfiniteSVM, load
-from regbayes.models.latent.experts import Experts, MixtureOfExperts
+from regbayes.latent.experts import Experts, MixtureOfExperts
 from regbayes.solvers.losses import crammer_singer
 
 RNG = np.random.default_rng(0)

@@ -7,8 +7,8 @@ from scipy.special import gammaln, logsumexp
 from sklearn.svm import LinearSVC
 
 from regbayes import UpstreamSceneClassifier
-from regbayes.models.latent import scenes
-from regbayes.models.latent.images import from_counts, from_regions
+from regbayes.latent import scenes
+from regbayes.latent.images import from_counts, from_regions
 from regbayes.solvers.losses import crammer_singer
 
 

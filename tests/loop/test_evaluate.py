@@ -7,9 +7,9 @@ from corpora import RULES, fit, two_themes
 from sklearn import metrics
 
 from regbayes import RegBayesError, RegBayesWarning, evaluate
-from regbayes.estimation.agreement import agreement
-from regbayes.estimation.correction import corrected_within_codes
-from regbayes.io.hand_codes import read_hand_codes
+from regbayes.hand_codes.labels import read_hand_codes
+from regbayes.shares.agreement import agreement
+from regbayes.shares.correction import corrected_within_codes
 
 TEXTS = two_themes(40, length=6)
 TRUTH = ["pets"] * 40 + ["money"] * 40

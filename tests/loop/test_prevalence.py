@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from regbayes import RegBayesError, RegBayesWarning, plot_prevalence, prevalence
-from regbayes.estimation.groups import groups_of, read_groups
+from regbayes.shares.groups import groups_of, read_groups
 
 
 def test_unweighted_codes_get_jeffreys_interval():

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from regbayes import LogicLDA, RegBayesError, suggest, to_pyldavis, write_report
 from regbayes.analysis import scored_sample
-from regbayes.models.topics.coherence import coherence
+from regbayes.screening.coherence import coherence
 
 
 def text_of(path):

@@ -3,7 +3,7 @@ from corpora import two_themes
 
 from regbayes import LogicLDA
 from regbayes.analysis.scored_sample import draw_sample
-from regbayes.models.topics.base import scores_of
+from regbayes.estimators.base import scores_of
 
 
 def test_a_words_topics_follow_bayes_rule_whichever_words_were_asked_for_before():

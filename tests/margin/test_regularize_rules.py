@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from regbayes import RegBayesError, RegBayesWarning, Rule, RuleError, regularize
-from regbayes.models.regularization import grounding
+from regbayes.regularization import grounding
 
 pytestmark = pytest.mark.filterwarnings("error")
 PEOPLE = ["anna", "bob", "carl", "dee"]

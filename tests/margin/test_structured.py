@@ -12,8 +12,8 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 from regbayes import Graph, MaxEnDNet, MEDClassifier, ModelFileError, PoMEN, RegBayesError, load
-from regbayes.models.margin.competitors import NetworkSizes, SharedCompetitor
-from regbayes.models.margin.graphs import read_graphs
+from regbayes.margin.competitors import NetworkSizes, SharedCompetitor
+from regbayes.margin.graphs import read_graphs
 from regbayes.solvers import structured
 from regbayes.solvers.laplace import Gaussian, Laplace
 

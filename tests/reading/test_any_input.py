@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regbayes import Codebook, LogicLDA, RegBayesError, Rule, RuleError, read_fold_all
-from regbayes.io.beliefs import read_beliefs
-from regbayes.io.corpus_file import read_corpus
-from regbayes.io.numbers import read_numbers
-from regbayes.io.word_file import read_word_file
+from regbayes.formats.beliefs import read_beliefs
+from regbayes.formats.corpus_file import read_corpus
+from regbayes.formats.numbers import read_numbers
+from regbayes.formats.word_file import read_word_file
 from regbayes.logic import formulas as f
 
 pytestmark = pytest.mark.filterwarnings("ignore::regbayes.RegBayesWarning")

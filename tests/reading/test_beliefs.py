@@ -5,7 +5,7 @@ import pytest
 from corpora import RULES, two_themes
 
 from regbayes import RegBayesError, load
-from regbayes.io.beliefs import read_beliefs
+from regbayes.formats.beliefs import read_beliefs
 
 NAMES = ["pets", "money"]
 EXPECTED = {"pets": {"A": 0.9, "B": 1.0}, "money": {"B": 0.5}}

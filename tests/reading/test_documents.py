@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 
 from regbayes import RegBayesError, RegBayesWarning
-from regbayes.io.corpus_file import read_corpus
+from regbayes.formats.corpus_file import read_corpus
 
 pytestmark = pytest.mark.filterwarnings("error::regbayes.RegBayesWarning")
 

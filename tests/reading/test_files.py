@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from regbayes import RegBayesError, RegBayesWarning
-from regbayes.io.corpus_file import read_corpus
-from regbayes.io.writing import append_csv, replacing, write_csv
+from regbayes.formats.corpus_file import read_corpus
+from regbayes.store.writing import append_csv, replacing, write_csv
 
 TABLE = pd.DataFrame(
     {"id": ["007", "NA", "1.0"], "text": ['Café, "quoted"; two\nlines', "", "null"]}

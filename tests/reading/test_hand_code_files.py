@@ -7,8 +7,8 @@ from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 
 from regbayes.errors import RegBayesError, RegBayesWarning
-from regbayes.io.hand_code_draws import draw_label
-from regbayes.io.hand_code_files import read_hand_code_files
+from regbayes.hand_codes.draws import draw_label
+from regbayes.hand_codes.files import read_hand_code_files
 
 CONCEPTS = ["billing", "returns", "delivery"]
 IDS = [str(k) for k in range(1, 1001)]

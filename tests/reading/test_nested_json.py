@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from regbayes import RegBayesError
-from regbayes.io.corpus_file import read_corpus
+from regbayes.formats.corpus_file import read_corpus
 
 A, B = {"id": "a", "text": "one"}, {"id": "b", "text": "two"}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from regbayes import Codebook, RegBayesError
-from regbayes.io.corpus_file import read_corpus
+from regbayes.formats.corpus_file import read_corpus
 
 pytestmark = pytest.mark.filterwarnings("error::regbayes.RegBayesWarning")
 

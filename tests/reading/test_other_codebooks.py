@@ -11,7 +11,7 @@ import pytest
 from corpora import RULES, two_themes
 
 from regbayes import Codebook, RegBayesError, RegBayesWarning
-from regbayes.io.writing import write_csv
+from regbayes.store.writing import write_csv
 
 pytestmark = pytest.mark.filterwarnings("error::regbayes.RegBayesWarning")
 

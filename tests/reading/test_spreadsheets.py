@@ -15,8 +15,8 @@ from corpora import two_themes
 from regbayes import Codebook, RegBayesError, RegBayesWarning
 from regbayes.analysis.held_out import read_target
 from regbayes.constraints.metadata import documents_passing
-from regbayes.io.corpus_file import read_corpus
-from regbayes.io.word_file import read_word_file
+from regbayes.formats.corpus_file import read_corpus
+from regbayes.formats.word_file import read_word_file
 from regbayes.logic.mistakes import Mistake
 
 

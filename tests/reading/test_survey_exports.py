@@ -12,7 +12,7 @@ import pytest
 
 from regbayes import Codebook, RegBayesError, RegBayesWarning
 from regbayes.analysis.held_out import read_target
-from regbayes.io.corpus_file import read_corpus
+from regbayes.formats.corpus_file import read_corpus
 
 pytestmark = pytest.mark.filterwarnings("error::regbayes.RegBayesWarning")
 

@@ -19,7 +19,7 @@ from regbayes.constraints.documents.rules import (
 )
 from regbayes.constraints.verdicts import as_table, is_refuted_by_hand
 from regbayes.logic import formulas as f
-from regbayes.models.topics.vocabulary import VocabularyOptions, choose_vocabulary
+from regbayes.screening.vocabulary import VocabularyOptions, choose_vocabulary
 
 pytestmark = pytest.mark.filterwarnings("error::regbayes.RegBayesWarning")
 

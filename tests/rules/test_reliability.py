@@ -4,7 +4,7 @@ from corpora import RULES, fit, planted, two_themes, verdict
 from scipy import integrate, stats
 
 from regbayes.constraints.raters import weigh_panel
-from regbayes.models.topics.screening import support
+from regbayes.screening import support
 
 SCATTERED = "0, 0.1, 0.3, 0.4, 0.5, 0.7, 0.8, 1"
 TEXTS = planted(1500, 8, 60, 25)[0]

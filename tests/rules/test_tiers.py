@@ -10,7 +10,6 @@ from enumeration import World
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regbayes._threads import Threads
 from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.contract import Layout
 from regbayes.constraints.explicit import compile_explicit
@@ -20,6 +19,7 @@ from regbayes.inference.loop import totals_of
 from regbayes.inference.potentials import gather
 from regbayes.inference.state import Priors, State
 from regbayes.logic.clauses import clauses_of
+from regbayes.runtime.threads import Threads
 
 K, GAMMA, WEIGHT = 3, 0.7, 1.3
 TEXTS = ["cat the dog. dog cat", "the cat! dog"]

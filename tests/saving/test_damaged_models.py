@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from numpy.lib import format as npy
 
 from regbayes import ModelFileError, RegBayesError, load
-from regbayes.io import archive
+from regbayes.store import archive
 
 FIRST = FOLDER / "format-1"
 ALIKE = ("logic-lda", "lda-paragraphs", "medlda-classifier")  # other fixtures have their arrays

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 import regbayes
 from regbayes import load
-from regbayes.io.archive import FORMAT_VERSION
+from regbayes.store.archive import FORMAT_VERSION
 
 each_model = pytest.mark.parametrize("path", MODELS, ids=lambda x: f"{x.parent.name}/{x.stem}")
 

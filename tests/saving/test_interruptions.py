@@ -15,8 +15,8 @@ from fixtures import MODELS
 from interrupted import write_run
 
 from regbayes import RegBayesError, RegBayesWarning, load
-from regbayes.io.run_folder import FILES, MODEL, check_destination, new_run
-from regbayes.io.run_record import RECORD
+from regbayes.store.run_folder import FILES, MODEL, check_destination, new_run
+from regbayes.store.run_record import RECORD
 
 resource = pytest.importorskip("resource", reason="these tests need POSIX signals and limits")
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from regbayes import RegBayesError, RegBayesWarning
-from regbayes.io.run_folder import MODEL, new_run
-from regbayes.io.run_record import RECORD
-from regbayes.io.writing import replacing
+from regbayes.store.run_folder import MODEL, new_run
+from regbayes.store.run_record import RECORD
+from regbayes.store.writing import replacing
 
 pytestmark = pytest.mark.filterwarnings("error::regbayes.RegBayesWarning")
 

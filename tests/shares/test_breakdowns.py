@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from regbayes import RegBayesWarning
-from regbayes.estimation import prevalence
-from regbayes.estimation.agreement import coder_agreement
-from regbayes.estimation.breakdowns import Splits, prevalence_table
-from regbayes.estimation.comparisons import differences, trends
-from regbayes.estimation.correction import Design, corrected_shares
-from regbayes.estimation.sampling import draw_at_random
-from regbayes.io.hand_code_files import HandCodes, read_hand_code_files
+from regbayes.hand_codes.files import HandCodes, read_hand_code_files
+from regbayes.shares import prevalence
+from regbayes.shares.agreement import coder_agreement
+from regbayes.shares.breakdowns import Splits, prevalence_table
+from regbayes.shares.comparisons import differences, trends
+from regbayes.shares.correction import Design, corrected_shares
+from regbayes.shares.sampling import draw_at_random
 
 N = 1200
 IDS = [str(k) for k in range(N)]

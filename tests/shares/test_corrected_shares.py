@@ -7,9 +7,9 @@ import pytest
 import statsmodels.api as sm
 
 from regbayes import RegBayesError, RegBayesWarning, prevalence
-from regbayes.estimation.agreement import krippendorff_alpha
-from regbayes.estimation.correction import Design, corrected_shares, corrected_within_codes
-from regbayes.estimation.sampling import draw_at_random, pick_unsure, rows_needed
+from regbayes.shares.agreement import krippendorff_alpha
+from regbayes.shares.correction import Design, corrected_shares, corrected_within_codes
+from regbayes.shares.sampling import draw_at_random, pick_unsure, rows_needed
 
 N, N_SAMPLES = 2000, 400
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from corpora import RULES, fit, two_themes
 
-from regbayes.estimation.sampling import draw_at_random, pick_unsure
-from regbayes.io.hand_code_files import read_hand_code_files
+from regbayes.hand_codes.files import read_hand_code_files
+from regbayes.shares.sampling import draw_at_random, pick_unsure
 
 TEXTS = ["=cat + dog\x07", "#N/A", "", *two_themes(49)][:100]
 IDS = ["-a", *(f"{k:03}" for k in range(1, 100))]

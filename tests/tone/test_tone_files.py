@@ -10,7 +10,7 @@ from scipy.stats import beta
 from toned import CONCEPTS, RULES, comments, share_right
 
 from regbayes import RegBayesError
-from regbayes.io.hand_code_files import read_hand_code_files
+from regbayes.hand_codes.files import read_hand_code_files
 
 FRAME, TRUTH = comments(120)
 FIT = "fit corpus.csv --rules rules --encoder none"

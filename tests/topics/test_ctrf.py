@@ -7,7 +7,7 @@ from scipy.special import logsumexp, softmax
 
 from regbayes import CTRFRegressor, RegBayesError, load
 from regbayes.inference.chains import Chains, chain_moments
-from regbayes.models.topics.features import build_chains
+from regbayes.topics.features import build_chains
 
 RANDOM = np.random.default_rng(0)
 PAIRS = np.array([[1, 0.5], [0, 0], [1, 0], [1, 1], [0, 0]])

@@ -6,13 +6,13 @@ from corpora import atoms_of
 from enumeration import World, log_lda
 from scipy.special import softmax
 
-from regbayes._threads import Threads
 from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.contract import Layout
 from regbayes.constraints.weights import FixedWeight
 from regbayes.constraints.witnesses import batched
 from regbayes.inference.gibbs import Gibbs
 from regbayes.inference.state import Priors, State
+from regbayes.runtime.threads import Threads
 
 K, ALPHA, BETA, N_BATCHES, BATCH = 2, 0.5, 0.4, 25, 100
 

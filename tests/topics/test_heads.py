@@ -10,7 +10,6 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC, LinearSVR
 
-from regbayes._threads import Threads
 from regbayes.constraints.contract import Layout
 from regbayes.heads.expected_loss import ExpectedLossHead, GaussianHead, SampledHead
 from regbayes.heads.expected_margin import ExpectedMarginHead
@@ -18,6 +17,7 @@ from regbayes.heads.targets import Targets
 from regbayes.inference.gibbs import Gibbs
 from regbayes.inference.loop import run
 from regbayes.inference.state import Priors, State
+from regbayes.runtime.threads import Threads
 
 K, ALPHA, BETA = 2, 0.5, 0.4
 RANDOM = np.random.default_rng(0)

@@ -8,7 +8,6 @@ import pytest
 from corpora import RULES, atoms_of, fit, planted, two_themes
 from sklearn.preprocessing import normalize
 
-from regbayes._threads import Threads
 from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.contract import Constraint, Layout
 from regbayes.constraints.weights import FixedWeight, Weight
@@ -18,6 +17,7 @@ from regbayes.inference.cvb0 import CVB0
 from regbayes.inference.loop import run, totals_of
 from regbayes.inference.potentials import gather
 from regbayes.inference.state import Priors, State
+from regbayes.runtime.threads import Threads
 
 MIXED = 'topics a, b\nseed s: cat, loan -> a @ = 0.7\ndocseed d: half == "x" -> b @ = 0.6\n'
 HALVES = {"half": list("xy") * 20}

@@ -10,15 +10,15 @@ from corpora import fit, planted
 from scipy.special import gammaln
 
 from regbayes import FoldAll, LogicLDA, MedLDARegressor, RegBayesError, load
-from regbayes._threads import Threads
 from regbayes.constraints.contract import Layout
+from regbayes.estimators.base import plan_of
 from regbayes.inference.hdp import HDP, Freedom
 from regbayes.inference.loop import run
 from regbayes.inference.state import Priors, State
 from regbayes.inference.topic_draw import TopicDraw
-from regbayes.models.topics import sizes
-from regbayes.models.topics.base import plan_of
-from regbayes.models.topics.streaming import sample
+from regbayes.runtime.threads import Threads
+from regbayes.topics import sizes
+from regbayes.topics.streaming import sample
 
 
 def themes(model):

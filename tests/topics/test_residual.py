@@ -14,8 +14,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
 from regbayes import Batches, MedLDAClassifier, MedLDARegressor, RegBayesError, load
-from regbayes.models.topics import residual
-from regbayes.models.topics.sizes import PartSize
+from regbayes.estimators import residual
+from regbayes.topics.sizes import PartSize
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -12,15 +12,14 @@ from regbayes._types import Ints
 from regbayes.analysis.check_codes import CodeRuleCheck, RowConflict, check_code_rules
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.tokens import Tokens
+from regbayes.estimators.base import TopicModel, plan_of
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.english import in_words
 from regbayes.logic.statements import Claim, Concept, Seed
-from regbayes.models.codes.seeds import seed_tokens
-from regbayes.models.topics.base import TopicModel, plan_of
-from regbayes.models.topics.compiled_codebook import CompiledClaim
-from regbayes.models.topics.screening.conflicts import overlaps
-from regbayes.models.topics.screening.coverage import Coverage
-from regbayes.models.topics.verdicts import warnings_of
+from regbayes.screening.conflicts import overlaps
+from regbayes.screening.coverage import Coverage, seed_tokens
+from regbayes.topics.compiled_codebook import CompiledClaim
+from regbayes.topics.verdicts import warnings_of
 
 _SAMPLES, _CONTEXT = 3, 45
 

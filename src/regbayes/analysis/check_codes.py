@@ -9,11 +9,11 @@ from regbayes.constraints.documents.cases import Cases, count_rows
 from regbayes.constraints.documents.matching import RowMatcher
 from regbayes.constraints.documents.rules import check_satisfiable, screen
 from regbayes.constraints.observed import ObservedAtoms
-from regbayes.io.beliefs import read_beliefs
+from regbayes.estimators.base import TopicModel
+from regbayes.formats.beliefs import read_beliefs
 from regbayes.logic.statements import WordRule
-from regbayes.models.topics.base import TopicModel
-from regbayes.models.topics.compiled_codebook import Plan
-from regbayes.models.topics.screening.coverage import Coverage, coverage_of
+from regbayes.screening.coverage import Coverage, coverage_of
+from regbayes.topics.compiled_codebook import Plan
 
 _MOST_CONFLICTS = 10
 

@@ -12,14 +12,14 @@ import pandas as pd
 
 from regbayes.analysis.alignment import ALIKE, TopicSet, align
 from regbayes.errors import RegBayesError, RegBayesWarning
-from regbayes.io.results_file import read_parquet_results
-from regbayes.io.run_folder import MODEL, table_file
-from regbayes.io.writing import as_inert
+from regbayes.estimators.base import TopicModel
+from regbayes.formats.results_file import read_parquet_results
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook, is_output_column
 from regbayes.logic.printer import show_statement, show_term
-from regbayes.models.saving import load
-from regbayes.models.topics.base import TopicModel
+from regbayes.store.run_folder import MODEL, table_file
+from regbayes.store.saveable import load
+from regbayes.store.writing import as_inert
 
 _SAME_WORDS = 0.95
 _TOP_WORDS = 10

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from regbayes._types import Floats, Ints
-from regbayes.models.topics.coherence import top_words
+from regbayes.screening.coherence import top_words
 
 _CANDIDATES = 300
 _LIFT_WEIGHT = 0.7

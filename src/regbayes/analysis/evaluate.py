@@ -16,12 +16,12 @@ from regbayes.constraints.documents.columns import FALSE, TRUE, CodeColumns
 from regbayes.constraints.documents.matching import RowMatcher
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
-from regbayes.estimation.agreement import agreement
-from regbayes.estimation.correction import corrected_within_codes
-from regbayes.estimation.prevalence import checked_clusters, checked_weights, per_document
-from regbayes.io.hand_codes import read_hand_codes
+from regbayes.estimators.base import TopicModel, scores_of
+from regbayes.hand_codes.labels import read_hand_codes
 from regbayes.logic.codebook import Codebook
-from regbayes.models.topics.base import TopicModel, scores_of
+from regbayes.shares.agreement import agreement
+from regbayes.shares.correction import corrected_within_codes
+from regbayes.shares.prevalence import checked_clusters, checked_weights, per_document
 
 _FEW_POSITIVES = 10
 _NOT_CHANCE = 1e-4

@@ -13,17 +13,17 @@ from regbayes._types import Bools
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
-from regbayes.io.columns import NO_VALUE, cell_text, loosely
-from regbayes.io.hand_codes import NONE, concept_named, split_labels
-from regbayes.io.numbers import read_numbers
-from regbayes.io.progress import Progress
+from regbayes.estimators.base import TopicModel
+from regbayes.estimators.residual import Residual
+from regbayes.formats.columns import NO_VALUE, cell_text, loosely
+from regbayes.formats.numbers import read_numbers
+from regbayes.hand_codes.labels import NONE, concept_named, split_labels
 from regbayes.logic import formulas as f
 from regbayes.logic.codebook import Codebook
-from regbayes.models.topics.base import TopicModel
-from regbayes.models.topics.labels import LABEL_SEPARATOR, joined_labels
-from regbayes.models.topics.residual import Residual
-from regbayes.models.topics.scores import Coding
-from regbayes.models.topics.sizes import part_size
+from regbayes.runtime.progress import Progress
+from regbayes.topics.labels import LABEL_SEPARATOR, joined_labels
+from regbayes.topics.scores import Coding
+from regbayes.topics.sizes import part_size
 
 REGRESSION, CLASSIFICATION = "regression", "classification"
 _MOST_HIDDEN = 20_000

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from regbayes._types import Floats
 from regbayes.errors import RegBayesError
-from regbayes.models import parameters
-from regbayes.models.topics.base import TopicModel
+from regbayes.estimators.base import TopicModel
+from regbayes.runtime import parameters
 
 
 def to_pyldavis(

@@ -18,11 +18,11 @@ from scipy import sparse, special
 from regbayes._types import Bools, Floats, Ints
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.words import can_carry_topic
+from regbayes.estimators.base import TopicModel
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook, is_output_column
 from regbayes.logic.formulas import Term
 from regbayes.logic.printer import show_statement
-from regbayes.models.topics.base import TopicModel
 
 _MOST_THEMES, _FEWEST_ROWS, _MOST_WORDS = 8, 4, 1000
 _N_WORDS, _N_EXAMPLES = 5, 3

@@ -13,9 +13,9 @@ from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.inputs import is_count_matrix
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
-from regbayes.models.topics.base import TopicModel, scores_of
-from regbayes.models.topics.fit import TopicFit
-from regbayes.models.topics.scores import Coding
+from regbayes.estimators.base import TopicModel, scores_of
+from regbayes.topics.fit import TopicFit
+from regbayes.topics.scores import Coding
 
 CHARACTERS = 10_000_000
 """In English, under a million modelled tokens."""

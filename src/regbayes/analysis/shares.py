@@ -13,14 +13,14 @@ import pandas as pd
 from regbayes.constraints.documents.columns import TRUE, UNKNOWN, CodeColumns
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
-from regbayes.estimation.breakdowns import Splits
-from regbayes.estimation.measurement import measure
-from regbayes.io.columns import cell_text, column_position
-from regbayes.io.hand_code_files import HandCodes, read_hand_code_files
-from regbayes.io.hand_code_rows import CodeNames, hand_codes_by_row
+from regbayes.estimators.base import TopicModel, scores_of
+from regbayes.formats.columns import cell_text, column_position
+from regbayes.hand_codes.files import HandCodes, read_hand_code_files
+from regbayes.hand_codes.rows import CodeNames, hand_codes_by_row
 from regbayes.logic.codebook import Codebook
-from regbayes.models.saving import check_fitted
-from regbayes.models.topics.base import TopicModel, scores_of
+from regbayes.shares.breakdowns import Splits
+from regbayes.shares.measurement import measure
+from regbayes.store.saveable import check_fitted
 
 
 class ShareTables(NamedTuple):

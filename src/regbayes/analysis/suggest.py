@@ -22,13 +22,13 @@ from regbayes.analysis.review import (
 from regbayes.analysis.scored_sample import ScoredSample, draw_sample, prepared_text
 from regbayes.analysis.word_fit import Contexts
 from regbayes.errors import RegBayesError
+from regbayes.estimators.base import TopicModel
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook, is_output_column
 from regbayes.logic.formulas import Located, Term
 from regbayes.logic.printer import show_statement, show_term
-from regbayes.models.parameters import whole_number
-from regbayes.models.topics.base import TopicModel
-from regbayes.models.topics.coherence import coherence
+from regbayes.runtime.parameters import whole_number
+from regbayes.screening.coherence import coherence
 
 _COLUMNS = ["concept", "word", "role", "n_documents", "fit"]
 _SPARE_CANDIDATES, _LEAST_FIT, _LEAST_COHERENCE = 3, 0.5, 0.05

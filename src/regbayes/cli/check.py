@@ -27,7 +27,7 @@ from regbayes.project.options import (
 
 if TYPE_CHECKING:
     from regbayes.analysis.check import Check, RuleCheck, RuleOverlap
-    from regbayes.models.topics.screening.coverage import Coverage
+    from regbayes.screening.coverage import Coverage
 
 _MOST_MATCHES = 40
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-    from regbayes.io.progress import Listener
     from regbayes.report.summaries import Block
+    from regbayes.runtime.progress import Listener
 
 Styled: TypeAlias = tuple[str, str]
 """A text and its style."""
@@ -28,7 +28,7 @@ def printable(text: str) -> str:
 
 
 def progress() -> AbstractContextManager[Listener]:
-    from regbayes.io.progress import terminal_listener
+    from regbayes.runtime.progress import terminal_listener
 
     return terminal_listener(show_text)
 

@@ -19,11 +19,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._jit import jit
-from regbayes._threads import Threads
 from regbayes._types import Floats, Ints
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.shards import Shard, build_shards
+from regbayes.runtime.jit import jit
+from regbayes.runtime.threads import Threads
 
 MAX_LEADING_TOPICS = 8
 

@@ -17,9 +17,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from regbayes._jit import jit_when_needed
 from regbayes._types import Floats, Ints
 from regbayes.logic.clauses import TooCostly
+from regbayes.runtime.jit import jit_when_needed
 
 ASK, ALL, ANY = range(3)
 MAX_WORK = 4_000_000

@@ -16,8 +16,8 @@ import regex
 
 from regbayes._types import Bools
 from regbayes.errors import did_you_mean, listing
-from regbayes.io.columns import NO_VALUE, cell_text, column_position
-from regbayes.io.numbers import read_numbers
+from regbayes.formats.columns import NO_VALUE, cell_text, column_position
+from regbayes.formats.numbers import read_numbers
 from regbayes.logic.formulas import Meta
 from regbayes.logic.mistakes import Mistake
 

@@ -10,7 +10,7 @@ from scipy.special import betainc
 from regbayes.constraints.raters import MIN_RATERS, Panel
 from regbayes.constraints.weights import HELD_WITHIN
 from regbayes.errors import listing
-from regbayes.io.beliefs import Beliefs
+from regbayes.formats.beliefs import Beliefs
 from regbayes.logic.statements import Claim
 
 NUMBERS = ("belief", "satisfaction", "weight", "reliability", "support", "focus")

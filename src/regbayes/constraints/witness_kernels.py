@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._jit import jit
-from regbayes._lanes import LANES, load, maximum, prefetch, splat, store
 from regbayes._types import Floats, Ints
+from regbayes.runtime.jit import jit
+from regbayes.runtime.lanes import LANES, load, maximum, prefetch, splat, store
 
 _LEAST_PRODUCT = 1e-15  # keeps products from becoming denormal
 _AHEAD = 8

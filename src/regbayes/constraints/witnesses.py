@@ -17,13 +17,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from regbayes._lanes import padded
 from regbayes._types import Floats
 from regbayes.constraints import witness_kernels as kernels
 from regbayes.constraints.contract import Constraint, Posterior, Potentials
 from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.weights import Weight
 from regbayes.constraints.witness_tokens import WitnessTokens
+from regbayes.runtime.lanes import padded
 
 Result = TypeVar("Result")
 _LEAST_MISS = 1e-7  # keeps a division finite

@@ -6,8 +6,8 @@ capitals or digits, and is not mostly lower case, as addresses and code are.
 Only a long stretch of such chunks counts, so a lone identifier or checksum stays.
 """
 
-from regbayes._jit import jit_when_needed, subroutine
 from regbayes._types import Ints
+from regbayes.runtime.jit import jit_when_needed, subroutine
 
 _SHORTEST_CHUNK, _WIDEST_GAP, _SHORTEST_STRETCH = 24, 80, 240  # characters
 

@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from regbayes._threads import Threads
 from regbayes.corpus.cleaning import cleaned
 from regbayes.corpus.frames import from_arrow_family
 from regbayes.corpus.paragraphs import in_paragraphs
@@ -33,7 +32,8 @@ from regbayes.corpus.tokens import (
 )
 from regbayes.corpus.vocabulary import AUTOMATIC, choose_language
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
-from regbayes.io.columns import column_position
+from regbayes.formats.columns import column_position
+from regbayes.runtime.threads import Threads
 
 MAX_COUNTED_TOKENS = 2_000_000_000
 CHANGING_NON_ANSWERS = "To change the list, use --non-answers or non_answers=."

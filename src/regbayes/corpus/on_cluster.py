@@ -11,14 +11,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from regbayes._threads import Threads
 from regbayes._types import Floats, Ints
 from regbayes.corpus.encoders import Encoder
 from regbayes.corpus.on_disk import BatchCounts, DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus, joined
-from regbayes.io.cluster import Cluster, Item, Result, Shared
-from regbayes.io.partitions import Partition, Partitions
-from regbayes.io.progress import Progress
+from regbayes.formats.partitions import Partition, Partitions
+from regbayes.runtime.cluster import Cluster, Item, Result, Shared
+from regbayes.runtime.progress import Progress
+from regbayes.runtime.threads import Threads
 
 _TEXTS_A_TASK = 1024
 

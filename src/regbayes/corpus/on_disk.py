@@ -18,8 +18,8 @@ from regbayes.corpus.encoders import Encoder
 from regbayes.corpus.prepared import PreparedCorpus, joined
 from regbayes.corpus.tokens import Tokens
 from regbayes.errors import RegBayesError
-from regbayes.io.cluster import Item, Result, Shared
-from regbayes.io.disk_store import DiskStore
+from regbayes.runtime.cluster import Item, Result, Shared
+from regbayes.store.disk_store import DiskStore
 
 
 class BatchCounts(NamedTuple):

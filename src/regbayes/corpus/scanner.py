@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from regbayes._jit import jit, subroutine
 from regbayes._types import Ints
 from regbayes.corpus.binary import blank_binary
 from regbayes.corpus.symbols import ACRONYMS, PICTURE, find_symbols
 from regbayes.corpus.unspaced import UNSPACED, find_words
+from regbayes.runtime.jit import jit, subroutine
 
 SENTENCE, LINE, PARAGRAPH = 1, 2, 4
 """The breaks that may come before a word."""

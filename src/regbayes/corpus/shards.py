@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._jit import jit
-from regbayes._threads import Threads
 from regbayes._types import Bools, Floats, Ints
 from regbayes.corpus.corpus import Corpus
+from regbayes.runtime.jit import jit
+from regbayes.runtime.threads import Threads
 
 MAX_SIDE = 8
 _CELLS_PER_BLOCK = 8192  # smaller blocks cost more to hand to a thread than to sweep

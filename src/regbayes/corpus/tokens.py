@@ -14,13 +14,13 @@ import pandas as pd
 import regex
 from scipy import sparse
 
-from regbayes._threads import Threads
 from regbayes._types import Bools, Floats, Ints
 from regbayes.corpus.reading import Reading
 from regbayes.corpus.scanner import SENTENCE, Scan, scan
 from regbayes.corpus.symbols import is_symbol, standard_form
 from regbayes.corpus.words import is_word, normalize, split_clitics
 from regbayes.errors import RegBayesError
+from regbayes.runtime.threads import Threads
 
 Tokenizer: TypeAlias = Callable[[str], Sequence[str]]
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._jit import jit
 from regbayes._types import Floats, Ints
+from regbayes.runtime.jit import jit
 
 _LARGEST_BONUS = 30.0
 _HALVINGS = 8

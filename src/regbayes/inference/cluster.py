@@ -14,11 +14,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from regbayes._threads import Threads
 from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.inference.parts import Part, Worker
 from regbayes.inference.pooled import PartsLost
-from regbayes.io.cluster import KEEPS_LOSING, Cluster, has_left
+from regbayes.runtime.cluster import KEEPS_LOSING, Cluster, has_left
+from regbayes.runtime.threads import Threads
 
 Result = TypeVar("Result")
 _SECONDS_BETWEEN_LOOKS = 2

@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from regbayes._threads import Threads
 from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint, Layout, Posterior
 from regbayes.corpus.corpus import Corpus
@@ -16,6 +15,7 @@ from regbayes.inference.kernels import count_cells, fold_in_documents, start_cel
 from regbayes.inference.potentials import DampedFactors, factors_of
 from regbayes.inference.soundness import check_counts
 from regbayes.inference.state import Priors, cells_of, topic_rows
+from regbayes.runtime.threads import Threads
 
 _MAX_PASSES, _TOLERANCE = 100, 1e-3
 _ROUNDS = 7  # for rules whose potentials depend on the document's own topics

@@ -13,8 +13,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from regbayes._arrays import union
-from regbayes._jit import jit
-from regbayes._lanes import LANES, load, maximum, prefetch, splat, store, total
 from regbayes._types import Bools, Floats, Ints
 from regbayes.constraints.contract import Constraint, Coupling, Posterior, Quadratic
 from regbayes.corpus.shards import Block, Shard
@@ -23,6 +21,8 @@ from regbayes.inference.kernels import Cells, Factors
 from regbayes.inference.loop import LocalAlgorithm
 from regbayes.inference.potentials import factors_of
 from regbayes.inference.state import State, cells_of, topic_rows
+from regbayes.runtime.jit import jit
+from regbayes.runtime.lanes import LANES, load, maximum, prefetch, splat, store, total
 
 _MOST_TURNS = 16
 _AHEAD = 4  # tokens

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._jit import jit
-from regbayes._lanes import LANES, load, store
 from regbayes._types import Bools, Floats, Ints
 from regbayes.inference.cvb0 import CVB0, Start
 from regbayes.inference.state import Priors, State, psi_tables
 from regbayes.inference.topic_draw import TopicDraw
+from regbayes.runtime.jit import jit
+from regbayes.runtime.lanes import LANES, load, store
 
 _FIRST_LOOK, _SWEEPS_TO_MEND, _SWEEPS_TO_PART, _LAST_LOOK = 12, 4, 12, 150
 _LEAST_WORTH = 0.5

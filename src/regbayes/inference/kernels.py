@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._jit import jit
-from regbayes._lanes import LANES, load, maximum, prefetch, splat, store, total
 from regbayes._types import Floats, Ints
+from regbayes.runtime.jit import jit
+from regbayes.runtime.lanes import LANES, load, maximum, prefetch, splat, store, total
 
 FLOOR = 1e-30
 """Added to each unnormalised probability: no row sums to 0, and no denormal slows a sweep."""

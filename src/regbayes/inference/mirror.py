@@ -18,8 +18,6 @@ from typing import NamedTuple
 import numpy as np
 
 from regbayes._arrays import union
-from regbayes._jit import jit
-from regbayes._lanes import LANES, load, splat, store, total
 from regbayes._types import Floats, Ints
 from regbayes.constraints.contract import Constraint, Posterior
 from regbayes.inference.gibbs import Gibbs, set_topics, with_current_sums
@@ -27,6 +25,8 @@ from regbayes.inference.kernels import FLOOR, Cells
 from regbayes.inference.loop import LocalAlgorithm, run
 from regbayes.inference.potentials import gather
 from regbayes.inference.state import State, cells_of
+from regbayes.runtime.jit import jit
+from regbayes.runtime.lanes import LANES, load, splat, store, total
 
 _LEAST_COUNT = 1e-3  # with a prior below 1, the mode of an unused topic or word would be 0
 _LONGEST_STEP = 5.0  # in log-odds; a link's gradient grows with the corpus

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._threads import Threads
 from regbayes._types import Floats, Ints
 from regbayes.constraints.contract import Constraint
 from regbayes.inference.cvb0 import CVB0, Start
 from regbayes.inference.loop import SweepResult, sum_over_shards
 from regbayes.inference.state import topic_rows
-from regbayes.io.disk_store import DiskStore
+from regbayes.runtime.threads import Threads
+from regbayes.store.disk_store import DiskStore
 
 
 class WorkerRequest(NamedTuple):

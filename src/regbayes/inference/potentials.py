@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regbayes._lanes import padded
 from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint, Posterior, Potentials
 from regbayes.inference.kernels import Factors
 from regbayes.inference.state import topic_rows
+from regbayes.runtime.lanes import padded
 
 LOG_RANGE = 40.0  # of a log-potential; the product of the factors must stay within float32
 DAMPED_STEP = 0.35

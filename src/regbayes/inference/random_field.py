@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from regbayes._threads import Threads
 from regbayes._types import Floats
 from regbayes.corpus.shards import even_ranges
 from regbayes.inference.chains import Chains, improve_documents
+from regbayes.runtime.threads import Threads
 
 _TASK_TOKENS = 20_000
 

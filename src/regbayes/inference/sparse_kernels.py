@@ -10,11 +10,21 @@ The conventions of `kernels` hold here too. These cells have no potentials but t
 
 import numpy as np
 
-from regbayes._jit import jit
-from regbayes._lanes import LANES, load, maximum, minimum, prefetch, splat, store, tagged, total
 from regbayes._types import Floats
 from regbayes.constraints.contract import MAX_LEADING_TOPICS, LeadingTopics
 from regbayes.inference.kernels import FLOOR, LEAST_OF_TARGET, Cells
+from regbayes.runtime.jit import jit
+from regbayes.runtime.lanes import (
+    LANES,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    splat,
+    store,
+    tagged,
+    total,
+)
 
 _LEAST_SHARE = 0.01  # of a leading topic
 _AHEAD = 4  # cells

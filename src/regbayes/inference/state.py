@@ -18,12 +18,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from regbayes._lanes import padded
-from regbayes._threads import Threads
 from regbayes._types import Floats
 from regbayes.constraints.contract import MAX_LEADING_TOPICS, Layout, LeadingTopics, Posterior
 from regbayes.corpus.shards import Block, Shard
 from regbayes.inference.kernels import Cells, count_cells
+from regbayes.runtime.lanes import padded
+from regbayes.runtime.threads import Threads
 
 _CACHE_LINE = 64
 

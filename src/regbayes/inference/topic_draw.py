@@ -14,11 +14,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import digamma, gammaln
 
-from regbayes._jit import jit
-from regbayes._lanes import LANES, load, log, splat, store, total
 from regbayes._types import Floats, Ints
 from regbayes.inference.kernels import Cells
 from regbayes.inference.state import State, psi_tables, topic_rows
+from regbayes.runtime.jit import jit
+from regbayes.runtime.lanes import LANES, load, log, splat, store, total
 
 _TINY = 1e-6
 _FIXED_POINT_STEPS = 10

@@ -12,12 +12,12 @@ from typing import Any
 import regex
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
-from regbayes._bytecode import bytecode_folder
 from regbayes.errors import RuleError
 from regbayes.logic import formulas as f
 from regbayes.logic import statements as s
 from regbayes.logic.mistakes import Mistake, explain_syntax, located_error
 from regbayes.logic.typography import is_plain, plain_signs
+from regbayes.runtime.bytecode import bytecode_folder
 
 MAX_DEPTH, MAX_PARTS = 50, 2_000
 MAX_RULES, MAX_CHARACTERS = 10_000, 5_000_000

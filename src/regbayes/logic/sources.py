@@ -13,9 +13,9 @@ import pandas as pd
 import regex
 
 from regbayes.errors import RegBayesError, RegBayesWarning, RuleError, listing
-from regbayes.io.codebook_file import flattened, read_codebook_file
-from regbayes.io.codebook_table import Concepts, concepts_of_records
-from regbayes.io.columns import loosely
+from regbayes.formats.codebook_file import flattened, read_codebook_file
+from regbayes.formats.codebook_table import Concepts, concepts_of_records
+from regbayes.formats.columns import loosely
 from regbayes.logic import formulas as f
 from regbayes.logic import statements as s
 from regbayes.logic.parser import MAX_DEPTH

@@ -7,17 +7,9 @@ from threading import Event
 
 from regbayes.analysis.missed import is_unusual
 from regbayes.errors import RegBayesError, RegBayesWarning
-from regbayes.estimation.breakdowns import Splits
-from regbayes.estimation.measurement import Measurement
-from regbayes.io.partitions import in_partitions
-from regbayes.io.progress import Listener, Progress, watched
-from regbayes.io.run_folder import (
-    model_file,
-)
-from regbayes.io.table_output import is_parquet_output
-from regbayes.io.writing import write_csv
-from regbayes.models.topics.base import TopicModel
-from regbayes.models.topics.scores import NO_TONE
+from regbayes.estimators.base import TopicModel
+from regbayes.formats.partitions import in_partitions
+from regbayes.formats.table_output import is_parquet_output
 from regbayes.project.excerpts import Excerpts
 from regbayes.project.inputs import ids_for, open_saved, partitioned, read_hand, wanted_columns
 from regbayes.project.leading import Seat, run_on_cluster
@@ -28,6 +20,14 @@ from regbayes.project.options import (
 from regbayes.project.partition_tables import PartitionScorer
 from regbayes.project.tables import RowCount
 from regbayes.report.sentences import how_to_correct
+from regbayes.runtime.progress import Listener, Progress, watched
+from regbayes.shares.breakdowns import Splits
+from regbayes.shares.measurement import Measurement
+from regbayes.store.run_folder import (
+    model_file,
+)
+from regbayes.store.writing import write_csv
+from regbayes.topics.scores import NO_TONE
 
 
 def run_apply(

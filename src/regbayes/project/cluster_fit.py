@@ -7,12 +7,8 @@ from functools import partial
 
 from regbayes.analysis.held_out import HiddenLabels
 from regbayes.corpus.on_cluster import ClusterCorpus, Preparer
-from regbayes.estimation.breakdowns import Splits
-from regbayes.io.parquet import is_parquet_folder
-from regbayes.io.progress import Progress
-from regbayes.io.run_folder import CHECKPOINT
-from regbayes.models.topics.base import TopicModel, fit_with_hand_codes
-from regbayes.models.topics.settings import read_non_answers
+from regbayes.estimators.base import TopicModel, fit_with_hand_codes
+from regbayes.formats.parquet import is_parquet_folder
 from regbayes.project.excerpts import Excerpts
 from regbayes.project.inputs import (
     ids_for,
@@ -26,6 +22,10 @@ from regbayes.project.leading import Seat
 from regbayes.project.options import FitOptions
 from regbayes.project.partition_tables import PartitionScorer, for_a_task
 from regbayes.project.results import FittedRun, RunResult, write_run
+from regbayes.runtime.progress import Progress
+from regbayes.shares.breakdowns import Splits
+from regbayes.store.run_folder import CHECKPOINT
+from regbayes.topics.settings import read_non_answers
 
 
 def is_all_on_cluster(options: FitOptions) -> bool:

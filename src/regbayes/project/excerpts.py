@@ -12,10 +12,7 @@ from regbayes._types import Bools
 from regbayes.analysis.scored_sample import random_rows
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
-from regbayes.estimation.breakdowns import Splits
-from regbayes.estimation.measurement import Measurement, measure
-from regbayes.io.hand_code_files import HandCodes
-from regbayes.models.topics.scores import Coding
+from regbayes.hand_codes.files import HandCodes
 from regbayes.project.tables import ScoredBatch
 from regbayes.report.documents import (
     LONGEST_TEXT,
@@ -25,6 +22,9 @@ from regbayes.report.documents import (
     evidence_for,
     tones_of,
 )
+from regbayes.shares.breakdowns import Splits
+from regbayes.shares.measurement import Measurement, measure
+from regbayes.topics.scores import Coding
 
 SHOWN_ROWS = 20_000
 MEASURED_SHARES = 10_000_000  # rows times topics

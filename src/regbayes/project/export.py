@@ -7,16 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from regbayes.errors import RegBayesError
-from regbayes.io.codebook_table import Concepts, Entry
-from regbayes.io.labelled_data import write_spss
-from regbayes.io.refi_qda import write_refi_qda
-from regbayes.io.results_file import read_results, with_numbers
-from regbayes.io.run_folder import model_file, table_file
-from regbayes.io.table_output import is_parquet_output
-from regbayes.io.workbook import Sheet, write_workbook
+from regbayes.formats.codebook_table import Concepts, Entry
+from regbayes.formats.labelled_data import write_spss
+from regbayes.formats.refi_qda import write_refi_qda
+from regbayes.formats.results_file import read_results, with_numbers
+from regbayes.formats.table_output import is_parquet_output
+from regbayes.formats.workbook_output import Sheet, write_workbook
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Term
+from regbayes.store.run_folder import model_file, table_file
 
 _EXCEL_ROWS = 1_048_575
 
@@ -75,7 +75,7 @@ def _export_table(source: Path, out: Path) -> None:
 def _codebook_of(source: Path) -> Codebook:
     if not (source.is_dir() or source.suffix == ".regbayes"):
         return Codebook(source)
-    from regbayes.models.saving import load  # slow to import
+    from regbayes.store.saveable import load  # slow to import
 
     return getattr(load(model_file(source)), "codebook_", Codebook())
 

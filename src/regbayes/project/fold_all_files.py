@@ -14,7 +14,7 @@ import regex
 
 from regbayes._types import Ints
 from regbayes.errors import RegBayesError, RegBayesWarning
-from regbayes.io.text import read_text
+from regbayes.formats.text import read_text
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Meta, Term

@@ -11,15 +11,13 @@ import regbayes
 from regbayes.analysis.held_out import REGRESSION, Target, read_target
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
-from regbayes.io.corpus_file import CorpusFile, find_column, labelled_corpus, read_batches
-from regbayes.io.hand_code_files import HandCodes, read_hand_code_files
-from regbayes.io.large_corpus import LargeCorpus, Wanted
-from regbayes.io.partitions import ParquetCorpus, Partitions
-from regbayes.io.run_folder import model_file
+from regbayes.estimators.base import TopicModel
+from regbayes.estimators.logic_model import LogicModel
+from regbayes.formats.corpus_file import CorpusFile, find_column, labelled_corpus, read_batches
+from regbayes.formats.large_corpus import LargeCorpus, Wanted
+from regbayes.formats.partitions import ParquetCorpus, Partitions
+from regbayes.hand_codes.files import HandCodes, read_hand_code_files
 from regbayes.logic.codebook import Codebook, is_output_column
-from regbayes.models.saving import load
-from regbayes.models.topics.base import TopicModel
-from regbayes.models.topics.logic_model import LogicModel
 from regbayes.project.fold_all_files import FoldAllFiles, read_fold_all
 from regbayes.project.leading import Seat
 from regbayes.project.options import (
@@ -30,6 +28,8 @@ from regbayes.project.options import (
     SavedModel,
     TargetOptions,
 )
+from regbayes.store.run_folder import model_file
+from regbayes.store.saveable import load
 
 _NOT_FOR_FOLD_ALL = {"beliefs", "warm_start", "checkpoint", "client"}
 

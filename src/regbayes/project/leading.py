@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from regbayes.errors import RegBayesError, RegBayesWarning
-from regbayes.io.cluster import Cluster, has_left, hearing_warnings
-from regbayes.io.parquet import SUFFIXES, is_parquet_folder
-from regbayes.io.progress import Cancelled, Progress, Step, check_cancelled, watched
+from regbayes.formats.parquet import SUFFIXES, is_parquet_folder
+from regbayes.runtime.cluster import Cluster, has_left, hearing_warnings
+from regbayes.runtime.progress import Cancelled, Progress, Step, check_cancelled, watched
 
 Options = TypeVar("Options")
 Result = TypeVar("Result")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from regbayes.io.corpus_file import BATCH_CHARACTERS, BATCH_ROWS
-from regbayes.models.topics.memory_need import Outputs, Shape
-from regbayes.models.topics.sizes import part_size
+from regbayes.formats.corpus_file import BATCH_CHARACTERS, BATCH_ROWS
 from regbayes.project.excerpts import MEASURED_SHARES, SHOWN_ROWS
 from regbayes.report.documents import MOST_CHARACTERS, MOST_ROWS
+from regbayes.topics.memory_need import Outputs, Shape
+from regbayes.topics.sizes import part_size
 
 _CHARACTERS_A_TOKEN = 6
 _SHOWN_TOKENS = MOST_CHARACTERS / _CHARACTERS_A_TOKEN

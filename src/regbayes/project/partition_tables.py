@@ -13,15 +13,15 @@ import pandas as pd
 from regbayes._types import Bools
 from regbayes.analysis.held_out import HiddenLabels, mark_held_out
 from regbayes.analysis.missed import is_uncoded
-from regbayes.io.cluster import Cluster
-from regbayes.io.hand_code_files import HandCodes
-from regbayes.io.partitions import Partition
-from regbayes.io.progress import Progress
-from regbayes.io.table_output import PartWriter
-from regbayes.models.topics.base import TopicModel
+from regbayes.estimators.base import TopicModel
+from regbayes.formats.partitions import Partition
+from regbayes.formats.table_output import PartWriter
+from regbayes.hand_codes.files import HandCodes
 from regbayes.project.excerpts import Excerpt, Excerpts, Selection
 from regbayes.project.options import OutputFiles
 from regbayes.project.tables import RowCount, open_tables, score_batch, table_of
+from regbayes.runtime.cluster import Cluster
+from regbayes.runtime.progress import Progress
 
 
 @dataclass

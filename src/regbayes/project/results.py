@@ -8,20 +8,11 @@ from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
-from regbayes._memory import release_memory
 from regbayes.analysis.held_out import HeldOutScore, Target
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesWarning
-from regbayes.estimation.breakdowns import Splits
-from regbayes.io.progress import Progress
-from regbayes.io.run_folder import (
-    MODEL,
-    ROW_TABLES,
-    new_run,
-)
-from regbayes.io.writing import write_csv
-from regbayes.models.topics.base import TopicModel
+from regbayes.estimators.base import TopicModel
 from regbayes.project.excerpts import Excerpts
 from regbayes.project.options import (
     OutputFiles,
@@ -34,6 +25,15 @@ from regbayes.report.findings import Findings
 from regbayes.report.page import quoting_of, render_report
 from regbayes.report.templates import write_page
 from regbayes.report.workbook import write_results
+from regbayes.runtime.memory import release_memory
+from regbayes.runtime.progress import Progress
+from regbayes.shares.breakdowns import Splits
+from regbayes.store.run_folder import (
+    MODEL,
+    ROW_TABLES,
+    new_run,
+)
+from regbayes.store.writing import write_csv
 
 
 class RunResult(NamedTuple):

@@ -18,21 +18,12 @@ from regbayes.analysis.held_out import HeldOutScore, HiddenLabels, Target, held_
 from regbayes.corpus.batched import BatchedCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
-from regbayes.estimation.breakdowns import Splits
-from regbayes.io.corpus_file import CorpusFile
-from regbayes.io.hand_code_files import HandCodes
-from regbayes.io.large_corpus import LargeCorpus, batches_of, look_ahead
-from regbayes.io.parquet import is_parquet_folder
-from regbayes.io.progress import Listener, Progress, watched
-from regbayes.io.run_folder import (
-    CHECKPOINT,
-    check_destination,
-)
-from regbayes.models.topics.base import Scorer, TopicModel, fit_with_hand_codes
-from regbayes.models.topics.logic_model import LogicModel
-from regbayes.models.topics.memory_need import followed_by
-from regbayes.models.topics.room import NotEnoughMemory
-from regbayes.models.topics.streaming.batches import Batches
+from regbayes.estimators.base import Scorer, TopicModel, fit_with_hand_codes
+from regbayes.estimators.logic_model import LogicModel
+from regbayes.formats.corpus_file import CorpusFile
+from regbayes.formats.large_corpus import LargeCorpus, batches_of, look_ahead
+from regbayes.formats.parquet import is_parquet_folder
+from regbayes.hand_codes.files import HandCodes
 from regbayes.project import demo
 from regbayes.project.cluster_fit import fit_on_cluster, is_all_on_cluster
 from regbayes.project.excerpts import Excerpts
@@ -45,6 +36,15 @@ from regbayes.project.options import (
 from regbayes.project.outputs import outputs_in_memory, streamed_outputs
 from regbayes.project.results import FittedRun, RunResult, write_run
 from regbayes.project.tables import ScoredBatch, scored, write_tables
+from regbayes.runtime.progress import Listener, Progress, watched
+from regbayes.shares.breakdowns import Splits
+from regbayes.store.run_folder import (
+    CHECKPOINT,
+    check_destination,
+)
+from regbayes.topics.memory_need import followed_by
+from regbayes.topics.room import NotEnoughMemory
+from regbayes.topics.streaming.batches import Batches
 
 _SAME_AGAIN = "A fit in memory would differ a little; for this one on any machine, add --stream."
 

@@ -15,22 +15,22 @@ import pandas as pd
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
-from regbayes.estimation.correction import MIN_DRAWS
-from regbayes.estimation.groups import groups_of
-from regbayes.estimation.prevalence import ALL
-from regbayes.estimation.sampling import Draw, draw_at_random, pick_unsure, rows_needed
-from regbayes.io import coding_sheet
-from regbayes.io.columns import loosely
-from regbayes.io.corpus_file import CorpusFile, find_column
-from regbayes.io.hand_code_draws import draw_label
-from regbayes.io.hand_code_files import read_hand_code_files
-from regbayes.io.results_file import read_parquet_results
-from regbayes.io.run_folder import model_file, table_file
-from regbayes.io.writing import as_inert
+from regbayes.formats.columns import loosely
+from regbayes.formats.corpus_file import CorpusFile, find_column
+from regbayes.formats.results_file import read_parquet_results
+from regbayes.hand_codes import sheet as coding_sheet
+from regbayes.hand_codes.draws import draw_label
+from regbayes.hand_codes.files import read_hand_code_files
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Define
 from regbayes.project.inputs import open_batches, open_saved
 from regbayes.project.options import CorpusSource, SavedModel
+from regbayes.shares.correction import MIN_DRAWS
+from regbayes.shares.groups import groups_of
+from regbayes.shares.prevalence import ALL
+from regbayes.shares.sampling import Draw, draw_at_random, pick_unsure, rows_needed
+from regbayes.store.run_folder import model_file, table_file
+from regbayes.store.writing import as_inert
 
 _USUAL_WIDTH = 0.1
 

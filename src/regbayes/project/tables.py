@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from regbayes.errors import RuleError
-from regbayes.io.hand_code_files import HandCodes
-from regbayes.io.progress import Progress
-from regbayes.io.run_folder import ROW_TABLES
-from regbayes.io.table_output import TableOutput, table_output
-from regbayes.models.topics.base import TopicModel, hand_codes_from, scores_of
-from regbayes.models.topics.scores import Coding, Scores
+from regbayes.estimators.base import TopicModel, hand_codes_from, scores_of
+from regbayes.formats.table_output import TableOutput, table_output
+from regbayes.hand_codes.files import HandCodes
 from regbayes.project.options import OutputFiles
 from regbayes.report.documents import evidence_of
+from regbayes.runtime.progress import Progress
+from regbayes.store.run_folder import ROW_TABLES
+from regbayes.topics.scores import Coding, Scores
 
 _QUOTED = re.compile("“[^”]*”")
 

@@ -13,13 +13,13 @@ from regbayes.analysis.compare import Comparison, compare
 from regbayes.analysis.evaluate import evaluate
 from regbayes.analysis.suggest import Suggestion, suggest
 from regbayes.errors import RegBayesError, listing
-from regbayes.io.corpus_file import CorpusFile, find_column
-from regbayes.io.hand_codes import concept_named
-from regbayes.io.run_folder import FILES, MODEL, check_writable, model_file
-from regbayes.io.writing import check_not_open, replacing, write_csv
+from regbayes.formats.corpus_file import CorpusFile, find_column
+from regbayes.hand_codes.labels import concept_named
 from regbayes.project.inputs import open_saved, open_unfitted
 from regbayes.project.options import CorpusSource, ModelOptions, SavedModel
 from regbayes.report.rating import rating_page
+from regbayes.store.run_folder import FILES, MODEL, check_writable, model_file
+from regbayes.store.writing import check_not_open, replacing, write_csv
 
 
 def run_check(source: CorpusSource, options: ModelOptions) -> tuple[Check, list[str]]:

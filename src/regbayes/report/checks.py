@@ -16,13 +16,13 @@ from regbayes.logic import statements as s
 from regbayes.logic.clauses import TooCostly, clauses_of
 from regbayes.logic.formulas import Formula
 from regbayes.logic.printer import show_statement
-from regbayes.models.codes.seeds import seed_tokens
-from regbayes.models.topics.coherence import coherence, top_words
-from regbayes.models.topics.compiled_codebook import shared_seed_formulas
-from regbayes.models.topics.screening.formation import Formation, formation_of
 from regbayes.report.breaches import Search, find_breaches
 from regbayes.report.passages import N_PASSAGES, Passage, Quoter
 from regbayes.report.redaction import Redactor
+from regbayes.screening.coherence import coherence, top_words
+from regbayes.screening.coverage import seed_tokens
+from regbayes.screening.formation import Formation, formation_of
+from regbayes.topics.compiled_codebook import shared_seed_formulas
 
 _N_WORDS = 15
 _WELL_FORMED = 0.7

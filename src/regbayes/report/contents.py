@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from regbayes.analysis.missed import is_uncoded, missed_themes
 from regbayes.analysis.scored_sample import ScoredSample, draw_sample
-from regbayes.estimation.measurement import Measurement
-from regbayes.models.topics.base import TopicModel
+from regbayes.estimators.base import TopicModel
 from regbayes.report.checks import Checks, examine, seeds_of
 from regbayes.report.documents import (
     CodedCorpus,
@@ -21,6 +20,7 @@ from regbayes.report.documents import (
 from regbayes.report.findings import Findings, find
 from regbayes.report.passages import Quoter
 from regbayes.report.redaction import Redactor
+from regbayes.shares.measurement import Measurement
 
 Quoting: TypeAlias = Literal["full", "redacted", "none"]
 

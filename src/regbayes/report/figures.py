@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from regbayes.errors import RegBayesError, did_you_mean, listing
-from regbayes.estimation.groups import MISSING
-from regbayes.estimation.prevalence import COLUMNS
+from regbayes.shares.groups import MISSING
+from regbayes.shares.prevalence import COLUMNS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,13 +9,13 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from regbayes.estimation.breakdowns import Breakdown
-from regbayes.estimation.comparisons import Comparison
-from regbayes.estimation.groups import MISSING
-from regbayes.estimation.measurement import Measurement
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Parent
 from regbayes.report.sentences import describe_comparisons
+from regbayes.shares.breakdowns import Breakdown
+from regbayes.shares.comparisons import Comparison
+from regbayes.shares.groups import MISSING
+from regbayes.shares.measurement import Measurement
 
 _FEWEST_TO_JUDGE, _WELL, _FAIRLY = 10, 0.8, 0.6
 

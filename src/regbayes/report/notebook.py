@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from regbayes.report.templates import render
 
 if TYPE_CHECKING:
-    from regbayes.models.topics.base import TopicModel
+    from regbayes.estimators.base import TopicModel
 
 _MOST_ROWS = 50
 

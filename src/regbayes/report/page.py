@@ -19,11 +19,7 @@ from regbayes import __version__
 from regbayes.analysis.scored_sample import prepared_text, random_rows
 from regbayes.analysis.shares import read_given_codes, row_ids
 from regbayes.errors import RegBayesError
-from regbayes.estimation.breakdowns import Splits
-from regbayes.estimation.measurement import measure
-from regbayes.models import parameters
-from regbayes.models.saving import check_fitted
-from regbayes.models.topics.base import TopicModel, scores_of
+from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.report import charts, effects
 from regbayes.report.checks import Checks
 from regbayes.report.contents import Contents, Quoting, gather
@@ -31,6 +27,10 @@ from regbayes.report.documents import LONGEST_TEXT, CodedCorpus, evidence_of, to
 from regbayes.report.findings import ByGroup, CodeFindings
 from regbayes.report.templates import render, write_page
 from regbayes.report.tones import splits_of
+from regbayes.runtime import parameters
+from regbayes.shares.breakdowns import Splits
+from regbayes.shares.measurement import measure
+from regbayes.store.saveable import check_fitted
 
 MOST_LISTED, MOST_LISTED_CHARACTERS = 20_000, 5_000_000
 _MOST_HEADLINES = 4

@@ -19,16 +19,16 @@ from regbayes.analysis.scored_sample import prepared_text
 from regbayes.constraints.metadata import find_column
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
-from regbayes.io.columns import cell_text
+from regbayes.estimators.base import TopicModel, plan_of
+from regbayes.formats.columns import cell_text
 from regbayes.logic import formulas as f
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.codes import is_about_codes
 from regbayes.logic.english import in_words, letters_of, word_list
-from regbayes.models.parameters import whole_number
-from regbayes.models.topics.base import TopicModel, plan_of
 from regbayes.report.rule_cases import sample_cases, sample_rows, with_stand_ins
 from regbayes.report.templates import render, write_page
+from regbayes.runtime.parameters import whole_number
 
 _CONTEXT, _ROW_CONTEXT, _STAND_INS = 130, 400, 10
 

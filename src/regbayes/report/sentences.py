@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from regbayes.estimation.comparisons import Comparison
+from regbayes.shares.comparisons import Comparison
 
 _YEAR = re.compile(r"(?:1[89]|20)\d\d(?!\d)")
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from regbayes.errors import counted, listing
-from regbayes.models.topics.fit import TopicFit
 from regbayes.report.findings import Findings
 from regbayes.report.sentences import how_to_correct
+from regbayes.topics.fit import TopicFit
 
 if TYPE_CHECKING:
     from regbayes.analysis.compare import Comparison

@@ -12,8 +12,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from regbayes import __version__
-from regbayes._bytecode import bytecode_folder
-from regbayes.io.writing import replacing
+from regbayes.runtime.bytecode import bytecode_folder
+from regbayes.store.writing import replacing
 
 
 def render(name: str, **values: Any) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from regbayes.estimation.prevalence import ALL
+from regbayes.shares.prevalence import ALL
 
 
 class Part(NamedTuple):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from regbayes import __version__
-from regbayes.io.workbook import Sheet, write_workbook
+from regbayes.formats.workbook_output import Sheet, write_workbook
 from regbayes.report.contents import Contents
 from regbayes.report.documents import LONGEST_TEXT
 from regbayes.report.findings import CodeFindings, Figure

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._jit import jit
 from regbayes._types import Floats, Ints
+from regbayes.runtime.jit import jit
 
 DENSE, SPARSE, KERNEL = range(3)
 

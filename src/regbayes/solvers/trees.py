@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._jit import jit
 from regbayes._types import Bools, Floats, Ints
+from regbayes.runtime.jit import jit
 
 
 class Forest(NamedTuple):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regbayes._types import Bools
-from regbayes.estimation.agreement import agreement
-from regbayes.estimation.correction import MIN_DRAWS
+from regbayes.shares.agreement import agreement
+from regbayes.shares.correction import MIN_DRAWS
 from regbayes.workbench.results import Result
 from regbayes.workbench.versions import Versions
 

@@ -13,7 +13,7 @@ import pandas as pd
 import regex
 
 from regbayes._types import Bools, Ints
-from regbayes.estimation.groups import groups_of
+from regbayes.shares.groups import groups_of
 from regbayes.workbench.database import Database, as_json
 from regbayes.workbench.notices import collected
 

@@ -15,10 +15,7 @@ from threading import Event
 import msgspec
 import pandas as pd
 
-from regbayes.io.progress import Listener
-from regbayes.io.results_file import read_results
-from regbayes.io.run_folder import MODEL
-from regbayes.io.writing import replacing, write_csv
+from regbayes.formats.results_file import read_results
 from regbayes.project.apply import run_apply
 from regbayes.project.export import run_export
 from regbayes.project.options import (
@@ -31,6 +28,9 @@ from regbayes.project.options import (
     SavedModel,
 )
 from regbayes.project.run import run_fit
+from regbayes.runtime.progress import Listener
+from regbayes.store.run_folder import MODEL
+from regbayes.store.writing import replacing, write_csv
 from regbayes.workbench.database import now
 from regbayes.workbench.hand_code_files import hand_code_table, has_codes
 from regbayes.workbench.notices import collected

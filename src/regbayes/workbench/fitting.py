@@ -14,14 +14,14 @@ from regbayes.analysis.suggest import candidate_concepts, fitted_sample
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
-from regbayes.io.hand_code_files import HandCodes
-from regbayes.io.progress import Progress
+from regbayes.estimators.base import TopicModel, scores_of
+from regbayes.estimators.logic_lda import LogicLDA
+from regbayes.estimators.refitting import Refit
+from regbayes.hand_codes.files import HandCodes
 from regbayes.logic.codebook import Codebook
-from regbayes.models.topics.base import TopicModel, scores_of
-from regbayes.models.topics.logic_lda import LogicLDA
-from regbayes.models.topics.refitting import Refit
-from regbayes.models.topics.scores import Scores
 from regbayes.report.documents import tones_of, with_tone
+from regbayes.runtime.progress import Progress
+from regbayes.topics.scores import Scores
 from regbayes.workbench.database import now
 from regbayes.workbench.editing import show_words
 from regbayes.workbench.hand_code_files import hand_code_table, read_as_file

@@ -13,15 +13,15 @@ import numpy as np
 import pandas as pd
 
 from regbayes.errors import RegBayesError, RegBayesWarning
-from regbayes.io import hand_code_rows
-from regbayes.io.hand_code_files import HandCodes
-from regbayes.io.hand_code_rows import CodeNames, read_entries
-from regbayes.io.hand_tones import combined
-from regbayes.io.ids import find_ids, known_ids
-from regbayes.io.numbers import read_numbers
-from regbayes.io.writing import write_csv
+from regbayes.formats.ids import find_ids, known_ids
+from regbayes.formats.numbers import read_numbers
+from regbayes.hand_codes import rows as hand_code_rows
+from regbayes.hand_codes.files import HandCodes
+from regbayes.hand_codes.rows import CodeNames, read_entries
+from regbayes.hand_codes.tones import combined
 from regbayes.project.inputs import read_hand
 from regbayes.project.options import HandCodeOptions
+from regbayes.store.writing import write_csv
 from regbayes.workbench.database import as_json, now
 from regbayes.workbench.hand_codes import HOW, Entry
 from regbayes.workbench.notices import collected

@@ -14,9 +14,9 @@ import numpy as np
 
 from regbayes._types import Bools
 from regbayes.errors import RegBayesError
-from regbayes.io.columns import loosely
-from regbayes.io.hand_codes import AGREED
-from regbayes.io.hand_tones import TONES, Tones, settled_tones
+from regbayes.formats.columns import loosely
+from regbayes.hand_codes.labels import AGREED
+from regbayes.hand_codes.tones import TONES, Tones, settled_tones
 from regbayes.workbench.database import Conflict, Database, as_json, now
 from regbayes.workbench.versions import Judgement, Version, Versions
 

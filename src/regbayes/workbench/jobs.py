@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from threading import Condition, Event, Thread
 
 from regbayes.errors import RegBayesError
-from regbayes.io.progress import Cancelled, Listener, Step, watched
+from regbayes.runtime.progress import Cancelled, Listener, Step, watched
 
 _log = logging.getLogger(__name__)
 

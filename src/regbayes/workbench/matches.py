@@ -12,10 +12,10 @@ from regbayes._types import Ints
 from regbayes.analysis.review import WordFinder, WordRecord, tokens_by_term
 from regbayes.constraints.documents.matching import RowMatcher
 from regbayes.constraints.observed import ObservedAtoms
+from regbayes.estimators.base import plan_of
 from regbayes.logic.formulas import Term
 from regbayes.logic.mistakes import Mistake
 from regbayes.logic.printer import show_term
-from regbayes.models.topics.base import plan_of
 from regbayes.workbench.editing import read_words
 from regbayes.workbench.fitting import new_model
 from regbayes.workbench.notices import collected

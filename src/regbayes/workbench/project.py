@@ -9,8 +9,8 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from regbayes.errors import RegBayesError
-from regbayes.io.run_folder import check_writable
-from regbayes.models.topics.base import TopicModel
+from regbayes.estimators.base import TopicModel
+from regbayes.store.run_folder import check_writable
 from regbayes.workbench.database import Conflict, Database
 from regbayes.workbench.documents import Documents, Source
 from regbayes.workbench.fitting import Fitter

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from regbayes._types import Bools
-from regbayes.estimation.sampling import pick_unsure
-from regbayes.io.columns import loosely
+from regbayes.formats.columns import loosely
+from regbayes.shares.sampling import pick_unsure
 
 if TYPE_CHECKING:
     from regbayes.workbench.project import Project

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Bools, Floats, Ints
-from regbayes.io.hand_tones import TONES, Tones
-from regbayes.io.progress import Progress
-from regbayes.io.writing import replacing
+from regbayes.hand_codes.tones import TONES, Tones
+from regbayes.runtime.progress import Progress
+from regbayes.store.writing import replacing
 from regbayes.workbench.database import Database, as_json
 from regbayes.workbench.settings import FitSettings
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from regbayes._types import Bools, Ints
 from regbayes.errors import RegBayesError
-from regbayes.estimation.sampling import draw_at_random
-from regbayes.io.hand_code_draws import draw_label
+from regbayes.hand_codes.draws import draw_label
+from regbayes.shares.sampling import draw_at_random
 from regbayes.workbench.database import Database
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from regbayes._types import Bools, Ints
 from regbayes.errors import RegBayesError
-from regbayes.io.hand_tones import TONES, Tones
+from regbayes.hand_codes.tones import TONES, Tones
 from regbayes.workbench.changes import Changes, changes_between
 from regbayes.workbench.project import Project
 from regbayes.workbench.results import Result

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
+from regbayes.coding.encoding import AUTO, NONE
+from regbayes.estimators.base import TopicModel
 from regbayes.logic.codebook import Codebook
-from regbayes.models.codes.encoding import AUTO, NONE
-from regbayes.models.topics.base import TopicModel
 from regbayes.project.options import ModelOptions
 
 _LISTS = {"stop_words": "stop-words.txt", "non_answers": "non-answers.txt"}

@@ -7,14 +7,14 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from regbayes.estimation.breakdowns import Splits
-from regbayes.estimation.measurement import measure
-from regbayes.estimation.tones import tone_shares
-from regbayes.io.hand_code_files import HandCodes
-from regbayes.io.hand_tones import TONES
+from regbayes.hand_codes.files import HandCodes
+from regbayes.hand_codes.tones import TONES
 from regbayes.logic.codebook import Codebook
 from regbayes.report.findings import Findings, find
 from regbayes.report.tones import Split, splits_of
+from regbayes.shares.breakdowns import Splits
+from regbayes.shares.measurement import measure
+from regbayes.shares.tones import tone_shares
 from regbayes.workbench.documents import Documents
 from regbayes.workbench.notices import collected
 from regbayes.workbench.results import Result

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from regbayes.coding.coder import DocumentCoder
 from regbayes.errors import RegBayesError
-from regbayes.io.columns import cell_text
-from regbayes.io.run_folder import MODEL
-from regbayes.models.codes.coder import DocumentCoder
-from regbayes.models.saving import load
-from regbayes.models.topics.base import TopicModel
+from regbayes.estimators.base import TopicModel
+from regbayes.formats.columns import cell_text
 from regbayes.project import demo
+from regbayes.store.run_folder import MODEL
+from regbayes.store.saveable import load
 from regbayes.workbench.documents import Source
 from regbayes.workbench.project import Project
 from regbayes.workbench.settings import FitSettings, Settings

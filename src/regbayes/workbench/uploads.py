@@ -16,11 +16,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 from werkzeug.datastructures import FileStorage
 
 from regbayes.errors import RegBayesError, listing
-from regbayes.io.columns import cell_text, column_position, loosely
-from regbayes.io.corpus_file import CorpusFile, read_batches
-from regbayes.io.documents import is_document
-from regbayes.io.records import OTHER_NAMES
-from regbayes.io.tables import format_of, open_table
+from regbayes.formats.columns import cell_text, column_position, loosely
+from regbayes.formats.corpus_file import CorpusFile, read_batches
+from regbayes.formats.documents import is_document
+from regbayes.formats.records import OTHER_NAMES
+from regbayes.formats.tables import format_of, open_table
 
 MOST_MEGABYTES, MOST_FILES, MOST_ROWS = 200, 10_000, 500_000
 _ROWS_PREVIEWED = 200

@@ -15,7 +15,7 @@ from itertools import count
 from typing import TypeAlias
 
 from regbayes.constraints.documents.rules import check_satisfiable
-from regbayes.io.hand_tones import Tones, combined
+from regbayes.hand_codes.tones import Tones, combined
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Parent
 from regbayes.logic.typography import unix_lines

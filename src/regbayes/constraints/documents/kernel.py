@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._jit import jit_when_needed, subroutine
 from regbayes._types import Bools, Floats, Ints
+from regbayes.runtime.jit import jit_when_needed, subroutine
 
 HAND_COST = 2.0**32
 _UNDERFLOW = -300.0

@@ -27,10 +27,10 @@ from regbayes.constraints.observed import ObservedAtoms
 from regbayes.constraints.raters import weigh_panel
 from regbayes.constraints.verdicts import ratings_of
 from regbayes.errors import RegBayesWarning
-from regbayes.io.beliefs import Beliefs
-from regbayes.io.saved import checked
+from regbayes.formats.beliefs import Beliefs
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Claim, Frame
+from regbayes.store.saved import checked
 
 _REMEDY = "Narrow one with 'unless', give it a belief such as '@ 0.9', or remove it."
 _MOST_CONFLICTS_NAMED, _WORDS_QUOTED = 3, 15

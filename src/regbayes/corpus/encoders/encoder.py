@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from regbayes._threads import Threads
 from regbayes._types import Floats
 from regbayes.corpus.encoders.cache import VectorCache
 from regbayes.corpus.encoders.model import MAX_CHARACTERS, PROBE, Model, first_line, unavailable
 from regbayes.corpus.encoders.opening import full_name, open_model
 from regbayes.errors import RegBayesError, counted
-from regbayes.io.progress import Progress
+from regbayes.runtime.progress import Progress
+from regbayes.runtime.threads import Threads
 
 Function: TypeAlias = Callable[[list[str]], Any]
 

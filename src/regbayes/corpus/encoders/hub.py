@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from regbayes.corpus.encoders.model import first_line
-from regbayes.io.progress import Progress
+from regbayes.runtime.progress import Progress
 
 
 def _client() -> ModuleType:

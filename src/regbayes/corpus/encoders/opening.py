@@ -11,7 +11,7 @@ from threading import Lock
 from regbayes.corpus.encoders import folder, hub, torch_model
 from regbayes.corpus.encoders.model import Model, sha256, unavailable
 from regbayes.corpus.encoders.onnx_model import open_onnx
-from regbayes.io.progress import Cancelled
+from regbayes.runtime.progress import Cancelled
 
 DEFAULT = "all-MiniLM-L6-v2"
 

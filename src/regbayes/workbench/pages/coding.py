@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from flask import Blueprint, abort, render_template, request
 
 from regbayes.errors import RegBayesError
-from regbayes.estimation.agreement import coder_agreement
+from regbayes.shares.agreement import coder_agreement
 from regbayes.workbench import uploads
 from regbayes.workbench.cards import cards
 from regbayes.workbench.hand_code_files import hand_code_table, import_hand_codes, read_as_file

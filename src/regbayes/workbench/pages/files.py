@@ -11,8 +11,8 @@ from typing import Any
 from flask import Blueprint, abort, current_app, render_template, request, send_file
 
 from regbayes.errors import RegBayesError
-from regbayes.io.run_record import RECORD
-from regbayes.io.writing import append_csv
+from regbayes.store.run_record import RECORD
+from regbayes.store.writing import append_csv
 from regbayes.workbench import exports, uploads
 from regbayes.workbench.hand_code_files import hand_code_table
 from regbayes.workbench.notices import collected

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from flask import abort, request
 
-from regbayes.io.columns import loosely
-from regbayes.io.hand_tones import Tones
+from regbayes.formats.columns import loosely
+from regbayes.hand_codes.tones import Tones
 from regbayes.workbench.pages.common import author, number, project
 from regbayes.workbench.selection import shown_codes, shown_tones
 from regbayes.workbench.versions import Judgement, Version

@@ -6,8 +6,8 @@ from typing import Any
 
 from flask import Blueprint, abort, render_template, request
 
-from regbayes.estimation.correction import MIN_DRAWS
 from regbayes.report.findings import Findings
+from regbayes.shares.correction import MIN_DRAWS
 from regbayes.workbench.cards import cards
 from regbayes.workbench.pages.common import project
 from regbayes.workbench.results import Result

@@ -9,9 +9,9 @@ import msgspec
 from flask import Blueprint, render_template, request
 
 from regbayes.errors import RegBayesError
-from regbayes.estimation.breakdowns import Splits
-from regbayes.io.columns import loosely
-from regbayes.io.hand_codes import AGREED
+from regbayes.formats.columns import loosely
+from regbayes.hand_codes.labels import AGREED
+from regbayes.shares.breakdowns import Splits
 from regbayes.workbench.notices import collected
 from regbayes.workbench.pages.common import NAME_COOKIE, go_to, project, say, warn
 from regbayes.workbench.settings import Settings

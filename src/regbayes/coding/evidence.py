@@ -1,0 +1,102 @@
+"""A document's evidence for each concept: a frozen linear map of its own features."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from regbayes._types import Floats
+from regbayes.coding.algebra import exact_product, unit
+from regbayes.coding.mixture import Mixture, unit_rows
+
+_VETO = 10.0  # in log-odds, against a concept whose seeds the rules took away
+
+
+class Features(NamedTuple):
+    """What the evidence is read from. Each has a row for each document."""
+
+    terms: sparse.csr_array
+    vectors: Floats | None
+    hits: Floats
+    """By concept: log(1 + seed hits)."""
+    vetoed: Floats
+    shares: Floats
+    """By concept: the share of its topic, or 0 if it has none."""
+    lengths: Floats
+
+    def take(self, documents: np.ndarray) -> Features:
+        return Features(*(None if x is None else x[documents] for x in self))  # type: ignore[arg-type]
+
+    def direct_scores(self) -> Floats:
+        """The evidence of seeds and topic shares, whose weights are not learned."""
+        n_hit = np.maximum((self.hits > 0).sum(axis=1, keepdims=True, dtype=np.float32), 1)
+        seeds = self.hits / np.sqrt(n_hit)
+        if self.vectors is not None:
+            return seeds - _VETO * self.vetoed
+        return 1.5 * seeds + 2 * np.sqrt(self.shares) - _VETO * self.vetoed
+
+
+class Whitening(NamedTuple):
+    """Centres vectors on the corpus, and plays down the directions in which all texts vary."""
+
+    mean: Floats
+    matrix: Floats
+
+    def __call__(self, vectors: Floats) -> Floats:
+        return unit(exact_product(vectors - self.mean, self.matrix))
+
+
+class LinearMap(NamedTuple):
+    """Scores by concept from a document's terms and, if there are any, its vector."""
+
+    by_term: Floats
+    by_vector: Floats
+    bias: Floats
+
+    def __call__(self, terms: sparse.csr_array, vectors: Floats | None) -> Floats:
+        scores = self.bias + (terms @ self.by_term if len(self.by_term) else 0)
+        return scores if vectors is None else scores + exact_product(vectors, self.by_vector)
+
+
+class Reading(NamedTuple):
+    """The evidence in some documents, by concept."""
+
+    scores: Floats
+    """Which concept is it most about? Only differences within a document have meaning."""
+    likeness: Floats
+    """Is it about the concept at all? 1 for a typical document of it, 0 for the corpus's mean."""
+    vectors: Floats | None
+    """The documents' vectors, whitened."""
+    coverage: Floats
+
+
+class Evidence(NamedTuple):
+    rarity: Floats
+    """Each term's weight."""
+    whitening: Whitening | None
+    scores: LinearMap
+    profiles: Mixture | None
+    """The concepts' word profiles, where there is no encoder."""
+    likeness: LinearMap
+    coverage: Floats = np.zeros(2, np.float32)
+    """Two signs of how much of the training corpus the codebook covers: the likeness of documents
+    without a seed to their best concept, and the log-odds that a document has a seed."""
+    mean_length: Floats = np.zeros(1, np.float32)
+
+    def read(self, features: Features) -> Reading:
+        terms, vectors = unit_rows(features.terms, self.rarity), features.vectors
+        if vectors is not None and self.whitening is not None:
+            vectors = self.whitening(vectors)
+        scores = self.scores(terms, vectors) + features.direct_scores()
+        if self.profiles is not None:
+            scores += self.profiles.scores(terms)
+        return Reading(scores, self.likeness(terms, vectors), vectors, self.coverage)
+
+    def term_weights(self) -> Floats:
+        """Terms by concepts: how much more a term speaks for a concept than for the others."""
+        weights = self.scores.by_term
+        if self.profiles is not None:
+            weights = weights + self.profiles.importance[:, None] * self.profiles.log_profile
+        return self.rarity[:, None] * (weights - weights.mean(axis=1, keepdims=True))

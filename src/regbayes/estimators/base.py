@@ -1,0 +1,390 @@
+"""What the topic models share: reading documents, calling the fit, and showing its results."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from regbayes._types import Floats
+from regbayes.coding.encoding import AUTO, NONE
+from regbayes.constraints.observed import ObservedAtoms
+from regbayes.corpus.inputs import read_documents
+from regbayes.corpus.on_disk import DiskCorpus
+from regbayes.corpus.prepared import PreparedCorpus
+from regbayes.errors import RegBayesError, RuleWarning
+from regbayes.estimators.text_model import TextModel
+from regbayes.logic.codebook import Codebook
+from regbayes.runtime import parameters
+from regbayes.runtime.progress import Progress
+from regbayes.screening.coherence import TOP_WORDS, coherence, top_words
+from regbayes.screening.vocabulary import VocabularyOptions
+from regbayes.store.saveable import check_fitted
+from regbayes.store.saved import Archive
+from regbayes.topics import storage
+from regbayes.topics.compiled_codebook import Plan, RuleOptions
+from regbayes.topics.driver import fit_topics, plan_fit
+from regbayes.topics.fit import ScoringTools, TopicFit
+from regbayes.topics.labels import Labels
+from regbayes.topics.perplexity import completion_perplexity
+from regbayes.topics.scores import Coding, Scores, joined
+from regbayes.topics.settings import (
+    AUTOMATIC,
+    USUAL_ALPHA,
+    Inference,
+    Settings,
+    check_learnable,
+    checked_predicates,
+    checked_priors,
+    choose_n_topics,
+    choose_tagger,
+    read_non_answers,
+    read_stop_words,
+)
+from regbayes.topics.sizes import part_size
+from regbayes.topics.streaming.batches import Batches, in_batches
+from regbayes.topics.streaming.checkpoint import folder_of
+
+_TOP_WORDS = 20
+_NO_BATCHES = (
+    "Batches are for fitting LogicLDA and MedLDA. Score documents a batch at a time: "
+    "their results do not depend on the batch."
+)
+
+
+class Inputs(NamedTuple):
+    X: Any
+    metadata: Any = None
+    vocabulary: Any = None
+    labels: Labels = Labels()
+
+
+Scorer: TypeAlias = Callable[[], Iterator[Scores]]
+"""Gives the training rows' results, in batches. A streamed fit scores them only if it is called."""
+
+
+class TopicModel(TextModel):
+    """A subclass says how rules are weighted (`_rule_options`) and topics found (`_inference`)."""
+
+    fit_: TopicFit
+    """All that was learned, for the rest of the package. It is not part of the public surface."""
+    n_components: int | str | None
+    rules: Any
+    doc_topic_prior: Any
+    topic_word_prior: float | None
+    stem: bool
+    paragraphs: bool
+    tokenizer: Any
+    non_answers: Any
+    encoder: Any = None
+
+    def prepare(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Any:
+        """Read and tokenise documents once, for several fits or calls to share.
+
+        The result can be passed as X to any topic model with the same `tokenizer`, `paragraphs`
+        and `non_answers`, whatever its rules, seed or number of topics. It carries the metadata.
+        """
+        if isinstance(X, Batches | DiskCorpus):
+            return self._on_disk(Inputs(X, metadata, vocabulary), Codebook(self.rules))
+        if hasattr(self, "fit_"):
+            return self._read_as_fitted(X, metadata, vocabulary)
+        return self._read(X, metadata, vocabulary, Codebook(self.rules))
+
+    def fit(self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None) -> Self:
+        """Learn topics from documents.
+
+        Args:
+            X: strings, lists of tokens, a DataFrame whose other columns are metadata, or a
+                documents-by-words matrix of counts.
+            y: ignored.
+            metadata: a table with a row per document, in the same order, for rules to read.
+            vocabulary: the words of a matrix's columns, as a list or a mapping to columns.
+        """
+        self._fit_to(Inputs(X, metadata, vocabulary), y)
+        return self
+
+    def fit_transform(
+        self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None
+    ) -> Floats:
+        """`fit`, and return what `transform` gives for the same documents."""
+        return all_shares(self._fit_to(Inputs(X, metadata, vocabulary), y))
+
+    def fit_code(
+        self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None
+    ) -> Coding:
+        """`fit`, and return what `code` gives for the same documents."""
+        return all_codes(self._fit_to(Inputs(X, metadata, vocabulary), y))
+
+    def transform(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Floats:
+        """Each document's topic shares, with the rules on and their weights frozen.
+
+        Rows sum to 1, and do not depend on the other documents of the call. One with no word of
+        the vocabulary gets equal shares; `code` flags it.
+        """
+        atoms = self._observe(X, metadata, vocabulary)
+        with parameters.threads(self.n_jobs) as threads:
+            return atoms.corpus.by_row(self.fit_.shares(atoms, threads))
+
+    def code(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Coding:
+        """The tables of documents.csv and codes.csv, without `id`, as `.documents` and `.codes`."""
+        return self._score(X, metadata, vocabulary).coding()
+
+    def tones(self, X: Any, *, metadata: Any = None) -> pd.DataFrame:
+        """The table of tones.csv without `id`, if the codebook has a `tone` line.
+
+        It holds "praise", "complaint" or "neutral" by code, or is missing where a document does
+        not have the code.
+        """
+        return self._score(X, metadata).tones()
+
+    def perplexity(self, X: Any, *, vocabulary: Any = None) -> float:
+        """Perplexity of half of each document, given its other half. No rule takes part."""
+        counts, fit = self._observe(X, None, vocabulary).corpus.counts, self.fit_
+        with parameters.threads(self.n_jobs) as threads:
+            return completion_perplexity(counts, fit.topic_word, fit.priors, threads)
+
+    def coherence(
+        self, X: Any, *, n_words: int = TOP_WORDS, vocabulary: Any = None
+    ) -> pd.DataFrame:
+        """By topic, the `npmi` of its top words in these documents, from -1 to 1.
+
+        `n_skipped` counts the top words that none of the documents holds.
+        """
+        counts = self._observe(X, None, vocabulary).corpus.counts_by_word
+        found = coherence(self.components_, counts, parameters.whole_number("n_words", n_words, 2))
+        return pd.DataFrame(found._asdict(), index=pd.Index(self.topic_names_, name="topic"))
+
+    def score(self, X: Any, y: Any = None, *, vocabulary: Any = None) -> float:
+        """Minus the log of `perplexity`, so that higher is better."""
+        return -math.log(self.perplexity(X, vocabulary=vocabulary))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The topics' names: the columns of `transform`."""
+        check_fitted(self)
+        return np.array(self.topic_names_, dtype=object)
+
+    def _check_parameters(self) -> None:
+        """Check the subclass's own parameters, before any text is read."""
+
+    def _rule_options(self, codebook: Codebook) -> RuleOptions:
+        raise NotImplementedError
+
+    def _inference(self) -> Inference:
+        raise NotImplementedError
+
+    def _usual_alpha(self, n_topics: int) -> float:
+        return USUAL_ALPHA
+
+    def _check_streaming(self) -> None:
+        raise RegBayesError(_NO_BATCHES)
+
+    def _fit_to(self, inputs: Inputs, y: Any, sample_weight: Any = None) -> Scorer:
+        """Fit, with whatever `y` means to the subclass."""
+        return self._fit(inputs)
+
+    def _after_topics(
+        self,
+        fit: TopicFit,
+        corpus: PreparedCorpus | DiskCorpus,
+        labels: Labels,
+        tools: ScoringTools,
+    ) -> None:
+        """Learn whatever else the subclass needs from the training rows."""
+
+    def _with_predictions(self, scores: Scores, corpus: PreparedCorpus) -> Scores:
+        return scores
+
+    def _settings(self) -> Settings:
+        self._check_parameters()
+        codebook, stop_words = Codebook(self.rules), read_stop_words(self.stop_words)
+        n_topics = choose_n_topics(self.n_components, codebook)
+        inference, learns_topics = self._inference(), self.n_components == AUTOMATIC
+        if learns_topics:
+            check_learnable(inference, self.doc_topic_prior)
+        usual_alpha = USUAL_ALPHA if learns_topics else self._usual_alpha(n_topics)
+        alpha = usual_alpha if self.doc_topic_prior is None else self.doc_topic_prior
+        return Settings(
+            codebook,
+            checked_priors(n_topics, alpha, self.topic_word_prior),
+            VocabularyOptions(self.language, stop_words, self.min_count, self.stem),
+            checked_predicates(self.predicates),
+            self._rule_options(codebook),
+            inference,
+            self.encoder,
+            learns_topics,
+            learns_beta=learns_topics and self.topic_word_prior is None,
+        )
+
+    def _fit(self, inputs: Inputs) -> Scorer:
+        with parameters.threads(self.n_jobs) as threads, Progress(self.verbose) as progress:
+            progress.stage("Reading the text and the rules", announce=False)
+            settings, (X, metadata, vocabulary, labels) = self._settings(), inputs
+            how, corpus = settings.inference, X
+            is_distributed = how.client is not None or how.checkpoint is not None
+            if is_distributed or isinstance(X, Batches | DiskCorpus):
+                corpus = self._on_disk(inputs, settings.codebook)
+            else:
+                corpus = self._read(X, metadata, vocabulary, settings.codebook)
+            fit, scores = fit_topics(corpus, settings, labels, threads, progress)
+            tools = ScoringTools(threads, progress, settings.predicates, self.encoder)
+            self._after_topics(fit, corpus, labels, tools)
+        self._publish(fit)
+        self._warn()
+
+        def score_rows() -> Iterator[Scores]:
+            if scores is not None:
+                yield self._with_predictions(scores, corpus)
+                return
+            for rows in corpus.ranges(*part_size(fit.priors.n_topics)):
+                yield self._score(corpus.take(rows), hand=hand_codes_from(labels.hand, rows[0]))
+
+        return score_rows
+
+    def _read(
+        self,
+        X: Any,
+        metadata: Any,
+        vocabulary: Any,
+        codebook: Codebook,
+        fit: TopicFit | None = None,
+    ) -> PreparedCorpus:
+        if isinstance(X, Batches | DiskCorpus):
+            raise RegBayesError(_NO_BATCHES)
+        if not (self.tokenizer is None or callable(self.tokenizer)):
+            raise RegBayesError(f"tokenizer must be a function or None, not {self.tokenizer!r}.")
+        with parameters.threads(self.n_jobs) as threads:
+            return read_documents(
+                X,
+                metadata,
+                vocabulary,
+                text_column=self.text_column,
+                known=fit.vocabulary.words if fit else None,
+                tagger=choose_tagger(self.tagger, codebook),
+                tokenizer=self.tokenizer,
+                paragraphs=self.paragraphs,
+                reading=fit.reading if fit else read_non_answers(self.non_answers),
+                threads=threads,
+            )
+
+    def _on_disk(self, inputs: Inputs, codebook: Codebook) -> DiskCorpus:
+        """The documents for a streamed fit, kept beside the checkpoint if there is one."""
+        self._check_streaming()
+        if isinstance(inputs.X, DiskCorpus):
+            return inputs.X
+
+        def batches() -> Iterator[PreparedCorpus]:
+            for X, metadata in in_batches(inputs.X, inputs.metadata):
+                yield self._read(X, metadata, inputs.vocabulary, codebook)
+
+        return DiskCorpus(batches(), folder_of(getattr(self, "checkpoint", None)))
+
+    def _read_as_fitted(self, X: Any, metadata: Any, vocabulary: Any) -> PreparedCorpus:
+        check_fitted(self)
+        if self.fit_.needs_tokenizer and self.tokenizer is None:
+            raise RegBayesError(
+                "This model was fitted with a tokenizer, which a saved model does not hold. Give "
+                "the same one again, with --tokenizer or set_params(tokenizer=...)."
+            )
+        return self._read(X, metadata, vocabulary, self.codebook_, self.fit_)
+
+    def _observe(self, X: Any, metadata: Any = None, vocabulary: Any = None) -> ObservedAtoms:
+        corpus = self._read_as_fitted(X, metadata, vocabulary)
+        return self.fit_.observe(corpus, checked_predicates(self.predicates))
+
+    def _score(
+        self,
+        X: Any,
+        metadata: Any = None,
+        vocabulary: Any = None,
+        hand: pd.DataFrame | None = None,
+        by_paragraph: bool = False,
+    ) -> Scores:
+        corpus, predicates = (
+            self._read_as_fitted(X, metadata, vocabulary),
+            checked_predicates(self.predicates),
+        )
+        with parameters.threads(self.n_jobs) as threads, Progress(self.verbose) as progress:
+            tools = ScoringTools(threads, progress, predicates, self.encoder)
+            scores = self.fit_.score(corpus, tools, hand, by_paragraph)
+        return scores if by_paragraph else self._with_predictions(scores, corpus)
+
+    def _publish(self, fit: TopicFit) -> None:
+        """Set the fitted attributes."""
+        words = fit.vocabulary.words
+        self.fit_, self.codebook_, self.components_ = fit, fit.codebook, fit.topic_word
+        self.vocabulary_ = {word: column for column, word in enumerate(words)}
+        self.topic_names_, self.rules_ = list(fit.topic_names), fit.verdicts.copy()
+        self.n_components_, self.doc_topic_prior_, self.topic_word_prior_ = fit.priors
+        self.language_, self.converged_ = fit.vocabulary_options.language, fit.history.converged
+        self.n_iter_ = len(fit.history.change)
+        top = top_words(fit.topic_word, _TOP_WORDS)
+        listed = [" ".join(words[v].replace(" ", "_") for v in row) for row in top]
+        self.topics_ = pd.DataFrame(
+            {"topic": self.topic_names_, "share": fit.topic_shares, "words": listed}
+        )
+
+    def _warn(self) -> None:
+        for verdict in self.rules_[self.rules_.status != "held"].itertuples():
+            warnings.warn(RuleWarning(verdict.rule, verdict.status, verdict.reason), stacklevel=5)
+        if self.converged_ is False:
+            from sklearn.exceptions import ConvergenceWarning
+
+            warnings.warn(
+                f"The fit has not converged after {self.n_iter_} sweeps: the last moved "
+                f"{self.fit_.history.change[-1]:.2%} of the tokens. "
+                "Allow more sweeps with max_iter.",
+                ConvergenceWarning,
+                stacklevel=5,
+            )
+
+    def _saved_parameters(self) -> dict[str, Any]:
+        rules = str(self.codebook_) if self.codebook_.statements else None
+        stop_words = self.fit_.vocabulary_options.stop_words or None
+        saved: dict[str, Any] = {"rules": rules, "stop_words": stop_words, "tokenizer": None}
+        if self.non_answers is not None:
+            saved["non_answers"] = self.fit_.reading.non_answers
+        if "encoder" in self.get_params(deep=False) and self.encoder not in (None, AUTO, NONE):
+            record = getattr(self.fit_.coder, "encoder", None)
+            saved["encoder"] = record and record.name
+        return super()._saved_parameters() | saved
+
+    def _export(self) -> Archive:
+        return storage.export(self.fit_)
+
+    def _restore(self, state: Archive) -> None:
+        super()._restore(state)
+        self._publish(storage.restore(state, self.get_params(deep=False)))
+
+
+def plan_of(model: TopicModel, corpus: PreparedCorpus) -> Plan:
+    """What a fit of `model` would start from: its vocabulary and its compiled rules."""
+    return plan_fit(corpus, model._settings())
+
+
+def fit_with_hand_codes(model: TopicModel, X: Any, y: Any, hand: pd.DataFrame | None) -> Scorer:
+    """Fit any topic model with hand codes, which are indexed by row, as well as its own `y`."""
+    return model._fit_to(Inputs(X, labels=Labels(hand=hand)), y)
+
+
+def scores_of(
+    model: TopicModel, X: Any, hand: pd.DataFrame | None = None, by_paragraph: bool = False
+) -> Scores:
+    """All that a fitted model says of some rows: see `TopicFit.score`."""
+    return model._score(X, hand=hand, by_paragraph=by_paragraph)
+
+
+def hand_codes_from(hand: pd.DataFrame | None, first: int) -> pd.DataFrame | None:
+    """Hand codes for a batch that starts at this row. Those outside it do no harm."""
+    return None if hand is None else hand.set_axis(hand.index - first)
+
+
+def all_shares(scorer: Scorer) -> Floats:
+    return np.concatenate([scores.shares for scores in scorer()])
+
+
+def all_codes(scorer: Scorer) -> Coding:
+    return joined([scores.coding() for scores in scorer()])

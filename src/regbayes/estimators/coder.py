@@ -1,0 +1,130 @@
+"""The estimator for those who want codes: `LogicLDA`, with the coder's results in front."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import pandas as pd
+
+from regbayes.corpus.frames import from_arrow_family
+from regbayes.errors import RegBayesError
+from regbayes.estimators.base import Inputs, Scorer
+from regbayes.estimators.logic_lda import LogicLDA
+from regbayes.formats.columns import column_position
+from regbayes.hand_codes.rows import CodeNames, hand_codes_by_row
+from regbayes.logic.codebook import Codebook
+from regbayes.runtime import parameters
+from regbayes.topics.labels import Labels
+
+
+class Coder(LogicLDA):
+    """Gives each document the codes of a codebook, with a probability and a reason for each.
+
+    It learns from the codebook's words, definitions and examples, from the corpus, and from any
+    hand codes. The codes that it gives obey the codebook's rules over codes.
+
+    >>> texts = ["the parcel came late", "you charged me twice", "late, and the bill is wrong"]
+    >>> rules = {"delivery": ["parcel", "late"], "billing": ["bill", "charged"]}
+    >>> Coder(rules, encoder=None).fit(texts).predict(["my parcel is late"]).delivery[0].item()
+    1
+
+    Args:
+        rules: the codebook: rule text, the path of a file, a mapping, or a list of statements.
+        encoder: "auto" takes a small English sentence encoder for short texts, and else words
+            alone, as None does. Or a model's name or folder, or a function from a list of texts
+            to a matrix.
+
+    The other arguments and attributes are those of `LogicLDA`, whose topics are part of the
+    evidence.
+
+    Attributes:
+        quality_: with hand codes, the table of quality.csv; else None.
+        seeds_: with hand codes, the table of seeds.csv; else None.
+    """
+
+    inference, rule_penalty, rule_tolerance, tol = "cvb0", None, 0.001, 0.002
+    doc_topic_prior = topic_word_prior = None
+
+    def __init__(
+        self,
+        rules: Any = None,
+        encoder: Any = "auto",
+        *,
+        n_components: int | str | None = None,
+        robust: bool = True,
+        beliefs: Any = None,
+        max_iter: int = 1000,
+        text_column: Any = "text",
+        language: str = "auto",
+        stop_words: Any = None,
+        non_answers: Any = None,
+        min_count: int | None = None,
+        stem: bool = False,
+        paragraphs: bool = False,
+        tokenizer: Any = None,
+        tagger: Any = "auto",
+        predicates: Any = None,
+        warm_start: Any = False,
+        checkpoint: Any = None,
+        client: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        parameters.store(self, locals())
+
+    def fit(self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None) -> Self:
+        """Learn to code from documents, some of which may have been coded by hand.
+
+        Args:
+            X: strings, lists of tokens, or a DataFrame whose other columns are metadata.
+            y: for each document, its code, a list of codes, "none", or None if nobody coded it.
+                Or a DataFrame with a column of 1, 0 and NaN for each code. A tone follows its
+                code, as in "food: praise", or stands in the place of the 1.
+        """
+        return super().fit(X, y, metadata=metadata, vocabulary=vocabulary)
+
+    def fit_predict(self, X: Any, y: Any = None, **inputs: Any) -> pd.DataFrame:
+        """`fit`, and return the documents' codes. Where there is a hand code, it wins."""
+        return self.fit_code(X, y, **inputs).codes
+
+    def predict(self, X: Any, **inputs: Any) -> pd.DataFrame:
+        """The table of codes.csv without `id`: 0 or 1 by code, or missing for a blank text."""
+        return self.code(X, **inputs).codes
+
+    def predict_proba(self, X: Any, **inputs: Any) -> pd.DataFrame:
+        """The table of probabilities.csv without `id`. Without hand codes, they are rough."""
+        return self._score(X, **inputs).probabilities()
+
+    def explain(self, X: Any, **inputs: Any) -> pd.DataFrame:
+        """The table of evidence.csv: a line for each code that `predict` gives.
+
+        Its index is the document's position. `id` is from X's column of that name, or else the
+        row number from 1.
+        """
+        X = from_arrow_family(X)
+        table = self._score(X, **inputs).evidence()
+        place = column_position("id", X.columns) if isinstance(X, pd.DataFrame) else None
+        ids = table.index + 1 if place is None else X.iloc[table.index, place].to_numpy()
+        table.insert(0, "id", ids)
+        return table
+
+    @property
+    def quality_(self) -> pd.DataFrame | None:
+        return self.fit_.quality
+
+    @property
+    def seeds_(self) -> pd.DataFrame | None:
+        return self.fit_.seed_records
+
+    def _fit_to(self, inputs: Inputs, y: Any, sample_weight: Any = None) -> Scorer:
+        codebook = Codebook(self.rules)
+        if not codebook.concepts:
+            raise RegBayesError("A Coder needs a codebook with concepts. Give one as rules=.")
+        if y is None:
+            return self._fit(inputs)
+        concepts = [str(x.name) for x in codebook.concepts]
+        hand, n_rows = hand_codes_by_row(
+            y, CodeNames(concepts, codebook.parents, codebook.otherwise, codebook.toned)
+        )
+        return self._fit(inputs._replace(labels=Labels(None, hand, n_rows)))

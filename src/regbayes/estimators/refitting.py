@@ -1,0 +1,97 @@
+"""Fit one corpus again and again, without repeating the steps that new hand codes leave alone."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from regbayes.coding.rows import hand_array
+from regbayes.constraints.documents.rules import check_rows
+from regbayes.constraints.observed import ObservedAtoms
+from regbayes.constraints.verdicts import HAND_COLUMNS, as_table
+from regbayes.corpus.prepared import PreparedCorpus
+from regbayes.errors import RegBayesError
+from regbayes.estimators.base import TopicModel
+from regbayes.runtime import parameters
+from regbayes.runtime.progress import Progress
+from regbayes.screening.hand_record import hand_record
+from regbayes.topics.coding import with_coder
+from regbayes.topics.compiled_codebook import CompiledClaim, CompiledCodebook
+from regbayes.topics.driver import BeforeCoder, fit_in_steps
+from regbayes.topics.fit import TopicFit
+from regbayes.topics.labels import Labels
+from regbayes.topics.scores import Scores
+
+
+class Refit(NamedTuple):
+    """A fitted model, the scores of its own rows, and the means to give it other hand codes."""
+
+    model: TopicModel
+    scores: Scores
+    hand: pd.DataFrame | None
+    before: BeforeCoder
+
+    @classmethod
+    def of(cls, model: TopicModel, corpus: PreparedCorpus, hand: pd.DataFrame | None) -> Refit:
+        """Fit `model`, as `fit_with_hand_codes` does. `hand` is indexed by row."""
+        with parameters.threads(model.n_jobs) as threads, Progress(model.verbose) as progress:
+            settings, labels = model._settings(), Labels(hand=hand)
+            fit, scores, before = fit_in_steps(corpus, settings, labels, threads, progress)
+        if before is None or scores is None:
+            raise RegBayesError(
+                "No code is left: each one's words are missing from the documents, or do not "
+                "belong together. Give the codes other words, or a definition."
+            )
+        model._publish(fit)
+        return cls(model, scores, hand, before)
+
+    @property
+    def atoms(self) -> ObservedAtoms:
+        return self.before.plan.atoms
+
+    def with_hand_codes(self, model: TopicModel, hand: pd.DataFrame | None) -> Refit | None:
+        """Give `model`, which is like this one, the result that `of` would give it.
+
+        Returns None if these hand codes would also change the topics.
+        """
+        fit, plan, problem, evidence = self.before
+        cases = _with_records(plan.compiled, hand)
+        if _bearing_on_topics(cases, plan.compiled, hand) != _bearing_on_topics(
+            plan.compiled.cases, plan.compiled, self.hand
+        ):
+            return None
+        concepts = list(problem.seeds.concepts)
+        judged = hand_array(hand, concepts, len(problem.rows.corpus))
+        check_rows(fit.codebook, concepts, plan.atoms, fit.beliefs, problem.is_robust, judged)
+        fit, coded = with_coder(_with_hand_columns(fit, cases), problem, evidence, hand)
+        model._publish(fit)
+        return self._replace(model=model, scores=self.scores._replace(coded=coded))
+
+
+def _with_records(compiled: CompiledCodebook, hand: pd.DataFrame | None) -> list[CompiledClaim]:
+    if hand is None:
+        return [replace(case, hand=None) for case in compiled.cases]
+    codebook, atoms = compiled.codebook, compiled.atoms
+    return [
+        replace(case, hand=hand_record(case.claim, case.rule, codebook, atoms, hand))
+        for case in compiled.cases
+    ]
+
+
+def _bearing_on_topics(
+    cases: list[CompiledClaim], compiled: CompiledCodebook, hand: pd.DataFrame | None
+) -> tuple[object, ...]:
+    """The rules that hand codes speak against, and the doubtful concepts that they speak for."""
+    refuted = [(case.name, case.hand) for case in cases if case.objection == "hand codes"]
+    sound = {case.name for case in cases if case.is_in_force and case.objection is None}
+    described = {*compiled.codebook.definitions, *compiled.codebook.examples}
+    given = set() if hand is None else set(hand.columns[(hand == 1).any()])
+    return refuted, given - sound - described
+
+
+def _with_hand_columns(fit: TopicFit, cases: list[CompiledClaim]) -> TopicFit:
+    rows = fit.verdicts.drop(columns=list(HAND_COLUMNS), errors="ignore").to_dict("records")
+    records = {case.name: dict(zip(HAND_COLUMNS, case.hand or (), strict=False)) for case in cases}
+    return replace(fit, verdicts=as_table([row | records[row["rule"]] for row in rows]))

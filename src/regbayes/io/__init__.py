@@ -1,1 +1,0 @@
-"""Files: tables in and out, the model archive, and safe writing."""

@@ -1,9 +1,0 @@
-"""The base of every public estimator."""
-
-from sklearn.base import BaseEstimator
-
-from regbayes.models.saving import Saveable
-
-
-class Estimator(BaseEstimator, Saveable):
-    """A scikit-learn estimator that can be saved."""

@@ -1,0 +1,1 @@
+"""Progress, threads, memory, Dask, compiling, and checks of arguments."""

@@ -1,0 +1,176 @@
+"""Prevalence by the columns that the user names: the table of prevalence.csv."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from regbayes._types import Bools, Ints
+from regbayes.formats.corpus_file import find_column
+from regbayes.hand_codes.files import HandCodes
+from regbayes.shares import prevalence
+from regbayes.shares.correction import Design
+from regbayes.shares.groups import Groups, read_groups
+from regbayes.shares.intervals import Claim
+from regbayes.shares.prevalence import ALL, Shares
+
+_FEW_DOCUMENTS, _FEW_CLUSTERS = 30, 3
+
+
+class Breakdown(NamedTuple):
+    """The shares in the groups of one column."""
+
+    column: str
+    """Empty for the corpus as a whole."""
+    weights: str
+    table: pd.DataFrame
+    """That of `prevalence`, with `measure`: "code", "share" (of another topic) or "corrected".
+
+    A group with too few draws has no corrected row, and its "code" row has `n_needed`.
+    """
+    groups: Groups
+    thin: tuple[str, ...]
+    """The groups with under 30 documents, or under 3 clusters."""
+    uncorrected: Shares
+    """Of the codes or, if there are none, of the topics."""
+    corrected: Shares
+    """Empty without a sample."""
+
+
+class Splits(NamedTuple):
+    """The columns, read before the fit so that a mistake in them costs no time."""
+
+    groups: dict[str, Groups | None]
+    """By the column's name; "" and None stand for the corpus as a whole."""
+    weights: pd.Series | None = None
+    clusters: Ints | None = None
+    claim: Claim | None = None
+    """Of the corrected intervals. By default "population" with weights or clusters."""
+    is_kept: Bools | None = None
+    """Which of the corpus's rows these are, if not all."""
+
+    @classmethod
+    def of(
+        cls,
+        frame: pd.DataFrame,
+        by: str | Sequence[str],
+        weights: str | None,
+        source: Path | str,
+        cluster: str | None = None,
+    ) -> Splits:
+        def column(name: str, flag: str) -> pd.Series:
+            return frame[find_column(name, frame, Path(source), flag)]
+
+        columns = [column(name, "--by") for name in ([by] if isinstance(by, str) else by)]
+        splits = cls({x.name: read_groups(x) for x in columns})
+        if weights is not None:
+            given = column(weights, "--weights")
+            numbers = prevalence.checked_weights(given, len(frame))
+            splits = splits._replace(weights=pd.Series(numbers, name=given.name))
+        if cluster is not None:
+            clusters = prevalence.checked_clusters(column(cluster, "--cluster"), len(frame))
+            splits = splits._replace(clusters=clusters)
+        return splits if by or (weights is None and cluster is None) else splits.with_whole()
+
+    def with_whole(self) -> Splits:
+        """Add the corpus as a whole, first."""
+        return self._replace(groups={"": None, **self.groups})
+
+    def with_groups(self, labels: pd.DataFrame) -> pd.DataFrame:
+        """Add each row's groups to a table, unless it has those columns."""
+        new = {k: x.labels for k, x in self.groups.items() if x and k not in labels}
+        return pd.concat([labels, pd.DataFrame(new, labels.index)], axis=1)
+
+    def of_rows(self, is_kept: Bools) -> Splits:
+        """Keep a random part of the rows, which must include every hand-coded one."""
+        if is_kept.all():
+            return self
+        groups = {k: x and x._replace(labels=x.labels[is_kept]) for k, x in self.groups.items()}
+        weights, clusters = (x if x is None else x[is_kept] for x in (self.weights, self.clusters))
+        return Splits(groups, weights, clusters, self.claim, is_kept)
+
+    def measure(
+        self,
+        documents: pd.DataFrame,
+        codes: pd.DataFrame,
+        probabilities: pd.DataFrame | None = None,
+        hand: HandCodes | None = None,
+    ) -> list[Breakdown]:
+        """Estimate the shares in each column's groups and, given a sample, in the whole corpus.
+
+        The three tables have the same rows. `probabilities` must be out of sample: a hand-coded
+        row's are those that the model gives it without its hand code. They default to `codes`,
+        which will do only if the model never saw these hand codes and they were not copied in.
+        """
+        values = documents.copy(deep=False)
+        values[codes.columns] = codes
+        design, judged = self._design(len(codes), hand)
+        predicted = codes if probabilities is None else probabilities
+        claim = self.claim or prevalence.usual_claim(self.weights, self.clusters)
+        if judged is not None:
+            n_present = predicted.notna().any(axis=1).sum() + design.n_left_out
+            prevalence.warn_of_a_partial_frame(design, n_present, len(judged))
+
+        breakdowns = []
+        for column, groups in (self if judged is None else self.with_whole()).groups.items():
+            groups = groups or Groups(prevalence.whole(len(codes)), {})
+            plain, corrected = prevalence.uncorrected(values, groups.labels, design), {}
+            table = prevalence.share_table(plain, groups.labels)
+            table.insert(1, "measure", ["code" if x in codes else "share" for x in table.name])
+            if judged is not None:
+                corrected = prevalence.corrected(predicted, judged, groups.labels, design)
+                more = prevalence.share_table(corrected, groups.labels, claim)
+                prevalence.warn_of_few_draws(more, column)
+                table = _with_corrected(table, more)
+            plain = {name: x for name, x in plain.items() if name in codes or codes.empty}
+            weights = "" if self.weights is None else str(self.weights.name)
+            thin = _thin(groups.labels, codes, design)
+            breakdowns.append(Breakdown(column, weights, table, groups, thin, plain, corrected))
+        return breakdowns
+
+    def _design(self, n: int, hand: HandCodes | None) -> tuple[Design, pd.DataFrame | None]:
+        """Also return the hand codes by their position among these rows, if any are a sample."""
+        weights = np.ones(n) if self.weights is None else self.weights.to_numpy()
+        design = Design(np.full(n, np.nan), weights, self.clusters)
+        if hand is None or np.isnan(hand.draw_probability).all():
+            return design, None
+        rows = hand.rows
+        if self.is_kept is not None:
+            if not self.is_kept[rows].all():
+                raise ValueError("Every hand-coded row must be kept.")
+            rows = np.cumsum(self.is_kept)[rows] - 1
+            stands_for = np.full(n, (len(self.is_kept) - len(rows)) / max(n - len(rows), 1))
+            stands_for[rows] = 1
+            design = design._replace(weights=weights * stands_for, n_left_out=len(self.is_kept) - n)
+        design.draw_probability[rows] = hand.draw_probability
+        return design, hand.for_shares.set_axis(rows)
+
+
+def prevalence_table(breakdowns: Sequence[Breakdown]) -> pd.DataFrame:
+    """Join breakdowns into the table of prevalence.csv."""
+    tables = [x.table.astype({"group": str}) for x in breakdowns]
+    # The first release left `by` blank where there were weights alone.
+    columns = [x.column or ("" if x.weights and not x.corrected else ALL) for x in breakdowns]
+    return pd.concat(tables, keys=columns, names=["by"]).reset_index(level="by")
+
+
+def _with_corrected(table: pd.DataFrame, corrected: pd.DataFrame) -> pd.DataFrame:
+    is_given = corrected.n_needed == 0
+    needs = corrected.loc[~is_given, ["name", "group", "n_needed"]]
+    table = table.merge(needs, how="left", on=["name", "group"]).assign(claim="population")
+    given = corrected[is_given].drop(columns="n_needed").assign(measure="corrected")
+    columns = ["name", "measure", *prevalence.COLUMNS[1:], *prevalence.CORRECTED_COLUMNS]
+    table = pd.concat([table, given], ignore_index=True)[columns]
+    return table.astype({"n_hand": "Int64", "n_needed": "Int64"})
+
+
+def _thin(labels: pd.Categorical, codes: pd.DataFrame, design: Design) -> tuple[str, ...]:
+    is_counted = (design.weights > 0) & (codes.notna().any(axis=1).to_numpy() | codes.empty)
+    units = np.arange(len(labels)) if design.clusters is None else design.clusters
+    members = pd.Series(units[is_counted]).groupby(labels[is_counted], observed=True)
+    is_thin = (members.size() < _FEW_DOCUMENTS) | (members.nunique() < _FEW_CLUSTERS)
+    return tuple(is_thin.index[is_thin])

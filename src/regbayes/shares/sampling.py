@@ -1,0 +1,124 @@
+"""Choose documents to code by hand: at random, or where the model is least sure."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from regbayes._types import Bools, Floats, Ints
+from regbayes.errors import RegBayesError
+from regbayes.shares.correction import MIN_DRAWS
+from regbayes.shares.intervals import LEVEL, Claim
+
+
+class Draw(NamedTuple):
+    rows: Ints
+    """Positions in the corpus, in random order."""
+    probability: Floats
+    """Each row's chance of being drawn; NaN if it was chosen."""
+
+
+def draw_at_random(
+    is_open: Bools, n: int, random: np.random.Generator, strata: Ints | None = None
+) -> Draw:
+    """Draw `n` of the open documents, or all if they are fewer.
+
+    `strata` numbers each document's group. Groups get draws in proportion to the square root of
+    their size, which serves both their own shares and the whole's; and each gets enough for a
+    share of its own, if `n` allows.
+    """
+    rows = np.flatnonzero(is_open)
+    keys = np.zeros(len(rows), int) if strata is None else strata[rows]
+    members = [rows[x] for _, x in sorted(pd.Series(keys).groupby(keys).indices.items())]
+    sizes = np.array([len(x) for x in members], dtype=int)
+    counts = _allocate(sizes, min(n, len(rows)))
+    drawn = [random.choice(x, k, replace=False) for x, k in zip(members, counts, strict=True)]
+    order = random.permutation(counts.sum())
+    return Draw(np.concatenate([rows[:0], *drawn])[order], np.repeat(counts / sizes, counts)[order])
+
+
+def _allocate(sizes: Ints, n: int) -> Ints:
+    """Share out the draws by Sainte-Laguë's rule, above a floor and within each group's size."""
+    if n < len(sizes):
+        raise RegBayesError(
+            f"{n:,} rows cannot be drawn from {len(sizes):,} groups: each needs at least one. "
+            "Draw more rows, or by a column with fewer groups."
+        )
+    counts = np.minimum(sizes, MIN_DRAWS)
+    if counts.sum() > n:
+        counts = np.ones_like(sizes)
+
+    def claim(k: int) -> tuple[float, int]:
+        return (counts[k] + 0.5) / math.sqrt(sizes[k]), k
+
+    waiting = sorted(claim(k) for k in range(len(sizes)) if counts[k] < sizes[k])
+    for _ in range(n - int(counts.sum())):
+        _, k = heapq.heappop(waiting)
+        counts[k] += 1
+        if counts[k] < sizes[k]:
+            heapq.heappush(waiting, claim(k))
+    return counts
+
+
+def pick_unsure(
+    probabilities: Floats,
+    is_open: Bools,
+    n: int,
+    random: np.random.Generator,
+    texts: Ints | None = None,
+) -> Draw:
+    """Choose up to `n` open documents whose hand codes would teach the model most.
+
+    A document ranks by the number of its codes that are expected to be wrong, and lower for each
+    one above it whose most doubtful code is the same. So no one code fills the sheet.
+
+    Args:
+        probabilities: documents by codes. A document with only 0, 1 or NaN is never chosen.
+        texts: a number that documents with the same text share. Only one of them is chosen, and
+            none if one is not open.
+    """
+    doubts = np.nan_to_num(np.minimum(probabilities, 1 - probabilities))
+    doubt, code = doubts.sum(axis=1), doubts.argmax(axis=1)
+    is_open = is_open & (doubt > 0)
+    rows = random.permutation(np.flatnonzero(is_open))
+    rows = rows[np.argsort(-doubt[rows], kind="stable")]
+    if texts is not None:
+        keys = pd.Series(texts[rows])
+        rows = rows[~(keys.duplicated() | keys.isin(texts[~is_open])).to_numpy()]
+    n_before = pd.Series(code[rows]).groupby(code[rows]).cumcount().to_numpy()
+    fair_share = max(n / probabilities.shape[1], 1)
+    best = np.argsort(-doubt[rows] / (1 + n_before / fair_share), kind="stable")[:n]
+    return Draw(random.permutation(rows[best]), np.full(len(best), np.nan))
+
+
+def rows_needed(
+    width: float,
+    share: float,
+    n: int,
+    n_hand: int = 0,
+    width_now: float | None = None,
+    claim: Claim = "corpus",
+) -> int | None:
+    """Estimate how many more random rows would bring a share's interval to `width`, end to end.
+
+    `n` documents are in the group, and `n_hand` of them gave an interval of `width_now`. Without
+    that, the model is taken to be of no help, which asks for too many rather than too few.
+    The answer is None if the corpus itself is too small a sample of the population.
+    """
+    z = special.ndtri((1 + LEVEL) / 2)
+    share = min(max(share, width / 2), 1 - width / 2)
+    variance = share * (1 - share)
+    floor = variance / n if claim == "population" else 0
+    if width_now is not None and width_now <= width:
+        return 0
+    if (room := (width / 2 / z) ** 2 - floor) <= 0:
+        return None
+    if width_now is not None and 0 < n_hand < n:
+        variance = ((width_now / 2 / z) ** 2 - floor) / (1 / n_hand - 1 / n)
+    total = max(math.ceil(1 / (room / variance + 1 / n)), min(MIN_DRAWS, n))
+    return max(total - n_hand, 0)

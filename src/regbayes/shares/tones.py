@@ -1,0 +1,30 @@
+"""How the documents that have a code divide into praise, neutral and complaint."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from regbayes.hand_codes.tones import TONES
+from regbayes.shares.breakdowns import Splits
+from regbayes.shares.prevalence import ALL, prevalence
+
+COLUMNS = ["by", "group", "code", "tone", "n", "estimate", "low", "high"]
+
+
+def tone_shares(splits: Splits, tones: pd.DataFrame) -> pd.DataFrame:
+    """The table of tone-shares.csv. `tones` is that of tones.csv, for the rows of `splits`.
+
+    The intervals cover the sampling of the documents, and not the model's mistakes.
+    """
+    tables = []
+    for by, groups in splits.with_whole().groups.items():
+        for code, own in tones.items():
+            values = pd.DataFrame(
+                {x: (own == x).where(own.notna()) for x in TONES[::-1]}, dtype=float
+            )
+            table = prevalence(
+                values, groups and groups.labels, splits.weights, clusters=splits.clusters
+            )
+            table = table.sort_values("group", kind="stable").astype({"group": str})
+            tables.append(table.rename(columns={"name": "tone"}).assign(by=by or ALL, code=code))
+    return pd.concat(tables, ignore_index=True)[COLUMNS]
