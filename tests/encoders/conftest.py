@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from regbayes.corpus.encoders import DEFAULT, open_encoder, opening
+from regbayes.corpus.encoders import DEFAULT, open_encoder
+from regbayes.corpus.encoders.pinned import BERTS, FIRST_DEFAULT
 
 
 @pytest.fixture(autouse=True)
@@ -19,15 +20,21 @@ def default():
 @pytest.fixture(scope="session")
 def default_files():
     """The default encoder's files, by their names on the hub."""
-    return {name: opening._verified(name) for name in opening._SHA256}
+    return {name: BERTS[DEFAULT].file(name) for name in BERTS[DEFAULT].sums}
+
+
+@pytest.fixture(scope="session")
+def onnx_files():
+    """Those of the same model in ONNX, which earlier releases ran."""
+    return {name: FIRST_DEFAULT.file(name) for name in FIRST_DEFAULT.sums}
 
 
 @pytest.fixture
-def folder(default_files, tmp_path):
-    """A copy of the default encoder."""
+def folder(onnx_files, tmp_path):
+    """A folder with an ONNX model."""
     place = tmp_path / "model"
     (place / "onnx").mkdir(parents=True)
-    for name, path in default_files.items():
+    for name, path in onnx_files.items():
         shutil.copyfile(path, place / name)
     yield place
     shutil.rmtree(place, ignore_errors=True)
@@ -38,9 +45,9 @@ def model_runs(default, monkeypatch):
     """The texts that the default encoder's model is run on."""
     model, texts = default._model, []
 
-    def vector(text):
-        texts.append(text)
-        return model.vector(text)
+    def vectors(batch):
+        texts.extend(batch)
+        return model.vectors(batch)
 
-    monkeypatch.setattr(default, "_model", model._replace(vector=vector))
+    monkeypatch.setattr(default, "_model", model._replace(vectors=vectors))
     return texts

@@ -8,6 +8,8 @@ from itertools import product
 from regbayes.runtime.progress import Progress, watched
 from regbayes.runtime.threads import Threads
 
+RELEASED = "5405c725ef3e59355272fd0fc79340dd0afea0d735437190040cc097e942680f"
+"""The default encoder's checksum in models of formats 1 and 2."""
 TEXTS = [
     f"{who} {what}{tail}"
     for who, what, tail in product(

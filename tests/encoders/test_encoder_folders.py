@@ -2,14 +2,21 @@
 
 import json
 import pickle
+import shutil
 import sys
 
 import numpy as np
 import pytest
-from encoding import TEXTS, encode
+from encoding import RELEASED, TEXTS, encode
 from numpy.testing import assert_allclose, assert_array_equal
 
-from regbayes.corpus.encoders import EncoderUnavailable, open_encoder, torch_model
+from regbayes.corpus.encoders import (
+    DEFAULT,
+    MULTILINGUAL,
+    EncoderUnavailable,
+    open_encoder,
+    torch_model,
+)
 
 SENTENCE = "the parcel came late"
 
@@ -20,23 +27,39 @@ def write(path, value):
 
 
 @pytest.fixture(scope="module")
-def token_vectors(default, default_files):
+def token_vectors(default, onnx_files):
     """The model's output for SENTENCE, with its words looked up in the vocabulary by hand."""
     import onnxruntime  # after `default` has turned its telemetry off
 
-    vocabulary = json.loads(default_files["tokenizer.json"].read_bytes())["model"]["vocab"]
+    vocabulary = json.loads(onnx_files["tokenizer.json"].read_bytes())["model"]["vocab"]
     ids = np.array([[vocabulary[word] for word in f"[CLS] {SENTENCE} [SEP]".split()]])
-    session = onnxruntime.InferenceSession(default_files["onnx/model_quantized.onnx"])
+    session = onnxruntime.InferenceSession(onnx_files["onnx/model_quantized.onnx"])
     feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
     return session.run(None, feed)[0][0]
 
 
-def test_a_copy_of_the_default_is_the_same_encoder(default, folder, monkeypatch):
-    monkeypatch.chdir(folder.parent)
-    (folder / "onnx/model_quantized.onnx").rename(folder / "mine.onnx")
+def test_a_copy_of_the_default_is_the_same_encoder(default, default_files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model").mkdir()
+    for name, path in default_files.items():
+        shutil.copyfile(path, tmp_path / "model" / name)
     encoder = open_encoder("model", default.checksum)
-    assert encoder.name == str(folder.resolve())
+    assert encoder.name == str((tmp_path / "model").resolve())
     assert_array_equal(encode(encoder, TEXTS[:3]), encode(default, TEXTS[:3]))
+
+
+def test_a_released_model_gets_its_vectors_by_name_or_from_a_folder(folder, token_vectors):
+    (folder / "onnx/model_quantized.onnx").rename(folder / "mine.onnx")
+    expected = token_vectors.astype(float).mean(0)
+    expected = (expected / np.linalg.norm(expected)).astype(np.float32)
+    for spec in (DEFAULT, folder):
+        assert_array_equal(encode(open_encoder(spec, RELEASED), [SENTENCE])[0], expected)
+
+
+def test_a_folder_reads_all_of_a_text_except_for_a_released_model(folder):
+    texts = ["word " * 200 + "cat", "word " * 200 + "dog"]
+    assert not np.array_equal(*encode(open_encoder(folder), texts))
+    assert_array_equal(*encode(open_encoder(folder, RELEASED), texts))
 
 
 @pytest.mark.parametrize(
@@ -49,11 +72,12 @@ def test_a_copy_of_the_default_is_the_same_encoder(default, folder, monkeypatch)
         ({"pooling_mode": ["max", "mean"]}, lambda x: np.r_[x.max(0), x.sum(0) / 6]),
     ],
 )
-def test_the_folder_chooses_the_pooling(default, folder, token_vectors, config, pool):
+def test_the_folder_chooses_the_pooling(folder, token_vectors, config, pool):
+    plain = open_encoder(folder)
     write(folder / "1_Pooling/config.json", config)
     encoder, expected = open_encoder(folder), pool(token_vectors)
     assert_allclose(encode(encoder, [SENTENCE])[0], expected / np.linalg.norm(expected), atol=1e-6)
-    assert (encoder.checksum == default.checksum) == (not config)
+    assert (encoder.checksum == plain.checksum) == (not config)
 
 
 def test_a_changed_folder_is_refused_and_a_pickle_opens_only_when_used(folder):
@@ -62,7 +86,6 @@ def test_a_changed_folder_is_refused_and_a_pickle_opens_only_when_used(folder):
     copy = pickle.loads(pickle.dumps(encoder))
     with pytest.raises(EncoderUnavailable, match="not the model that was used before"):
         encode(copy, ["tea"])
-    assert_array_equal(*encode(open_encoder(folder), ["hot tea", "hot tea and milk"]))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +115,7 @@ def test_a_path_that_is_no_folder_is_not_looked_for_on_the_hub(folder):
 def test_other_models_name_the_extra(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     write(folder / "modules.json", [{"type": "sentence_transformers.models.Dense", "path": "2"}])
-    for spec in ["sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", folder]:
+    for spec in ["sentence-transformers/all-mpnet-base-v2", folder]:
         with pytest.raises(EncoderUnavailable, match=r'pip install "\.\[encoders\]"'):
             open_encoder(spec)
 
@@ -104,11 +127,18 @@ def test_a_model_with_code_of_its_own_is_refused(tmp_path, monkeypatch):
         open_encoder(tmp_path)
 
 
-def test_the_extra_gives_the_vectors_of_sentence_transformers_in_any_batch():
+def test_the_extra_gives_a_released_model_the_vectors_of_sentence_transformers():
+    saved = "0f335d84bbac5af31a4628550365f9f4f11e853e0e469fd2142e3b75f7bdab03"
     library = pytest.importorskip("sentence_transformers")
-    name = "paraphrase-multilingual-MiniLM-L12-v2"
-    encoder = open_encoder(name)
-    vectors = encode(encoder, TEXTS, n_threads=3)
-    assert_array_equal(vectors, np.vstack([encode(encoder, [text]) for text in TEXTS]))
-    theirs = library.SentenceTransformer(f"sentence-transformers/{name}", device="cpu")
-    assert_allclose(vectors, theirs.encode(TEXTS, normalize_embeddings=True), atol=1e-5)
+    encoder, texts = open_encoder(MULTILINGUAL, saved), [*TEXTS, " ".join(TEXTS)]
+    vectors = encode(encoder, texts, n_threads=3)
+    assert_array_equal(vectors, np.vstack([encode(encoder, [text]) for text in texts]))
+    theirs = library.SentenceTransformer(f"sentence-transformers/{MULTILINGUAL}", device="cpu")
+    assert_allclose(vectors, theirs.encode(texts, normalize_embeddings=True), atol=1e-5)
+    assert (encode(open_encoder(MULTILINGUAL), TEXTS) * vectors[:-1]).sum(axis=1).min() > 0.99
+
+
+def test_the_extra_reads_all_of_a_text():
+    pytest.importorskip("sentence_transformers")
+    texts = ["word " * 200 + "cat", "word " * 200 + "dog"]
+    assert not np.array_equal(*encode(open_encoder("all-MiniLM-L12-v2"), texts))

@@ -53,7 +53,7 @@ def test_a_damaged_cache_is_mended(default, fresh, file, model_runs, damage, n_l
     file.write_bytes(damage(file.read_bytes(), fresh[0].tobytes()))
     for _ in range(2):
         assert_array_equal(encode(default, FEW), fresh)
-    assert model_runs == FEW[:n_lost]
+    assert sorted(model_runs) == sorted(FEW[:n_lost])
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(default, fresh, tmp_path, monkeypatch):
@@ -68,7 +68,7 @@ def test_a_locked_cache_is_left_whole(default, fresh, file, model_runs, monkeypa
         other.execute("BEGIN EXCLUSIVE")
         assert_array_equal(encode(default, FEW), fresh)
     assert_array_equal(encode(default, FEW), fresh)
-    assert model_runs == FEW
+    assert sorted(model_runs) == sorted(FEW)
 
 
 def test_off_keeps_nothing(default, model_runs, tmp_path, monkeypatch):

@@ -2,6 +2,6 @@
 
 from regbayes.corpus.encoders.encoder import Encoder, open_encoder
 from regbayes.corpus.encoders.model import EncoderUnavailable
-from regbayes.corpus.encoders.opening import DEFAULT
+from regbayes.corpus.encoders.pinned import DEFAULT, MULTILINGUAL
 
-__all__ = ["DEFAULT", "Encoder", "EncoderUnavailable", "open_encoder"]
+__all__ = ["DEFAULT", "MULTILINGUAL", "Encoder", "EncoderUnavailable", "open_encoder"]

@@ -1,4 +1,4 @@
-"""Vectors kept on disk, so that a text is encoded once. A failure here costs only time."""
+"""Vectors and graphs kept on disk, so that each is made once. A failure here costs only time."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import hashlib
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -14,6 +14,8 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from regbayes._types import Bools, Floats
+from regbayes.errors import RegBayesError
+from regbayes.store.writing import replacing
 
 _KEYS_A_QUERY = 900  # every SQLite takes this many parameters
 _SECONDS_TO_WAIT = 10  # for another process's write
@@ -26,6 +28,21 @@ _SETUP = """
 """
 
 
+def kept_graph(checksum: str, build: Callable[[], bytes]) -> bytes:
+    """The graph of the model with this checksum, built only if no whole copy is kept."""
+    if (folder := _folder()) is None:
+        return build()
+    path, name = folder / "graphs" / checksum[:32], checksum.encode()
+    with suppress(OSError), path.open("rb") as file:
+        crc, graph = file.read(4), file.read()
+        if int.from_bytes(crc) == _crc(name, graph):
+            return graph
+    graph = build()
+    with suppress(RegBayesError), replacing(path) as draft:
+        draft.writelines([_crc(name, graph).to_bytes(4), graph])
+    return graph
+
+
 class VectorCache:
     """One model's vectors in an SQLite file, by the hash of their texts.
 
@@ -33,9 +50,9 @@ class VectorCache:
     """
 
     def __init__(self, checksum: str, runtime: str) -> None:
-        chosen = os.environ.get("REGBAYES_CACHE") or user_cache_path("regbayes", appauthor=False)
-        self._on = str(chosen).lower() != "off"
-        self._path = Path(chosen).expanduser() / "vectors" / f"{checksum[:32]}-{runtime}.sqlite"
+        folder = _folder()
+        self._on = folder is not None
+        self._path = (folder or Path()) / "vectors" / f"{checksum[:32]}-{runtime}.sqlite"
 
     def read(self, texts: Sequence[str], out: Floats) -> Bools:
         """Fill the rows of `out` whose texts, all different, are kept. Returns which those are."""
@@ -87,9 +104,14 @@ class VectorCache:
                     self._on = True
 
 
+def _folder() -> Path | None:
+    chosen = os.environ.get("REGBAYES_CACHE") or user_cache_path("regbayes", appauthor=False)
+    return None if str(chosen).lower() == "off" else Path(chosen).expanduser()
+
+
 def _key(text: str) -> bytes:
     return hashlib.sha256(text.encode()).digest()[:16]
 
 
-def _crc(key: bytes, vector: bytes) -> int:
-    return zlib.crc32(vector, zlib.crc32(key))
+def _crc(key: bytes, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(key))

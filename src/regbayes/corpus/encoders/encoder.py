@@ -5,22 +5,31 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from itertools import count
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from regbayes._types import Floats
 from regbayes.corpus.encoders.cache import VectorCache
-from regbayes.corpus.encoders.model import MAX_CHARACTERS, PROBE, Model, first_line, unavailable
+from regbayes.corpus.encoders.model import (
+    MAX_CHARACTERS,
+    PROBE,
+    Model,
+    first_line,
+    unavailable,
+    whole_checksum,
+)
 from regbayes.corpus.encoders.opening import full_name, open_model
+from regbayes.corpus.encoders.windows import Window, read_windows, windows
 from regbayes.errors import RegBayesError, counted
 from regbayes.runtime.progress import Progress
 from regbayes.runtime.threads import Threads
 
 Function: TypeAlias = Callable[[list[str]], Any]
 
-_BLOCK = 512  # texts between writes to the cache, and in one call of a function
+_BLOCK = 512  # texts in one call of a function
+_CHARACTERS_A_BLOCK = 200_000  # between writes to the cache, and enough to fill most batches
 _WORTH_A_LINE = 200  # fewer texts than this take too little time to mention in a log
 
 
@@ -72,34 +81,38 @@ class _ModelEncoder(Encoder):
     def __init__(self, name: str, checksum: str | None) -> None:
         self.name = name
         self._model: Model | None = _checked_model(name, checksum)
-        self.checksum = self._model.checksum
+        self.checksum = checksum or whole_checksum(self._model.checksum)
+        self._cuts_off = checksum == self._model.checksum
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_model": None}
 
     def _as_read(self, text: str) -> str:
-        return _without_surrogates(text.lstrip()[:MAX_CHARACTERS]).strip()
+        text = text.lstrip()[:MAX_CHARACTERS] if self._cuts_off else text
+        return _without_surrogates(text).strip()
 
     def _encode_distinct(self, texts: list[str], threads: Threads, progress: Progress) -> Floats:
         model = self._model = self._model or _checked_model(self.name, self.checksum)
-        cache = VectorCache(model.checksum, model.runtime)
+        cache = VectorCache(self.checksum, model.runtime)
         vectors = np.empty((len(texts), model.width), np.float32)
         missing = np.flatnonzero(~cache.read(texts, vectors))
         if not len(missing):
             return vectors
         _begin(len(missing), progress)
-        begun = count()
+        ends = np.cumsum([len(texts[row]) for row in missing])
+        firsts = np.flatnonzero(np.diff(ends // _CHARACTERS_A_BLOCK)) + 1
+        blocks, n_done = np.split(missing, firsts), 0
 
-        def vector(text: str) -> Floats:
+        def advance(n_before: int, n_texts: int, share: float) -> None:
             # Only the caller's thread is heard. When it is cancelled, the others stop too.
-            progress.advance(next(begun) / len(missing))
-            return model.vector(text)
+            progress.advance((n_before + share * n_texts) / len(missing))
 
         with model.running():
-            for start in range(0, len(missing), _BLOCK):
-                rows = missing[start : start + _BLOCK]
+            for rows in blocks:
                 block = [texts[row] for row in rows]
-                vectors[rows] = _unit_rows(threads.map(vector, block), block)
+                parts = [[Window(x, 0)] if self._cuts_off else windows(model, x) for x in block]
+                found = read_windows(model, parts, threads, partial(advance, n_done, len(rows)))
+                vectors[rows], n_done = _unit_rows(found, block), n_done + len(rows)
                 cache.write(block, vectors[rows])
         progress.advance(1)
         return vectors
@@ -139,12 +152,13 @@ class _FunctionEncoder(Encoder):
 
 
 def _checked_model(name: str, checksum: str | None) -> Model:
-    model = open_model(name)
-    if checksum is not None and checksum != model.checksum:
+    model = open_model(name, checksum)
+    found = whole_checksum(model.checksum)
+    if checksum not in (None, found, model.checksum):
         raise unavailable(
             name,
-            f"it is not the model that was used before. Its checksum is {model.checksum[:12]}, "
-            f"and that model's was {checksum[:12] or 'empty'}",
+            f"it is not the model that was used before. Its checksum is {found[:12]}, "
+            f"and that model's was {(checksum or 'empty')[:12]}",
         )
     return model
 

@@ -31,12 +31,17 @@ def modules(folder: Path) -> list[tuple[str, Path]]:
     return [(step["type"], folder / step["path"]) for step in _read(folder / "modules.json", [])]
 
 
-def onnx_file(folder: Path) -> Path | None:
-    """The folder's ONNX model, if it and a pooling step are all that there is to run."""
-    found = sorted([*folder.glob("*.onnx"), *folder.glob("onnx/*.onnx")])
+def is_plain(folder: Path) -> bool:
+    """Whether a model and a pooling step are all that there is to run."""
     steps = {kind.rpartition(".")[2] for kind, _ in modules(folder)}
     prompt = _read(folder / "config_sentence_transformers.json", {}).get("default_prompt_name")
-    if not found or prompt or steps - {"Transformer", "Pooling", "Normalize"}:
+    return not prompt and steps <= {"Transformer", "Pooling", "Normalize"}
+
+
+def onnx_file(folder: Path) -> Path | None:
+    """The ONNX model of a plain folder."""
+    found = sorted([*folder.glob("*.onnx"), *folder.glob("onnx/*.onnx")])
+    if not is_plain(folder) or not found:
         return None
     if not (folder / "tokenizer.json").is_file():
         raise ValueError("it has an ONNX model, but no tokenizer.json")

@@ -12,20 +12,26 @@ from typing import NamedTuple
 from regbayes._types import Floats
 from regbayes.errors import RegBayesError
 
-MAX_TOKENS = 128
+MAX_TOKENS = 128  # in a window, as in the texts that the pinned models were trained on
 MAX_CHARACTERS = 64 * MAX_TOKENS  # far more than those tokens take, and quick to tokenise
 PROBE = "text"  # encoded to learn that a model runs, and how long its vectors are
 
 
 class Model(NamedTuple):
-    """A model in memory. Several threads may call `vector` at once, inside `running()`."""
+    """A model in memory. Several threads may call `vectors` at once, inside `running()`."""
 
-    vector: Callable[[str], Floats]
+    vectors: Callable[[list[str]], Floats]
+    """A row for each of some texts with equally many tokens."""
+    n_tokens: Callable[[str], int]
+    max_tokens: int
+    """Both functions may ignore any tokens past these."""
     width: int
     checksum: str
     runtime: str
     """The library that runs it, and its version, on which a vector's last digits depend."""
     running: Callable[[], AbstractContextManager[object]] = nullcontext
+    tokens_a_batch: int = 0
+    """0 for a model that must be given one text at a time."""
 
 
 class EncoderUnavailable(RegBayesError):
@@ -57,3 +63,11 @@ def checksum_of(file_sums: Iterable[str], **settings: object) -> str:
     """
     described = {"files": sorted(file_sums), "characters": MAX_CHARACTERS, **settings}
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
+
+
+def whole_checksum(checksum: str) -> str:
+    """The sum of an encoder that reads all of a text with the model that has this checksum.
+
+    Under the model's own sum, which formats 1 and 2 hold, it reads only the first `max_tokens`.
+    """
+    return checksum_of([checksum], windows="halves")

@@ -6,7 +6,6 @@ a text's vector would depend on the other texts.
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -34,8 +33,8 @@ def open_onnx(
 ) -> Model:
     if unknown := [mode for mode in pooling if mode not in _POOLINGS]:
         raise ValueError(f"its pooling, '{unknown[0]}', is none of {listing(_POOLINGS)}")
-    session, runtime = _session(graph)
-    tokenise = _tokenizer(tokenizer, max_tokens).encode
+    session, runtime = open_session(str(graph))
+    tokenise = open_tokenizer(tokenizer, max_tokens)
     inputs = {x.name: np.int32 if "int32" in x.type else np.int64 for x in session.get_inputs()}
     if unknown := sorted(set(inputs) - set(_inputs([]))):
         raise ValueError(f"it is no sentence encoder, since it asks for {listing(unknown)}")
@@ -43,7 +42,7 @@ def open_onnx(
     output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
 
     def vector(text: str) -> Floats:
-        given = _inputs(tokenise(text).ids)
+        given = _inputs(tokenise(text))
         feed = {name: np.array([given[name]], kind) for name, kind in inputs.items()}
         found = session.run([output], feed)[0][0].astype(np.float64)
         if found.ndim == 1:  # the model pools by itself
@@ -53,7 +52,14 @@ def open_onnx(
     weights = [x for x in graph.parent.iterdir() if x.name.startswith(graph.name)]  # and its _data
     sums = map(sha256, [*weights, tokenizer])
     checksum = checksum_of(sums, format="onnx", pooling=pooling, tokens=max_tokens)
-    return Model(vector, len(vector(PROBE)), checksum, runtime)
+    return Model(
+        lambda texts: np.array([vector(text) for text in texts]),
+        lambda text: len(tokenise(text)),
+        max_tokens,
+        len(vector(PROBE)),
+        checksum,
+        runtime,
+    )
 
 
 def _inputs(ids: list[int]) -> dict[str, list[int]]:
@@ -65,7 +71,8 @@ def _inputs(ids: list[int]) -> dict[str, list[int]]:
     }
 
 
-def _session(graph: Path) -> tuple[Any, str]:
+def open_session(graph: str | bytes, optimise: bool = True) -> tuple[Any, str]:
+    """A session of one thread for a graph or its file, and the name of what runs it."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library starts
     import onnxruntime
 
@@ -73,18 +80,24 @@ def _session(graph: Path) -> tuple[Any, str]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # its errors arrive as exceptions
-    session = onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])
+    if not optimise:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     return session, f"onnxruntime-{onnxruntime.__version__}"
 
 
-def _tokenizer(path: Path, max_tokens: int) -> Any:
-    from tokenizers import Tokenizer
+def open_tokenizer(path: Path, max_tokens: int) -> Callable[[str], list[int]]:
+    """A function from a text to the numbers of its first tokens, with no padding."""
+    import tokenizers
 
-    cut = {"max_length": max_tokens, "direction": "Right", "strategy": "LongestFirst", "stride": 0}
     try:
-        settings = {**json.loads(path.read_bytes()), "padding": None, "truncation": cut}
-        tokenizer = Tokenizer.from_str(json.dumps(settings))
+        tokenizer = tokenizers.Tokenizer.from_file(str(path))
+        if hasattr(tokenizer, "compile"):  # the `encoders` extra holds tokenizers below version 1
+            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_tokens)
+            tokenizer = tokenizer.compile()
+        else:
+            tokenizer.no_padding()
+            tokenizer.enable_truncation(max_tokens)
     except Exception as error:  # tokenizers raises plain Exception
         raise ValueError(f"{path.name} cannot be read ({error})") from error
-    # Version 1 must compile first. The `encoders` extra holds tokenizers below that version.
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    return lambda text: tokenizer.encode(text).ids

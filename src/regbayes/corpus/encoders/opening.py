@@ -8,20 +8,27 @@ from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 
-from regbayes.corpus.encoders import folder, hub, torch_model
-from regbayes.corpus.encoders.model import Model, sha256, unavailable
+from regbayes.corpus.encoders import folder, torch_model
+from regbayes.corpus.encoders.bert_model import open_bert
+from regbayes.corpus.encoders.model import MAX_TOKENS, Model, sha256, unavailable, whole_checksum
 from regbayes.corpus.encoders.onnx_model import open_onnx
+from regbayes.corpus.encoders.pinned import (
+    BERTS,
+    DEFAULT,
+    FIRST_DEFAULT,
+    N_HEADS,
+    TOKENIZER,
+    WEIGHTS,
+    Pinned,
+    bert_checksum,
+)
 from regbayes.runtime.progress import Cancelled
 
-DEFAULT = "all-MiniLM-L6-v2"
-
-_SPELLINGS = {(owner + DEFAULT).lower() for owner in ("", "sentence-transformers/", "Xenova/")}
-_REPOSITORY = f"Xenova/{DEFAULT}"
-_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_SHA256 = {
-    "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
-    "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+_SPELLINGS = {
+    **{x.lower(): name for name, model in BERTS.items() for x in (name, model.repository)},
+    FIRST_DEFAULT.repository.lower(): DEFAULT,
 }
+_BERT_CHECKSUMS = {whole_checksum(bert_checksum(model)) for model in BERTS.values()}
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _opening = Lock()
 
@@ -32,17 +39,21 @@ def full_name(spec: str | os.PathLike[str]) -> str:
         if not spec.strip():
             raise unavailable(spec, "its name is empty")
         if spec.lower() in _SPELLINGS:
-            return DEFAULT
+            return _SPELLINGS[spec.lower()]
         if _HUB_NAME.fullmatch(spec) and not Path(spec).exists():
             return spec
     return str(Path(spec).expanduser().resolve())
 
 
-def open_model(name: str) -> Model:
-    """Open the model of a `full_name`. A folder is read again if its files have changed."""
+def open_model(name: str, checksum: str | None = None) -> Model:
+    """Open the model of a `full_name`. A folder is read again if its files have changed.
+
+    A saved model's `checksum` tells whether a pinned model was run by our own graph.
+    """
     try:
         with _opening:
-            return _open(name, _changes(Path(name)))
+            own_graph = checksum is None or checksum in _BERT_CHECKSUMS
+            return _open(name, own_graph, _changes(Path(name)))
     except Cancelled:
         raise
     except Exception as error:  # ONNX Runtime, tokenizers and the hub share no narrower class
@@ -55,9 +66,11 @@ def _changes(place: Path) -> frozenset[tuple[Path, int, int]]:
 
 
 @lru_cache(maxsize=4)
-def _open(name: str, changes: object) -> Model:
+def _open(name: str, own_graph: bool, changes: object) -> Model:
+    if own_graph and (model := BERTS.get(name)):
+        return open_bert(model.file(WEIGHTS), model.file(TOKENIZER), N_HEADS, bert_checksum(model))
     if name == DEFAULT:
-        graph, tokenizer = map(_verified, _SHA256)
+        graph, tokenizer = map(FIRST_DEFAULT.file, FIRST_DEFAULT.sums)
         return open_onnx(graph, tokenizer)
     place = Path(name)
     if not place.is_absolute():
@@ -66,19 +79,23 @@ def _open(name: str, changes: object) -> Model:
         raise ValueError(
             "it is a file, not a folder" if place.exists() else "no such folder exists"
         )
+    if own_graph and (model := _copied_to(place)):
+        return open_bert(place / WEIGHTS, place / TOKENIZER, N_HEADS, bert_checksum(model))
     if (found := folder.onnx_file(place)) is not None:
-        tokenizer = place / "tokenizer.json"
-        return open_onnx(found, tokenizer, folder.pooling(place), folder.max_tokens(place))
+        return open_onnx(found, place / TOKENIZER, folder.pooling(place), folder.max_tokens(place))
     if not any((place / file).is_file() for file in ("modules.json", "config.json")):
-        raise ValueError("it holds neither an ONNX model nor a model of sentence-transformers")
+        raise ValueError(
+            "it holds neither an ONNX model nor a model of sentence-transformers, nor a whole copy "
+            f"of the {WEIGHTS} and {TOKENIZER} of {' or '.join(BERTS)}"
+        )
     return torch_model.open_folder(place)
 
 
-def _verified(file: str) -> Path:
-    """A file of the default encoder, downloaded if it is missing or damaged."""
-    path = hub.cached(_REPOSITORY, file, _REVISION)
-    if path is None or sha256(path) != _SHA256[file]:
-        path = hub.download(_REPOSITORY, file, _REVISION, again=path is not None)
-        if sha256(path) != _SHA256[file]:
-            raise ValueError(f"the download of {file} does not have the expected SHA-256 sum")
-    return path
+def _copied_to(place: Path) -> Pinned | None:
+    """The pinned model whose files a folder holds, if the folder asks for nothing different."""
+    if not (folder.is_plain(place) and all((place / x).is_file() for x in (WEIGHTS, TOKENIZER))):
+        return None
+    if (folder.pooling(place), folder.max_tokens(place)) != (("mean",), MAX_TOKENS):
+        return None
+    sums = {name: sha256(place / name) for name in (WEIGHTS, TOKENIZER)}
+    return next((model for model in BERTS.values() if model.sums == sums), None)

@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from regbayes._types import Floats
 from regbayes.corpus.encoders import hub
 from regbayes.corpus.encoders.folder import modules
@@ -43,8 +45,8 @@ def open_repository(repository: str) -> Model:
 def _need_extra() -> None:
     if find_spec("sentence_transformers") is None:
         raise ImportError(
-            "only the default encoder and folders with an ONNX model run without "
-            'sentence-transformers. In the folder of regbayes, run: pip install ".[encoders]"'
+            "it runs through sentence-transformers, which is not installed. "
+            'In the folder of regbayes, run: pip install ".[encoders]"'
         )
 
 
@@ -69,8 +71,13 @@ def _model(transformer: Any, folder: Path) -> Model:
     with suppress(AttributeError):  # a model of plain word vectors has no limit to set
         transformer.max_seq_length = tokens
 
-    def vector(text: str) -> Floats:
-        return transformer.encode(text, show_progress_bar=False)
+    prompt = transformer.prompts.get(transformer.default_prompt_name) or ""
+
+    def vectors(texts: list[str]) -> Floats:
+        return np.array([transformer.encode(text, show_progress_bar=False) for text in texts])
+
+    def n_tokens(text: str) -> int:
+        return transformer.preprocess([prompt + text])["input_ids"].numel()
 
     @contextmanager
     def running() -> Iterator[None]:
@@ -83,7 +90,8 @@ def _model(transformer: Any, folder: Path) -> Model:
             torch.set_num_threads(before)
 
     checksum = checksum_of(map(sha256, _files(folder)), format="torch", tokens=tokens)
-    return Model(vector, len(vector(PROBE)), checksum, f"torch-{torch.__version__}", running)
+    width, runtime = vectors([PROBE]).shape[1], f"torch-{torch.__version__}"
+    return Model(vectors, n_tokens, tokens, width, checksum, runtime, running)
 
 
 def _files(folder: Path) -> Iterator[Path]:
