@@ -23,7 +23,6 @@ def measure(task, **options):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     parser = arguments(__doc__)
-    parser.add_argument("--encoder", help="a multilingual sentence encoder")
     parser.add_argument("--development", action="store_true", help="use the development rows")
     options = parser.parse_args()
     task = load(options.data, "thucnews_zh", options.development)
@@ -33,6 +32,6 @@ if __name__ == "__main__":
             "characters": measure(task, encoder=encoder, tokenizer=characters),
             "words": measure(task, encoder=encoder),
         }
-        for encoder in filter(None, ["none", options.encoder])
+        for encoder in ["none", "auto"]
     ]
     show("Accuracy of the likeliest code, with no hand codes", rows)

@@ -1,9 +1,10 @@
-"""The default encoder's speed beside other libraries on the same model, and its cache's.
+"""The built-in encoders' speed beside other libraries on the same models, and their cache's.
 
 python benchmarks/encoder.py --data DIR
 """
 
 import os
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -11,12 +12,13 @@ from pathlib import Path
 import numpy as np
 from common import arguments, read_set, show, timed
 
-from regbayes.corpus.encoders import DEFAULT, open_encoder, opening
+from regbayes.corpus.encoders import DEFAULT, MULTILINGUAL, open_encoder, opening
 from regbayes.corpus.encoders.cache import VectorCache
 from regbayes.runtime.progress import Progress
 from regbayes.runtime.threads import Threads
 
-SETS = ["banking77", "ag_news"]
+FULL = "sentence-transformers, float32"
+RELEASED = "5405c725ef3e59355272fd0fc79340dd0afea0d735437190040cc097e942680f"
 N_CACHED = 100_000
 
 
@@ -28,16 +30,35 @@ def ours(encoder, n_threads):
     return encode
 
 
-def peers(n_threads):
+def kinds_of_text(data):
+    """Words, clauses and whole texts, of which no library cuts any off."""
+    reviews = read_set(data, "oats_hotels").text
+    clauses = reviews.map(lambda text: re.split("[.,;!?]", text)).explode().str.strip()
+    return {
+        "words": reviews.str.lower().str.findall("[a-z]+").explode().dropna(),
+        "passages": clauses[clauses.str.count(" ") >= 3],
+        "reviews": reviews[reviews.str.count(" ").between(60, 90)],
+    }
+
+
+def peers(model, n_threads):
     """Each with 128 tokens and batches of 32 texts of like length."""
     import torch
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
     from sentence_transformers import SentenceTransformer
 
     torch.set_num_threads(n_threads)
-    transformer = SentenceTransformer(f"sentence-transformers/{DEFAULT}", device="cpu")
+    transformer = SentenceTransformer(f"sentence-transformers/{model}", device="cpu")
     transformer.max_seq_length = 128
+    found = {FULL: lambda texts: transformer.encode(texts, normalize_embeddings=True)}
+    if model == DEFAULT:
+        found["fastembed, int8"] = fastembed(n_threads)
+        found["regbayes, a model of format 2"] = ours(open_encoder(DEFAULT, RELEASED), n_threads)
+    return found
+
+
+def fastembed(n_threads):
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
 
     name = f"Xenova/{DEFAULT}"
     file = "onnx/model_quantized.onnx"
@@ -51,12 +72,7 @@ def peers(n_threads):
         vectors = list(embedding.embed([texts[k] for k in order], batch_size=32))
         return np.array(vectors)[np.argsort(order)]
 
-    return {
-        "fastembed, int8": fast,
-        "sentence-transformers, float32": lambda x: transformer.encode(
-            x, normalize_embeddings=True
-        ),
-    }
+    return fast
 
 
 def race(contenders, texts, rounds):
@@ -69,47 +85,50 @@ def race(contenders, texts, rounds):
             wall[name].append(seconds)
             cpu[name].append(time.process_time() - start)
     for name in contenders:
-        cosines = (vectors[name] * vectors["regbayes"]).sum(axis=1)
+        cosines = (vectors[name] * vectors[FULL]).sum(axis=1)
         yield {
             "library": name,
             "texts/s": round(len(texts) / min(wall[name])),
             "texts/CPU s": round(len(texts) / min(cpu[name])),
             "CPU time / ours": min(cpu[name]) / min(cpu["regbayes"]),
-            "mean cosine": cosines.mean(),
+            "mean cosine to float32": cosines.mean(),
             "least cosine": cosines.min(),
         }
 
 
 def cached_reading(encoder):
-    """Fill a cache with random vectors, and time `encode` on their texts."""
+    """Fill a cache with random vectors, and time that and `encode` on their texts."""
     texts = [f"Comment {k}: the parcel came late, and nobody answered." for k in range(N_CACHED)]
     vectors = np.random.default_rng(0).random((N_CACHED, 384), np.float32)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["REGBAYES_CACHE"] = folder
-        VectorCache(encoder.checksum, opening.open_model(DEFAULT).runtime).write(texts, vectors)
-        start = time.process_time()
+        cache = VectorCache(encoder.checksum, opening.open_model(DEFAULT).runtime)
+        _, writing = timed(cache.write, texts, vectors)
         found, seconds = timed(ours(encoder, 1), texts)
-        cpu = time.process_time() - start
         size = sum(path.stat().st_size for path in Path(folder).rglob("*.sqlite"))
     assert np.array_equal(found, vectors)
-    return [{"vectors": N_CACHED, "seconds": seconds, "CPU seconds": cpu, "MB": size / 1e6}]
+    return [{"vectors": N_CACHED, "writing, s": writing, "reading, s": seconds, "MB": size / 1e6}]
 
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--texts", type=int, default=500, help="from each set")
+    parser.add_argument("--texts", type=int, default=500, help="of each kind")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=2)
     args = parser.parse_args()
     os.environ.update(REGBAYES_CACHE="off", TOKENIZERS_PARALLELISM="false")
     encoder = open_encoder(DEFAULT)  # first, so that the peers too run without telemetry
-    contenders = {"regbayes": ours(encoder, args.threads), **peers(args.threads)}
-    for name in SETS:
-        texts = read_set(args.data, name).text.drop_duplicates().sample(args.texts, random_state=0)
-        words = texts.str.split().str.len().mean()
-        title = f"{name}: {len(texts)} texts of {words:.0f} words, {args.threads} thread(s)"
-        show(title, list(race(contenders, texts.tolist(), args.rounds)))
-    show("Reading from the cache", cached_reading(encoder), decimals=2)
+    for model in (DEFAULT, MULTILINGUAL):
+        contenders = {
+            "regbayes": ours(open_encoder(model), args.threads),
+            **peers(model, args.threads),
+        }
+        for kind, texts in kinds_of_text(args.data).items():
+            texts = texts.drop_duplicates().sample(frac=1, random_state=0)[: args.texts]
+            words = texts.str.split().str.len().mean()
+            title = f"{model}: {len(texts)} {kind} of {words:.0f} words, {args.threads} thread(s)"
+            show(title, list(race(contenders, texts.tolist(), args.rounds)))
+    show("The cache", cached_reading(encoder), decimals=2)
 
 
 if __name__ == "__main__":

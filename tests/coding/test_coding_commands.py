@@ -58,7 +58,7 @@ def test_a_sheet_that_cannot_be_right_gets_a_message(cli, sheet, causes):
 def test_auto_says_which_it_took(cli):
     assert "sentence encoder" in cli("fit comments.csv --rules book.rules --out run").output
     pd.DataFrame({"text": [" ".join(TEXTS[k : k + 30]) for k in range(40)]}).to_csv("long.csv")
-    assert "words alone" in cli("fit long.csv --rules book.rules --out long").output
+    assert "sentence encoder" in cli("fit long.csv --rules book.rules --out long").output
 
 
 def test_non_answers_in_a_sample_stay_out_of_the_base(cli):

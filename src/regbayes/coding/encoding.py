@@ -8,14 +8,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regbayes._types import Ints
-from regbayes.corpus.encoders import DEFAULT, Encoder, EncoderUnavailable, open_encoder
-from regbayes.corpus.tokens import Tokens
-from regbayes.errors import RegBayesError, RegBayesWarning
+from regbayes.corpus.encoders import (
+    DEFAULT,
+    MULTILINGUAL,
+    Encoder,
+    EncoderUnavailable,
+    open_encoder,
+)
+from regbayes.corpus.languages import ENGLISH, foreign_rows, is_foreign_to_english
+from regbayes.corpus.prepared import PreparedCorpus
+from regbayes.corpus.tokens import Tokens, tokenize
+from regbayes.errors import RegBayesError, RegBayesWarning, counted
+from regbayes.logic.codebook import Codebook
 
 AUTO, NONE = "auto", "none"
-MOST_WORDS_A_TEXT, MOST_WORDS = 70, 3_000_000
-"""`auto` takes words alone for texts whose median is longer, or for a larger corpus."""
-_MOST_FOREIGN = 0.3  # the share of words with letters that English lacks
+MOST_WORDS = 3_000_000
+"""`auto` takes words alone for a larger corpus."""
+_FOREIGN_ROWS = 0.035  # plainly foreign. About 5% are then foreign, since short rows do not show it
+_FOREIGN_CODEBOOK = 0.5
+_MANY = """ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn
+mr ms my nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"""
+_LANGUAGES = {DEFAULT: ENGLISH, MULTILINGUAL: frozenset(_MANY.split())}
+"""Those that each encoder was trained on, by its model card."""
 
 
 class EncoderRecord(NamedTuple):
@@ -37,7 +51,7 @@ class EncoderRecord(NamedTuple):
 
 
 def choose_encoder(
-    wanted: Any, tokens: Tokens, language: str, row_lengths: Ints
+    wanted: Any, tokens: Tokens, language: str, row_lengths: Ints, codebook: Codebook | None = None
 ) -> tuple[Encoder | None, str]:
     """Open the encoder that was asked for, if any, and say in a sentence what the codes rest on.
 
@@ -49,24 +63,52 @@ def choose_encoder(
         if tokens.sentence is None:
             raise RegBayesError("An encoder reads text, and a count matrix has none.")
         return open_encoder(wanted), ""
-    if why := _why_not(tokens, language, row_lengths):
-        return None, f"Coding from words alone: {why}"
+    if tokens.sentence is None:
+        return None, "Coding from words alone: a count matrix has no text for an encoder."
+    why = _why_multilingual(tokens, language, codebook)
+    name = MULTILINGUAL if why else DEFAULT
+    if row_lengths.sum() > MOST_WORDS:
+        remedy = f"To do it anyway, give --encoder {name}."
+        return None, f"Coding from words alone: encoding so much text is slow. {remedy}"
     try:
-        return open_encoder(DEFAULT), f"Coding with the sentence encoder {DEFAULT}."
+        return open_encoder(name), f"Coding with the sentence encoder {name}{why}."
     except EncoderUnavailable as error:
         message = f"Coding from words alone, which is less accurate on short texts. {error}"
         warnings.warn(message, RegBayesWarning, stacklevel=2)
         return None, ""
 
 
-def _why_not(tokens: Tokens, language: str, row_lengths: Ints) -> str:
-    if tokens.sentence is None:
-        return "a count matrix has no text for an encoder."
-    is_foreign = np.array([not word.isascii() for word in tokens.lexicon], dtype=bool)
-    if language not in ("en", "none") or is_foreign[tokens.word].mean() > _MOST_FOREIGN:
-        return "the default encoder knows only English. Name another with --encoder."
-    if np.median(row_lengths[row_lengths > 0]) > MOST_WORDS_A_TEXT:
-        return "the texts are long, and an encoder would add little."
-    if row_lengths.sum() > MOST_WORDS:
-        return f"encoding so much text is slow. To do it anyway, give --encoder {DEFAULT}."
+def warn_of_unread_rows(encoder_name: str | None, corpus: PreparedCorpus) -> None:
+    """Warn of rows that are plainly in a language that a built-in encoder does not know."""
+    if encoder_name not in _LANGUAGES or corpus.texts is None:
+        return
+    rows = np.flatnonzero(foreign_rows(corpus.tokens, _LANGUAGES[encoder_name]))
+    if not len(rows):
+        return
+    remedy = "name an encoder that knows the language with --encoder"
+    if encoder_name == DEFAULT:
+        remedy = f"fit with --encoder {MULTILINGUAL}, which knows 50 languages"
+    text = " ".join(corpus.texts[rows[0]][:1000].split())
+    example = text if len(text) <= 60 else f"{text[:57]}..."
+    warnings.warn(
+        f"The encoder {encoder_name} does not know the language of {counted(len(rows), 'row')} "
+        f"of {len(corpus):,}, such as {example!r}. Codes may be missing or wrong there. "
+        f"Translate such rows, or {remedy}.",
+        RegBayesWarning,
+        stacklevel=2,
+    )
+
+
+def _why_multilingual(tokens: Tokens, language: str, codebook: Codebook | None) -> str:
+    """The end of a sentence that gives the reason, or nothing if English is enough."""
+    if language not in ("en", "none") or is_foreign_to_english(tokens, _FOREIGN_ROWS):
+        return ", since not all the texts are English"
+    if codebook is None:
+        return ""
+    terms = (term for concept in codebook.concepts for term in codebook.terms_in(concept))
+    seeds = [term.text for term in terms if not term.excluded]
+    examples = [text for texts in codebook.examples.values() for text in texts]
+    for texts in (seeds, [*codebook.definitions.values(), *examples]):
+        if texts and is_foreign_to_english(tokenize(texts), _FOREIGN_CODEBOOK):
+            return ", since the codebook is not English"
     return ""

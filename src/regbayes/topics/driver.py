@@ -160,7 +160,11 @@ def _encoder_for(
     if not settings.codebook.concepts:
         return None
     encoder, note = choose_encoder(
-        settings.encoder, rows.atoms.tokens, rows.pruning.language, corpus.row_lengths
+        settings.encoder,
+        rows.atoms.tokens,
+        rows.pruning.language,
+        corpus.row_lengths,
+        settings.codebook,
     )
     if note:
         progress.note(note)

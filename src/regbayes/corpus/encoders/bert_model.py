@@ -11,6 +11,7 @@ from regbayes._types import Floats
 from regbayes.corpus.encoders.cache import kept_graph
 from regbayes.corpus.encoders.model import MAX_TOKENS, Model
 from regbayes.corpus.encoders.onnx_model import open_session, open_tokenizer
+from regbayes.runtime.memory import release_memory
 
 _TOKENS_A_BATCH = 256  # larger batches are no quicker
 _ROWS_HELD = 30_000  # of the table of word pieces, which is read from the file as it is needed
@@ -30,6 +31,7 @@ def open_bert(weights: Path, tokenizer: Path, n_heads: int, checksum: str) -> Mo
 
     session, runtime = open_session(kept_graph(checksum, build), optimise=False)
     tokenise = open_tokenizer(tokenizer, MAX_TOKENS)
+    release_memory()  # reading a large tokenizer takes several times the memory that it keeps
     places = file.get_tensor("embeddings.position_embeddings.weight")
     places = places + file.get_tensor("embeddings.token_type_embeddings.weight")[0]
     table = file.get_slice("embeddings.word_embeddings.weight")
