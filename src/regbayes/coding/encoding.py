@@ -17,7 +17,7 @@ from regbayes.corpus.encoders import (
 )
 from regbayes.corpus.languages import ENGLISH, foreign_rows, is_foreign_to_english
 from regbayes.corpus.prepared import PreparedCorpus
-from regbayes.corpus.tokens import Tokens, tokenize
+from regbayes.corpus.tokens import Tokens, from_token_lists
 from regbayes.errors import RegBayesError, RegBayesWarning, counted
 from regbayes.logic.codebook import Codebook
 
@@ -109,6 +109,7 @@ def _why_multilingual(tokens: Tokens, language: str, codebook: Codebook | None) 
     seeds = [term.text for term in terms if not term.excluded]
     examples = [text for texts in codebook.examples.values() for text in texts]
     for texts in (seeds, [*codebook.definitions.values(), *examples]):
-        if texts and is_foreign_to_english(tokenize(texts), _FOREIGN_CODEBOOK):
+        words = list(map((tokens.unstemmed or tokens).words_of, texts))
+        if words and is_foreign_to_english(from_token_lists(words, tokens.reading), _FOREIGN_CODEBOOK):
             return ", since the codebook is not English"
     return ""
