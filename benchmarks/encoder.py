@@ -18,7 +18,6 @@ from regbayes.runtime.progress import Progress
 from regbayes.runtime.threads import Threads
 
 FULL = "sentence-transformers, float32"
-RELEASED = "5405c725ef3e59355272fd0fc79340dd0afea0d735437190040cc097e942680f"
 N_CACHED = 100_000
 
 
@@ -52,7 +51,6 @@ def peers(model, n_threads):
     found = {FULL: lambda texts: transformer.encode(texts, normalize_embeddings=True)}
     if model == DEFAULT:
         found["fastembed, int8"] = fastembed(n_threads)
-        found["regbayes, a model of format 2"] = ours(open_encoder(DEFAULT, RELEASED), n_threads)
     return found
 
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from regbayes.corpus.encoders import DEFAULT, open_encoder
-from regbayes.corpus.encoders.pinned import BERTS, FIRST_DEFAULT
+from regbayes.corpus.encoders.pinned import DEFAULT_FILES
 
 
 @pytest.fixture(autouse=True)
@@ -20,21 +20,15 @@ def default():
 @pytest.fixture(scope="session")
 def default_files():
     """The default encoder's files, by their names on the hub."""
-    return {name: BERTS[DEFAULT].file(name) for name in BERTS[DEFAULT].sums}
-
-
-@pytest.fixture(scope="session")
-def onnx_files():
-    """Those of the same model in ONNX, which earlier releases ran."""
-    return {name: FIRST_DEFAULT.file(name) for name in FIRST_DEFAULT.sums}
+    return {name: DEFAULT_FILES.file(name) for name in DEFAULT_FILES.sums}
 
 
 @pytest.fixture
-def folder(onnx_files, tmp_path):
-    """A folder with an ONNX model."""
+def folder(default_files, tmp_path):
+    """A copy of the default encoder."""
     place = tmp_path / "model"
     (place / "onnx").mkdir(parents=True)
-    for name, path in onnx_files.items():
+    for name, path in default_files.items():
         shutil.copyfile(path, place / name)
     yield place
     shutil.rmtree(place, ignore_errors=True)

@@ -59,7 +59,7 @@ def hub(default_files, tmp_path, monkeypatch):
 
 def test_the_model_is_downloaded_once_and_again_only_if_damaged(hub, default, tmp_path):
     printed = run_python(PROGRAM)
-    assert "model.safetensors of sentence-transformers/all-MiniLM-L6-v2 90.9 of 90.9 MB" in printed
+    assert "model_quantized.onnx of Xenova/all-MiniLM-L6-v2 23.0 of 23.0 MB" in printed
     assert printed.endswith(default.checksum + "\n")
     assert all("/resolve/" in path for path in hub.requests), "it asks only for the files"
 
@@ -73,7 +73,7 @@ def test_the_model_is_downloaded_once_and_again_only_if_damaged(hub, default, tm
 
 
 def test_a_download_with_another_sum_is_refused(hub):
-    hub.files["model.safetensors"] = b"<html>Sign in to use this network</html>"
+    hub.files["onnx/model_quantized.onnx"] = b"<html>Sign in to use this network</html>"
     assert "does not have the expected SHA-256 sum" in run_python(PROGRAM)
 
 

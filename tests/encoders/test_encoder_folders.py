@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import shutil
 import sys
 
 import numpy as np
@@ -17,6 +16,7 @@ from regbayes.corpus.encoders import (
     open_encoder,
     torch_model,
 )
+from regbayes.corpus.encoders.pinned import MULTILINGUAL_FILES
 
 SENTENCE = "the parcel came late"
 
@@ -27,25 +27,30 @@ def write(path, value):
 
 
 @pytest.fixture(scope="module")
-def token_vectors(default, onnx_files):
+def token_vectors(default, default_files):
     """The model's output for SENTENCE, with its words looked up in the vocabulary by hand."""
     import onnxruntime  # after `default` has turned its telemetry off
 
-    vocabulary = json.loads(onnx_files["tokenizer.json"].read_bytes())["model"]["vocab"]
+    vocabulary = json.loads(default_files["tokenizer.json"].read_bytes())["model"]["vocab"]
     ids = np.array([[vocabulary[word] for word in f"[CLS] {SENTENCE} [SEP]".split()]])
-    session = onnxruntime.InferenceSession(onnx_files["onnx/model_quantized.onnx"])
+    session = onnxruntime.InferenceSession(default_files["onnx/model_quantized.onnx"])
     feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
     return session.run(None, feed)[0][0]
 
 
-def test_a_copy_of_the_default_is_the_same_encoder(default, default_files, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "model").mkdir()
-    for name, path in default_files.items():
-        shutil.copyfile(path, tmp_path / "model" / name)
+def test_a_copy_of_the_default_is_the_same_encoder(default, folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
     encoder = open_encoder("model", default.checksum)
-    assert encoder.name == str((tmp_path / "model").resolve())
+    assert encoder.name == str(folder.resolve())
     assert_array_equal(encode(encoder, TEXTS[:3]), encode(default, TEXTS[:3]))
+
+
+def test_a_copy_of_the_multilingual_model_is_the_same_encoder(tmp_path):
+    for name in MULTILINGUAL_FILES.sums:
+        (tmp_path / name).symlink_to(MULTILINGUAL_FILES.file(name))
+    named, copy = open_encoder(MULTILINGUAL), open_encoder(tmp_path)
+    assert copy.checksum == named.checksum
+    assert_array_equal(encode(copy, TEXTS[:3]), encode(named, TEXTS[:3]))
 
 
 def test_a_released_model_gets_its_vectors_by_name_or_from_a_folder(folder, token_vectors):

@@ -13,22 +13,22 @@ from regbayes.corpus.encoders.bert_model import open_bert
 from regbayes.corpus.encoders.model import MAX_TOKENS, Model, sha256, unavailable, whole_checksum
 from regbayes.corpus.encoders.onnx_model import open_onnx
 from regbayes.corpus.encoders.pinned import (
-    BERTS,
     DEFAULT,
-    FIRST_DEFAULT,
-    N_HEADS,
+    DEFAULT_FILES,
+    MULTILINGUAL,
+    MULTILINGUAL_CHECKSUM,
+    MULTILINGUAL_FILES,
+    MULTILINGUAL_HEADS,
     TOKENIZER,
     WEIGHTS,
-    Pinned,
-    bert_checksum,
 )
 from regbayes.runtime.progress import Cancelled
 
 _SPELLINGS = {
-    **{x.lower(): name for name, model in BERTS.items() for x in (name, model.repository)},
-    FIRST_DEFAULT.repository.lower(): DEFAULT,
+    spelling.lower(): name
+    for name, files in [(DEFAULT, DEFAULT_FILES), (MULTILINGUAL, MULTILINGUAL_FILES)]
+    for spelling in (name, f"sentence-transformers/{name}", files.repository)
 }
-_BERT_CHECKSUMS = {whole_checksum(bert_checksum(model)) for model in BERTS.values()}
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _opening = Lock()
 
@@ -48,11 +48,14 @@ def full_name(spec: str | os.PathLike[str]) -> str:
 def open_model(name: str, checksum: str | None = None) -> Model:
     """Open the model of a `full_name`. A folder is read again if its files have changed.
 
-    A saved model's `checksum` tells whether a pinned model was run by our own graph.
+    A saved model's `checksum` tells whether our own graph ran the multilingual model, or PyTorch.
     """
     try:
         with _opening:
-            own_graph = checksum is None or checksum in _BERT_CHECKSUMS
+            own_graph = name != DEFAULT and checksum in (
+                None,
+                whole_checksum(MULTILINGUAL_CHECKSUM),
+            )
             return _open(name, own_graph, _changes(Path(name)))
     except Cancelled:
         raise
@@ -67,10 +70,10 @@ def _changes(place: Path) -> frozenset[tuple[Path, int, int]]:
 
 @lru_cache(maxsize=4)
 def _open(name: str, own_graph: bool, changes: object) -> Model:
-    if own_graph and (model := BERTS.get(name)):
-        return open_bert(model.file(WEIGHTS), model.file(TOKENIZER), N_HEADS, bert_checksum(model))
+    if name == MULTILINGUAL and own_graph:
+        return _multilingual(*map(MULTILINGUAL_FILES.file, (WEIGHTS, TOKENIZER)))
     if name == DEFAULT:
-        graph, tokenizer = map(FIRST_DEFAULT.file, FIRST_DEFAULT.sums)
+        graph, tokenizer = map(DEFAULT_FILES.file, DEFAULT_FILES.sums)
         return open_onnx(graph, tokenizer)
     place = Path(name)
     if not place.is_absolute():
@@ -79,23 +82,29 @@ def _open(name: str, own_graph: bool, changes: object) -> Model:
         raise ValueError(
             "it is a file, not a folder" if place.exists() else "no such folder exists"
         )
-    if own_graph and (model := _copied_to(place)):
-        return open_bert(place / WEIGHTS, place / TOKENIZER, N_HEADS, bert_checksum(model))
+    if own_graph and _is_multilingual(place):
+        return _multilingual(place / WEIGHTS, place / TOKENIZER)
     if (found := folder.onnx_file(place)) is not None:
         return open_onnx(found, place / TOKENIZER, folder.pooling(place), folder.max_tokens(place))
     if not any((place / file).is_file() for file in ("modules.json", "config.json")):
         raise ValueError(
             "it holds neither an ONNX model nor a model of sentence-transformers, nor a whole copy "
-            f"of the {WEIGHTS} and {TOKENIZER} of {' or '.join(BERTS)}"
+            f"of the {WEIGHTS} and {TOKENIZER} of {MULTILINGUAL}"
         )
     return torch_model.open_folder(place)
 
 
-def _copied_to(place: Path) -> Pinned | None:
-    """The pinned model whose files a folder holds, if the folder asks for nothing different."""
-    if not (folder.is_plain(place) and all((place / x).is_file() for x in (WEIGHTS, TOKENIZER))):
-        return None
-    if (folder.pooling(place), folder.max_tokens(place)) != (("mean",), MAX_TOKENS):
-        return None
-    sums = {name: sha256(place / name) for name in (WEIGHTS, TOKENIZER)}
-    return next((model for model in BERTS.values() if model.sums == sums), None)
+def _multilingual(weights: Path, tokenizer: Path) -> Model:
+    return open_bert(weights, tokenizer, MULTILINGUAL_HEADS, MULTILINGUAL_CHECKSUM)
+
+
+def _is_multilingual(place: Path) -> bool:
+    """Whether a folder holds that model's pinned files, and asks for nothing different."""
+    sums = MULTILINGUAL_FILES.sums
+    return (
+        folder.is_plain(place)
+        and (folder.pooling(place), folder.max_tokens(place)) == (("mean",), MAX_TOKENS)
+        and all(
+            (place / x).is_file() and sha256(place / x) == sums[x] for x in (TOKENIZER, WEIGHTS)
+        )
+    )

@@ -10,7 +10,6 @@ from regbayes.corpus.encoders.model import MAX_TOKENS, checksum_of, sha256
 
 DEFAULT = "all-MiniLM-L6-v2"
 MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
-N_HEADS = 12  # of both
 WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.json"
 
 
@@ -32,25 +31,7 @@ class Pinned(NamedTuple):
         return path
 
 
-BERTS = {
-    DEFAULT: Pinned(
-        f"sentence-transformers/{DEFAULT}",
-        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-        {
-            WEIGHTS: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
-            TOKENIZER: "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
-        },
-    ),
-    MULTILINGUAL: Pinned(
-        f"sentence-transformers/{MULTILINGUAL}",
-        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-        {
-            WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
-            TOKENIZER: "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
-        },
-    ),
-}
-FIRST_DEFAULT = Pinned(
+DEFAULT_FILES = Pinned(
     f"Xenova/{DEFAULT}",
     "751bff37182d3f1213fa05d7196b954e230abad9",
     {
@@ -60,9 +41,18 @@ FIRST_DEFAULT = Pinned(
         TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     },
 )
-"""The default encoder of the models saved in formats 1 and 2."""
+"""Its weights in our own graph would take four times the download, for a tenth less time."""
 
-
-def bert_checksum(model: Pinned) -> str:
-    """Saved models and kept graphs go by this, so a new graph needs a new `format`."""
-    return checksum_of(model.sums.values(), format="bert in 8 bits", tokens=MAX_TOKENS)
+MULTILINGUAL_FILES = Pinned(
+    f"sentence-transformers/{MULTILINGUAL}",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    {
+        WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+        TOKENIZER: "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
+    },
+)
+MULTILINGUAL_HEADS = 12
+MULTILINGUAL_CHECKSUM = checksum_of(
+    MULTILINGUAL_FILES.sums.values(), format="bert in 8 bits", tokens=MAX_TOKENS
+)
+"""Saved models and kept graphs go by this, so a new graph needs a new `format`."""
