@@ -110,6 +110,7 @@ def _why_multilingual(tokens: Tokens, language: str, codebook: Codebook | None) 
     examples = [text for texts in codebook.examples.values() for text in texts]
     for texts in (seeds, [*codebook.definitions.values(), *examples]):
         words = list(map((tokens.unstemmed or tokens).words_of, texts))
-        if words and is_foreign_to_english(from_token_lists(words, tokens.reading), _FOREIGN_CODEBOOK):
+        read = from_token_lists(words, tokens.reading)
+        if is_foreign_to_english(read, _FOREIGN_CODEBOOK):
             return ", since the codebook is not English"
     return ""
