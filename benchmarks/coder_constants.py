@@ -1,4 +1,4 @@
-"""Fit the constants of coding/chances.py, which turn evidence into probabilities.
+"""Fit the constants of coding/subject/chances.py, which turn evidence into probabilities.
 
 They maximise the likelihood of the labels of development rows: with whole codebooks, on corpora
 of 300 rows, with codebooks that leave part of the corpus without a code or have general or many
@@ -17,8 +17,8 @@ from scipy.optimize import minimize
 from sklearn.feature_extraction.text import CountVectorizer
 
 from regbayes import Coder
-from regbayes.coding import chances
 from regbayes.coding.coder import features_of
+from regbayes.coding.subject import chances
 from regbayes.runtime.progress import Progress
 from regbayes.runtime.threads import Threads
 

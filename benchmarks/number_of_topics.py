@@ -32,7 +32,7 @@ def planted(seed):
 
 
 def counts_of(model, texts):
-    return model.fit_.observe(model.prepare(texts), None).corpus.counts
+    return model.fit_.topics.observe(model.prepare(texts), None).corpus.counts
 
 
 def tomotopy_hdp(train, test, n_sweeps):

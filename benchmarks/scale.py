@@ -112,7 +112,7 @@ def growth(data, folder, copies, options):
         rows.append(
             {
                 "copies": n,
-                "million tokens": fitted.fit_.topic_sizes.sum() / 1e6,
+                "million tokens": fitted.fit_.topics.topic_sizes.sum() / 1e6,
                 "words": len(fitted.vocabulary_),
                 "sweeps": fitted.n_iter_,
                 "held": (fitted.rules_.status == "held").sum(),

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from coding_sets import load
 from common import arguments, read_set, show
+from regbayes.topics.coding import coder_problem
 
 from regbayes import Coder
 from regbayes.coding.training import learn_coder
@@ -22,7 +23,6 @@ from regbayes.shares.comparisons import differences
 from regbayes.shares.correction import Design
 from regbayes.shares.groups import read_groups
 from regbayes.shares.sampling import draw_at_random, pick_unsure
-from regbayes.topics.coding import coder_problem
 
 SETS = {"nhs_fft": "trust", "us_bills": None, "ag_news": None}
 N_DRAWN, N_UNSURE, CLUSTER_SIZE = 300, 200, 20

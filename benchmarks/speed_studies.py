@@ -160,7 +160,9 @@ def _command_seconds(arguments, folder):
 def _perplexities(model, saved, texts):
     """Ours and the script's, on the words that both know."""
     _, ours, theirs = np.intersect1d(list(model.vocabulary_), saved["words"], return_indices=True)
-    counts = sparse.csr_array(model.fit_.observe(model.prepare(texts), None).corpus.counts[:, ours])
+    counts = sparse.csr_array(
+        model.fit_.topics.observe(model.prepare(texts), None).corpus.counts[:, ours]
+    )
     priors = Priors(model.n_components_, ALPHA, BETA)
     return [
         completion_perplexity(counts, x / x.sum(axis=1, keepdims=True), priors, Threads())

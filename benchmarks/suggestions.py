@@ -24,7 +24,7 @@ def fitted(task, rules):
 
 def precisions(model, task):
     """For each concept and seed, the share of the seed's rows that have the concept's label."""
-    codebook, atoms = model.codebook_, model.fit_.observe(model.prepare(task.texts), None)
+    codebook, atoms = model.codebook_, model.fit_.topics.observe(model.prepare(task.texts), None)
     return {
         (concept.name, word): task.truth[concept.name][np.unique(atoms.tokens.document[x])].mean()
         for concept in codebook.concepts

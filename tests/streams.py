@@ -32,7 +32,7 @@ def batches(rows=FRAME, size=70):
 
 def word_counts(model):
     """What the topics hold of each word, by undoing their smoothing."""
-    beta, sizes = model.topic_word_prior_, model.fit_.topic_sizes
+    beta, sizes = model.topic_word_prior_, model.fit_.topics.topic_sizes
     return (model.components_.T * (sizes + beta * len(model.vocabulary_)) - beta).sum(axis=1)
 
 

@@ -68,7 +68,7 @@ def test_a_prepared_corpus_gives_the_fit_of_its_texts_under_any_rules():
     with pytest.raises(RegBayesError, match="prepared with another"):
         fit(corpus, paragraphs=True)
     with pytest.raises(FrozenInstanceError):
-        model.fit_.topic_names = []
+        model.fit_.topics.topic_names = []
 
 
 def test_a_run_tells_its_listener_and_prints_nothing(capfd):

@@ -10,7 +10,8 @@ from reviews import CONCEPTS, coder, reviews
 from sklearn.metrics import f1_score
 
 from regbayes import Coder, RegBayesError, load
-from regbayes.coding import head, linear_head
+from regbayes.coding import linear_head
+from regbayes.coding.hand import head
 
 TEXTS, TRUTH = reviews()
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.special import softmax
 
-from regbayes.coding.mixture import fit_mixture
+from regbayes.coding.subject.mixture import fit_mixture
 from regbayes.runtime.jit import jit
 from regbayes.runtime.lanes import load, log, store
 

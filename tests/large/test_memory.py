@@ -15,12 +15,13 @@ from sklearn.exceptions import ConvergenceWarning
 from streams import FRAME, HELD_OUT, RULES, Y, assert_counts_every_token_once
 
 from regbayes import MedLDARegressor, load
+from regbayes.coding import batches as scoring_in_fit
 from regbayes.coding import training
 from regbayes.corpus.batched import BatchedCorpus
 from regbayes.estimators import base
 from regbayes.formats import large_corpus
 from regbayes.project import results, run
-from regbayes.topics import driver, memory_need, room, scoring_in_fit, sizes
+from regbayes.topics import driver, memory_need, room, sizes
 
 BOOK = "concept a: t0w0, t0w1, t0w2\nconcept b: t1w0, t1w1\nconcept c: t2w0, t2w1\n"
 FIT = "fit corpus.csv --rules book.rules --topics 6 --max-iter 30 --encoder none"

@@ -74,7 +74,7 @@ def evaluate(
         _say("Hand-coded rows that are left out, since they have no text", [f"{n_empty:,}"])
     _check_sample(documents.top_concept[has_words], is_coded[has_words])
 
-    atoms, rows = model.fit_.observe(corpus, model.predicates), []
+    atoms, rows = model.fit_.topics.observe(corpus, model.predicates), []
     design = weights[has_words], None if clusters is None else clusters[has_words]
     matched = _keyword_codes(codebook, atoms, len(codes))
     for name in hand.columns.intersection(codes.columns):

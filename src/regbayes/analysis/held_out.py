@@ -10,6 +10,7 @@ import pandas as pd
 import regex
 
 from regbayes._types import Bools
+from regbayes.coding.scores import Coding
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
@@ -22,7 +23,6 @@ from regbayes.logic import formulas as f
 from regbayes.logic.codebook import Codebook
 from regbayes.runtime.progress import Progress
 from regbayes.topics.labels import LABEL_SEPARATOR, joined_labels
-from regbayes.topics.scores import Coding
 from regbayes.topics.sizes import part_size
 
 REGRESSION, CLASSIFICATION = "regression", "classification"

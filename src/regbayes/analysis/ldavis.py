@@ -26,9 +26,9 @@ def to_pyldavis(
         raise RegBayesError(f"There is no export to pyLDAvis for a {type(model).__name__}.")
     check_is_fitted(model)
     corpus = model.prepare(X, metadata=metadata, vocabulary=vocabulary)
-    atoms = model.fit_.observe(corpus, model.predicates)
+    atoms = model.fit_.topics.observe(corpus, model.predicates)
     with parameters.threads(model.n_jobs) as threads:
-        shares, lengths = model.fit_.shares(atoms, threads), atoms.corpus.lengths
+        shares, lengths = model.fit_.topics.shares(atoms, threads), atoms.corpus.lengths
     if not lengths.any():
         raise RegBayesError("These documents have none of the model's words.")
     # pyLDAvis cannot save its own map where `eig` always gives complex numbers, as from NumPy 2.5.
@@ -37,7 +37,7 @@ def to_pyldavis(
         "topic_term_dists": model.components_ / model.components_.sum(axis=1, keepdims=True),
         "doc_topic_dists": shares[lengths > 0],
         "doc_lengths": lengths[lengths > 0],
-        "vocab": list(model.fit_.vocabulary.words),
+        "vocab": list(model.fit_.topics.vocabulary.words),
         "term_frequency": atoms.corpus.counts_by_word.sum(axis=0),
         "sort_topics": False,
         **({"mds": _principal_coordinates} if is_complex else {}),

@@ -109,7 +109,7 @@ def _typical_words(
 
     codebook = model.codebook_
     named = chain(*(codebook.terms(x.words) for x in codebook.concepts), *codebook.ignored)
-    barred = {x.text for x in named} | model.fit_.vocabulary_options.all_stop_words | barred
+    barred = {x.text for x in named} | model.fit_.topics.vocabulary_options.all_stop_words | barred
     found = np.flatnonzero(is_typical)
     found = found[np.lexsort((-inside[found], chance[found]))]
     kept = [v for v in found.tolist() if lexicon[v] not in barred and can_carry_topic(lexicon[v])]

@@ -16,13 +16,13 @@ from sklearn.model_selection import train_test_split
 
 from regbayes.analysis.alignment import ALIKE, align
 from regbayes.analysis.compare import topics_of
+from regbayes.coding.scores import Coding
 from regbayes.errors import RegBayesError, RegBayesWarning, RuleWarning, listing
 from regbayes.estimators.base import TopicModel
 from regbayes.logic.codebook import Codebook
 from regbayes.runtime.parameters import whole_number
 from regbayes.runtime.progress import Progress
 from regbayes.shares.agreement import agreement
-from regbayes.topics.scores import Coding
 from regbayes.topics.settings import choose_n_topics
 
 STABLE = 0.8

@@ -99,7 +99,7 @@ class _Reviewer:
         codes = sample.coding.codes.reindex(columns=concepts)
         self._codes = codes.to_numpy(np.float32, na_value=0)
         self._length = self._corpus.lengths.mean()
-        by_hand = sample.fitted.seed_records
+        by_hand = sample.seed_records
         rows = [] if by_hand is None else by_hand.itertuples()
         self._by_hand = {(x.concept, x.seed): x for x in rows}
 

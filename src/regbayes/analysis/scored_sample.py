@@ -7,15 +7,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from regbayes._types import Floats, Ints
+from regbayes.coding.scores import Coding
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.inputs import is_count_matrix
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.topics.fit import TopicFit
-from regbayes.topics.scores import Coding
 
 CHARACTERS = 10_000_000
 """In English, under a million modelled tokens."""
@@ -32,6 +33,7 @@ class ScoredSample:
     """Where the sample's rows are in the corpus that it was drawn from."""
     texts: list[str]
     is_whole: bool
+    seed_records: pd.DataFrame | None
 
     @cached_property
     def shares(self) -> Floats:
@@ -100,10 +102,12 @@ def draw_sample(model: TopicModel, corpus: PreparedCorpus, coding: Coding) -> Sc
         longest = CHARACTERS // min(len(corpus), _FEWEST_ROWS)
         rows = random_rows(np.minimum(sizes, longest), CHARACTERS)
         corpus = corpus.take(rows).shortened(longest)
-    fit = model.fit_
+    fit = model.fit_.topics
     atoms = fit.observe(corpus, model.predicates)
     if atoms.tokens.row is None:
         coding = Coding(*(table.iloc[rows] for table in coding))
     else:
         coding = scores_of(model, corpus, by_paragraph=True).coding()
-    return ScoredSample(fit, atoms, coding, rows, corpus.texts or [], is_whole)
+    return ScoredSample(
+        fit, atoms, coding, rows, corpus.texts or [], is_whole, model.fit_.seed_records
+    )

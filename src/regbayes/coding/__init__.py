@@ -1,1 +1,1 @@
-"""The coder, which gives each document its codes."""
+"""The coder: which codes each text has, in which passages, and why."""

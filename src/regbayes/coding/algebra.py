@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,43 @@ def exact_product(rows: Floats, weights: Floats) -> Floats:
 def unit(rows: Floats) -> Floats:
     """Scale each row to length 1. A row of zeros stays as it is."""
     return rows / np.maximum(np.sqrt((rows * rows).sum(axis=-1, keepdims=True)), 1e-9)
+
+
+class Whitening(NamedTuple):
+    """Centres vectors on the corpus, and plays down the directions in which all texts vary."""
+
+    mean: Floats
+    matrix: Floats
+
+    @classmethod
+    def learn(cls, vectors: Floats) -> Whitening:
+        mean = vectors.sum(axis=0) / max(len(vectors), 1)
+        return cls(mean, inverse_root(vectors - mean, 0.25, 384))
+
+    def __call__(self, vectors: Floats) -> Floats:
+        return unit(exact_product(vectors - self.mean, self.matrix))
+
+
+def inverse_root(deviations: Floats, power: float, prior_rows: int) -> Floats:
+    """The covariance to the power of minus `power`, shrunk to a sphere. Main axes come last."""
+    n_rows = max(len(deviations), 1)
+    variances, axes = np.linalg.eigh(deviations.T @ deviations / n_rows)
+    variances = np.maximum(variances, 0) + 1e-9
+    shrunk = variances + variances.mean() * (1 + prior_rows / n_rows)
+    return (axes * (shrunk / shrunk.mean()) ** -power).astype(np.float32)
+
+
+def left_out_cosines(
+    vectors: Floats, members: Floats, prior: Floats | float, damping: float
+) -> tuple[Floats, Floats]:
+    """Each vector's cosine to the sum of each concept's other members, and those sums as weights.
+
+    `prior` is added to the sums, and `damping` to their squared lengths.
+    """
+    sums = members.T @ vectors + prior
+    dot, squared = vectors @ sums.T, (sums * sums).sum(axis=1)
+    lengths = np.sqrt(np.maximum(squared - 2 * members * dot + members**2, 0) + damping + 1e-6)
+    return (dot - members) / lengths, sums.T / np.sqrt(squared + damping + 1e-6)
 
 
 def standardised(scores: Floats) -> Floats:

@@ -2,33 +2,35 @@
 
     q(y) ∝ exp(s·y + Σ_r μ_r φ_r(row, y))    over the y that the frames and hard rules allow
 
-s comes from the evidence and, where there are hand codes, from the head. It is frozen, like the
-weights μ, so a row's codes never depend on the other rows of its batch.
+s comes from the scorer. It is frozen, like the weights μ, so a row's codes never depend on the
+other rows of its batch.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit, softmax
+from scipy.special import expit, logit
 
 from regbayes._types import Bools, Floats, Ints
-from regbayes.coding.algebra import unit
-from regbayes.coding.chances import chances, constants_for, find_mentions
 from regbayes.coding.encoding import EncoderRecord
-from regbayes.coding.evidence import Evidence, Features
-from regbayes.coding.explanation import explain, telling_tokens
-from regbayes.coding.head import Head, HeadInput
+from regbayes.coding.explanation import explain
+from regbayes.coding.located import Located, locate, passage_table
 from regbayes.coding.non_answers import CodedNonAnswers
-from regbayes.coding.rows import Cells, CodedRows, CoderInput, hand_array, has_text
+from regbayes.coding.passages import clause_openings
+from regbayes.coding.rows import CodedRows, CoderInput, hand_array, has_text
+from regbayes.coding.scorer import Scored, Scorer, allows_one_concept
 from regbayes.coding.seeds import SeedEvidence, SeedRules
-from regbayes.coding.terms import hashed_terms, hashes, word_terms
-from regbayes.constraints.documents.rules import CodeRules
+from regbayes.coding.terms import hashes
+from regbayes.coding.tone.attention import Cells
+from regbayes.constraints.documents.columns import CodeColumns
+from regbayes.constraints.documents.rules import CodePosterior, CodeRules
 from regbayes.corpus.prepared import PreparedCorpus
+from regbayes.errors import RegBayesError
 from regbayes.logic.codebook import Codebook
 
 if TYPE_CHECKING:
@@ -40,22 +42,6 @@ LEAN = 0.85
 _LEAST = 1e-6
 
 
-class RowEvidence(NamedTuple):
-    """What the codebook alone says of some rows, by concept."""
-
-    scores: Floats
-    chances: Floats
-    hits: Floats
-    vectors: Floats | None
-
-    def for_head(self, corpus: PreparedCorpus, rows: Ints | None = None) -> HeadInput:
-        """These rows, or all, with the terms that the head reads."""
-        own = self if rows is None else (x if x is None else x[rows] for x in self)
-        scores, found, hits, vectors = own
-        corpus = corpus if rows is None else corpus.take(rows)
-        return HeadInput(*hashed_terms(corpus.tokens, len(corpus)), vectors, scores, found, hits)  # type: ignore[arg-type]
-
-
 class HeldOut(NamedTuple):
     """The hand-coded texts' probabilities, each from a head that never saw its hand codes."""
 
@@ -64,14 +50,25 @@ class HeldOut(NamedTuple):
     probabilities: Floats
 
 
+class Decided(NamedTuple):
+    """Some rows' codes, with all that it takes to say where and why."""
+
+    rows: CoderInput
+    seeds: SeedEvidence
+    scored: Scored
+    hand: pd.DataFrame | None
+    given: CodePosterior
+    unseen: CodePosterior
+    """As a coder would give them that never saw the row's own hand codes."""
+    is_coded: Bools
+
+
 @dataclass(frozen=True, eq=False)
 class DocumentCoder:
     seeds: SeedRules
-    vocabulary: list[str]
     encoder: EncoderRecord | None
-    evidence: Evidence
+    scorer: Scorer
     rules: CodeRules
-    head: Head | None = None
     held_out: HeldOut | None = None
     non_answers: CodedNonAnswers | None = None
     tone: ToneModel | None = None
@@ -80,39 +77,25 @@ class DocumentCoder:
     def concepts(self) -> list[str]:
         return list(self.seeds.concepts)
 
+    @property
+    def columns(self) -> list[str]:
+        return self.rules.columns
+
     def code(self, rows: CoderInput, hand: pd.DataFrame | None = None) -> CodedRows:
         """Code rows. `hand` has the concepts' hand codes, indexed by row, and those win."""
         seeds = self.seeds.find(rows.atoms)
-        found = read_rows(self.evidence, rows, seeds, self.vocabulary, self.concepts)
-        head = self.head
-        chances = found.chances if head is None else head.probabilities(found.for_head(rows.corpus))
-        return self.with_tones(self.coded(rows, seeds, chances, hand), rows, seeds, hand)
-
-    def with_tones(
-        self, coded: CodedRows, rows: CoderInput, seeds: SeedEvidence, hand: pd.DataFrame | None
-    ) -> CodedRows:
-        if self.tone is None:
-            return coded
-        tones = self.tone.judge(rows, seeds, self.cells(coded, rows), hand)
-        toned = [name for name in self.concepts if name in self.seeds.codebook.toned]
-        return coded._replace(tones=tones, toned=toned)
-
-    def cells(self, coded: CodedRows, rows: CoderInput) -> Cells:
-        row, concept = np.nonzero(coded.codes[:, : len(self.concepts)] & coded.is_coded[:, None])
-        return Cells(row, concept, telling_tokens(self, rows, row, concept))
+        return self.coded(self.decide(rows, seeds, self.scorer.score(rows, seeds), hand))
 
     def code_documents(self, rows: CoderInput) -> tuple[Ints, Bools]:
         """Each document's best concept and its likely ones, before hand codes and rules."""
-        seeds = self.seeds.find(rows.atoms)
-        features = features_of(rows, seeds, self.vocabulary, self.concepts)
-        found = read_documents(self.evidence, features, seeds).chances
-        return found.argmax(axis=1), found > 0.5
+        found, subject = self.scorer.score_documents(rows, self.seeds.find(rows.atoms))
+        return subject.argmax(axis=1), found > 0.5
 
-    def coded(
-        self, rows: CoderInput, seeds: SeedEvidence, found: Floats, hand: pd.DataFrame | None
-    ) -> CodedRows:
-        """`code`, where each concept's probability before the rules is already at hand."""
-        codebook, n_concepts = self.seeds.codebook, len(self.concepts)
+    def decide(
+        self, rows: CoderInput, seeds: SeedEvidence, scored: Scored, hand: pd.DataFrame | None
+    ) -> Decided:
+        """Apply the rules and the hand codes to the scorer's probabilities."""
+        codebook, found = self.seeds.codebook, scored.probabilities
         judged, is_coded = hand_array(hand, self.concepts, len(found)), has_text(rows.corpus)
         if self.non_answers is not None:
             answered, probabilities = self.non_answers.find(rows.corpus)
@@ -126,20 +109,83 @@ class DocumentCoder:
             unseen = self.rules.apply(rows.atoms, scores, LEAN)
         if judged is not None:
             is_coded |= (judged == 1).any(axis=1)
-        rank = given.probabilities[:, :n_concepts] + _LEAST * found
-        if rows.atoms.tokens.row is not None:  # of two sure codes, the one with more of the text
-            rank *= 1 + rows.atoms.corpus.by_row(_shares(rows, self.concepts))
-        rank += 3 * given.codes[:, :n_concepts]
+        scored = scored._replace(probabilities=found)
+        return Decided(rows, seeds, scored, hand, given, unseen, is_coded)
+
+    def coded(self, decided: Decided) -> CodedRows:
+        """The results, with tones. Passages and reasons are worked out if they are asked for."""
+        rows, seeds, scored, hand, given, unseen, is_coded = decided
+        judged = hand_array(hand, self.concepts, len(is_coded))
+        located = cache(lambda: locate(rows.passages, scored.log_odds, given, is_coded))
+        tones = self.tone and self.tone.judge(rows, self.tone_cells(decided, located()), hand)
+
+        def reasons() -> pd.DataFrame:
+            known = seeds, given, located(), is_coded, judged
+            return explain(self.seeds, self.scorer.subject, rows, *known)
+
+        def passages() -> pd.DataFrame:
+            if rows.corpus.texts is None:
+                raise RegBayesError("Passages are parts of a text, and a count matrix has none.")
+            own = None if tones is None else self._passage_tones(decided, located(), tones)
+            columns = CodeColumns(self.seeds.codebook, self.concepts)
+            return passage_table(rows.passages, located(), own, columns, given, is_coded)
+
         return CodedRows(
-            self.rules.columns,
+            self.columns,
             given.codes,
             is_coded,
-            rank.argmax(axis=1),
+            self._top_concepts(decided, judged),
             given.probabilities,
             unseen.probabilities,
             unseen.codes,
-            partial(explain, self, rows, seeds, given, is_coded, judged),
+            reasons,
+            passages,
+            tones,
+            [x for x in self.concepts if x in self.seeds.codebook.toned] if self.tone else (),
         )
+
+    def tone_cells(self, decided: Decided, located: Located) -> Cells:
+        """Every given concept, with its own passages."""
+        passages, n_concepts = decided.rows.passages, len(self.concepts)
+        if passages.corpus.texts is None:
+            raise RegBayesError("Tone is read from text, and a count matrix has none.")
+        row, concept = np.nonzero(decided.given.codes[:, :n_concepts] & decided.is_coded[:, None])
+        own = passages.row[located.passage] * n_concepts + located.concept
+        own_cell = np.searchsorted(row * n_concepts + concept, own)
+        opens = clause_openings(passages.corpus)
+        opens[passages.first] = True
+        return Cells(passages, np.cumsum(opens) - 1, row, concept, own_cell, located.passage)
+
+    def _passage_tones(self, decided: Decided, located: Located, tones: pd.DataFrame) -> np.ndarray:
+        """The tone of each of `located`: its code's or, if that has several passages, its own."""
+        assert self.tone is not None
+        cells, passages = DocumentCoder.tone_cells(self, decided, located), decided.rows.passages
+        is_toned = np.isin(self.concepts, self.seeds.codebook.toned)
+        by_cell = np.full(len(cells.row), "", object)
+        by_cell[is_toned[cells.concept]] = tones.tone
+        found = by_cell[cells.own_cell]
+        is_apart = (np.bincount(cells.own_cell)[cells.own_cell] > 1) & is_toned[located.concept]
+        each = cells._replace(
+            row=passages.row[located.passage],
+            concept=located.concept,
+            own_cell=np.arange(len(found)),
+            sentence=passages.sentence[located.passage],
+        )
+        found[is_apart] = self.tone.judge(decided.rows, each, decided.hand, is_apart).tone
+        return found
+
+    def _top_concepts(self, decided: Decided, judged: Floats | None) -> Ints:
+        """Each row's main subject, unless a rule or a hand code says otherwise."""
+        scored, given, n_concepts = decided.scored, decided.given, len(self.concepts)
+        has = given.codes[:, :n_concepts]
+        is_sure = np.zeros_like(has) if judged is None else judged == 1
+        for row, k in given.reasons:
+            is_sure[row, k : k + 1] = True
+        is_sure[~has_text(decided.rows.corpus)] = True
+        is_sure |= allows_one_concept(self.seeds.codebook, self.concepts)
+        is_likely, after = scored.probabilities > expit(-LEAN), given.probabilities[:, :n_concepts]
+        is_refused = ~has & (is_likely | (after == 0))
+        return (scored.subject + 2 * (is_sure & has) - 2 * is_refused).argmax(axis=1)
 
     def _left_out(self, found: Floats, corpus: PreparedCorpus) -> Floats:
         if self.held_out is None:
@@ -150,54 +196,6 @@ class DocumentCoder:
         found = found.copy()
         found[is_seen] = self.held_out.probabilities[self.held_out.keys.searchsorted(keys[is_seen])]
         return found
-
-
-def features_of(
-    rows: CoderInput, seeds: SeedEvidence, vocabulary: list[str], concepts: list[str]
-) -> Features:
-    corpus, shares = rows.atoms.corpus, _shares(rows, concepts)
-    terms = word_terms(corpus, vocabulary)
-    return Features(terms, rows.vectors, seeds.counts, seeds.vetoed, shares, corpus.lengths)
-
-
-def _shares(rows: CoderInput, concepts: list[str]) -> Floats:
-    none = np.zeros(rows.atoms.corpus.n_documents)
-    shares = np.stack([rows.shares.get(name, none) for name in concepts], 1, dtype=np.float32)
-    shares[rows.atoms.corpus.lengths == 0] = 0
-    return shares
-
-
-def read_documents(evidence: Evidence, features: Features, seeds: SeedEvidence) -> RowEvidence:
-    reading = evidence.read(features)
-    mentions = find_mentions(seeds, reading.scores)
-    found = chances(reading, features, mentions, constants_for(evidence))
-    return RowEvidence(reading.scores, found, features.hits, reading.vectors)
-
-
-def read_rows(
-    evidence: Evidence,
-    rows: CoderInput,
-    seeds: SeedEvidence,
-    vocabulary: list[str],
-    concepts: list[str],
-) -> RowEvidence:
-    features = features_of(rows, seeds, vocabulary, concepts)
-    return by_row(read_documents(evidence, features, seeds), rows)
-
-
-def by_row(documents: RowEvidence, rows: CoderInput) -> RowEvidence:
-    """Pool paragraphs, if there are any. A row has a code as surely as its surest paragraph."""
-    corpus = rows.atoms.corpus
-    if (row := corpus.tokens.row) is None:
-        return documents
-    first = np.flatnonzero(np.diff(row, prepend=-1))
-    scores, found, hits, vectors = documents
-    return RowEvidence(
-        np.log(corpus.by_row(softmax(scores, axis=1)) + _LEAST).astype(np.float32),
-        np.maximum.reduceat(found, first),
-        np.maximum.reduceat(hits, first),
-        None if vectors is None else unit(corpus.by_row(vectors)).astype(np.float32),
-    )
 
 
 def natural_parameters(probabilities: Floats, codebook: Codebook, concepts: list[str]) -> Floats:

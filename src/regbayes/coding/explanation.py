@@ -4,109 +4,123 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from regbayes._arrays import runs
 from regbayes._types import Bools, Floats, Ints
+from regbayes.coding.located import Located
+from regbayes.coding.passages import Passages
 from regbayes.coding.rows import CoderInput
-from regbayes.coding.seeds import OWN_SEED, SeedEvidence
+from regbayes.coding.seeds import FOUND_WORD, OWN_SEED, TRANSLATED_SEED, SeedEvidence, SeedRules
+from regbayes.coding.subject.evidence import Evidence
 from regbayes.coding.terms import terms_of_words
 from regbayes.constraints.documents.columns import UNKNOWN, CodeColumns
 from regbayes.constraints.documents.rules import CodePosterior
 from regbayes.constraints.matching import Matcher
-from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import listing
 from regbayes.logic.codebook import Codebook
 
-if TYPE_CHECKING:
-    from regbayes.coding.coder import DocumentCoder
-
 COLUMNS = ["code", "probability", "source", "quote", "why"]
-_WORDS_BEFORE, _WORDS_AFTER, _LONGEST_QUOTE = 20, 25, 400
-_NO_TOKEN = -1
+_LONGEST_QUOTE = 400
+_NO_TOKEN = _NO_PASSAGE = -1
 
 
 def explain(
-    coder: DocumentCoder,
+    rules: SeedRules,
+    evidence: Evidence,
     rows: CoderInput,
     seeds: SeedEvidence,
     given: CodePosterior,
+    located: Located,
     is_coded: Bools,
     hand: Floats | None,
 ) -> pd.DataFrame:
     """A line for each given code, indexed by its row."""
     row, column = np.nonzero(given.codes & is_coded[:, None])
-    columns = CodeColumns(coder.seeds.codebook, coder.concepts)
-    quoter = _Quoter(rows.corpus, coder.seeds.codebook, seeds.atoms.matcher)
+    columns = CodeColumns(rules.codebook, rules.concepts)
+    quoter = _Quoter(rows.passages, rules.codebook, seeds.atoms.matcher)
     is_by_hand = (
         np.zeros(len(row), bool) if hand is None else columns.of_hand(hand)[row, column] != UNKNOWN
     )
-    hit_of, telling = _first_hits(seeds, given.codes), telling_tokens(coder, rows, row, column)
+    passages = rows.passages
+    best, concept = located.passage[located.is_best], located.concept[located.is_best]
+    first = passages.first[best]
+    telling = telling_tokens(evidence, rows, first, first + passages.sizes[best], concept)
+    cells = zip(passages.row[best].tolist(), concept.tolist(), strict=True)
+    best_of = dict(zip(cells, zip(best.tolist(), telling.tolist(), strict=True), strict=True))
+    hit_of = _strongest_hits(seeds, passages, best, concept)
     like = "It reads like the rows that have this code"
-    if coder.encoder is not None:
+    if rows.encode is not None:
         like = "Its meaning is close to the code's description and to the rows that have the code"
 
-    lines, token_of = [], dict[tuple[int, int], int]()
-    for r, k, by_hand, token in zip(
-        *(x.tolist() for x in (row, column, is_by_hand, telling)), strict=True
-    ):
+    lines = []
+    for r, k, by_hand in zip(*(x.tolist() for x in (row, column, is_by_hand)), strict=True):
+        passage, token = best_of.get((r, k), (_NO_PASSAGE, _NO_TOKEN))
         source, why = (
             "model",
-            f"{like}." if token < 0 else f"{like}, most of all in {quoter.word(token)}.",
+            f"{like}{f', most of all in {quoter.word(token)}' if token >= 0 else ''}.",
         )
         if r in rows.corpus.non_answers:
-            why = "Rows that say the same were given this code by hand."
-        if (r, k) in hit_of:
-            token, sender = hit_of[r, k]
-            if sender == OWN_SEED:
-                why = f"It has the seed {quoter.match(token, columns.names[k])}."
-            else:
-                rule = coder.seeds.rules[sender].name
-                why = f"The rule '{rule}' sends {quoter.match(token, rule)} to it."
+            why = "It is a non-answer, and the codebook or the hand codes give those this code."
+        if (passage, k) in hit_of:
+            why = _why_hit(*hit_of[passage, k], columns.names[k], rules, quoter)
         if k == columns.otherwise:
             source, why = "rule", "It has none of the other codes."
         elif k >= columns.n_concepts:
             children = columns.below[k][given.codes[r, columns.below[k]]].tolist()
-            source, token = "rule", token_of[r, children[0]]
+            source, (passage, _) = "rule", best_of.get((r, children[0]), (_NO_PASSAGE, 0))
             why = f"It is the parent of {listing(columns.names[x] for x in children)}."
         if (reason := given.reasons.get((r, k))) is not None:
             source, why = "rule", f"It follows from the rule '{reason.rule}'."
             if reason.token is not None:
-                token = reason.token
-                why = f"{why[:-1]}, as the text has {quoter.match(token, reason.rule)}."
+                passage = passages.of_token[reason.token]
+                why = f"{why[:-1]}, as the text has {quoter.match(reason.token, reason.rule)}."
         if by_hand:
             source, why = "hand", "It was coded by hand."
-        token_of[r, k] = token
-        lines.append((columns.names[k], 0.0, source, quoter.passage(r, token), why))
+        lines.append((columns.names[k], 0.0, source, quoter.passage(r, passage), why))
     table = pd.DataFrame(lines, index=row, columns=COLUMNS)
     return table.assign(probability=given.probabilities[row, column].astype(float))
 
 
-def _first_hits(seeds: SeedEvidence, codes: Bools) -> dict[tuple[int, int], tuple[int, int]]:
-    """By row and given concept, the token of its strongest hit, and the rule that sent it."""
-    tokens, hits = seeds.atoms.tokens, seeds.hits
-    row = tokens.document_row[tokens.document[hits.token]]
-    given = np.flatnonzero(codes[row, hits.concept])
-    order = given[np.lexsort((-hits.token[given], hits.weight[given]))]
-    cells = zip(row[order].tolist(), hits.concept[order].tolist(), strict=True)
+def _strongest_hits(
+    seeds: SeedEvidence, passages: Passages, passage: Ints, concept: Ints
+) -> dict[tuple[int, int], tuple[int, int]]:
+    """By these passages and concepts, the token of the strongest hit, and the rule that sent it."""
+    hits, n_concepts = seeds.hits, seeds.counts.shape[1]
+    of_hit = passages.of_token[hits.token].astype(int)
+    wanted = np.flatnonzero(
+        np.isin(of_hit * n_concepts + hits.concept, passage * n_concepts + concept)
+    )
+    order = wanted[np.lexsort((-hits.token[wanted], hits.weight[wanted]))]
+    cells = zip(of_hit[order].tolist(), hits.concept[order].tolist(), strict=True)
     values = zip(hits.token[order].tolist(), hits.rule[order].tolist(), strict=True)
     return dict(zip(cells, values, strict=True))
 
 
-def telling_tokens(coder: DocumentCoder, rows: CoderInput, row: Ints, column: Ints) -> Ints:
-    """For each row and code, the token whose word most speaks for the code, if any does."""
-    corpus, found = rows.atoms.corpus, np.full(len(row), _NO_TOKEN)
-    by_word = terms_of_words(coder.vocabulary) @ coder.evidence.term_weights()
-    modelled_row = corpus.tokens.document_row[corpus.tokens.document[corpus.modelled]]
-    first, stop = (np.searchsorted(modelled_row, row, side) for side in ("left", "right"))
-    cells = np.flatnonzero((stop > first) & (column < by_word.shape[1]))
-    sizes = (stop - first)[cells]
-    cell, offset = np.repeat(cells, sizes), np.cumsum(sizes) - sizes
-    token = corpus.modelled[first[cell] + np.arange(sizes.sum()) - np.repeat(offset, sizes)]
-    weight = by_word[corpus.words(token), column[cell]]
-    is_best = (weight > 0) & (weight == np.repeat(np.maximum.reduceat(weight, offset), sizes))
+def _why_hit(token: int, sender: int, name: str, rules: SeedRules, quoter: _Quoter) -> str:
+    if sender == FOUND_WORD:
+        return f"It has {quoter.word(token)}, a word that fits the code's name or definition."
+    if sender == TRANSLATED_SEED:
+        return f"It has {quoter.word(token)}, which means much the same as a seed."
+    if sender == OWN_SEED:
+        return f"It has the seed {quoter.match(token, name)}."
+    rule = rules.rules[sender].name
+    return f"The rule '{rule}' sends {quoter.match(token, rule)} to it."
+
+
+def telling_tokens(
+    evidence: Evidence, rows: CoderInput, start: Ints, stop: Ints, concept: Ints
+) -> Ints:
+    """In each of these ranges of tokens, the one that most speaks for its concept, if any does."""
+    corpus, found = rows.atoms.corpus, np.full(len(concept), _NO_TOKEN)
+    by_word = terms_of_words(rows.vocabulary) @ evidence.term_weights()
+    cell, place = runs(*(np.searchsorted(corpus.modelled, x) for x in (start, stop)))
+    token, largest = corpus.modelled[place], np.zeros(len(concept), by_word.dtype)
+    weight = by_word[corpus.words(token), concept[cell]]
+    np.maximum.at(largest, cell, weight)
+    is_best = (weight > 0) & (weight == largest[cell])
     found[cell[is_best][::-1]] = token[is_best][::-1]
     return found
 
@@ -114,7 +128,8 @@ def telling_tokens(coder: DocumentCoder, rows: CoderInput, row: Ints, column: In
 class _Quoter:
     """Cuts words and passages from the texts as they were written."""
 
-    def __init__(self, corpus: PreparedCorpus, codebook: Codebook, matcher: Matcher) -> None:
+    def __init__(self, passages: Passages, codebook: Codebook, matcher: Matcher) -> None:
+        self._passages, corpus = passages, passages.corpus
         self._tokens, self._texts = corpus.tokens, corpus.texts
         self._non_answers = corpus.non_answers
         claims = {str(claim.name): claim for claim in codebook.claims}
@@ -135,13 +150,10 @@ class _Quoter:
         written = written or " ".join(tokens.lexicon[tokens.word[k]] for k in span)
         return f"“{written[:60]}”"
 
-    def passage(self, row: int, token: int) -> str:
-        """The sentence around a token or, without one, the start of the row."""
-        tokens, text = self._tokens, "" if self._texts is None else self._texts[row]
-        if token < 0 or tokens.sentence is None or tokens.start is None or tokens.end is None:
-            return self._non_answers.get(row, text).strip()[:_LONGEST_QUOTE]
-        opening, following = tokens.sentence_start[tokens.sentence[token] :][:2]
-        first, last = max(opening, token - _WORDS_BEFORE), min(following - 1, token + _WORDS_AFTER)
-        start = max(tokens.start[first], tokens.start[token] - _LONGEST_QUOTE // 2)
-        end = tokens.end[last] + (text[tokens.end[last] : tokens.end[last] + 1] in ".!?")
-        return text[start : min(end, start + _LONGEST_QUOTE)].strip()
+    def passage(self, row: int, passage: int) -> str:
+        """A passage or, without one, the start of the row."""
+        text = "" if self._texts is None else self._texts[row]
+        if text and passage >= 0:
+            start, end = self._passages.spans
+            text = text[start[passage] : end[passage]]
+        return self._non_answers.get(row, text).strip()[:_LONGEST_QUOTE]

@@ -1,18 +1,38 @@
-"""Non-answers to which people gave codes, as "nothing" in reply to "What could be better?"."""
+"""Non-answers that get a code: one that is plainly for them, or one that people gave them."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import regex
 
 from regbayes._types import Floats, Ints
 from regbayes.coding.terms import hashes
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.reading import bare
+from regbayes.logic.formulas import Term
 
 _FEWEST_HAND_CODED = 3
+_SURE = 0.95
+_KINDS = {
+    "nothing": """n/a, not applicable, does not apply, nil, none, none at all, nothing,
+        nothing else, nothing really, nothing to add, nothing at all, nothing to say,
+        nothing comes to mind, can't think of anything, nothing in particular, no concerns,
+        no issues, no problems, no suggestions, nichts, rien, RAS, nada, ninguno, 无, 没有, なし,
+        特になし""",
+    "don't know": """no opinion, no idea, don't know, do not know, I don't know, I do not know,
+        does not know, doesn't know, dk, idk, not sure, unsure, weiß nicht, ne sais pas,
+        je ne sais pas, no sé, NS/NC, 不知道, わからない""",
+    "no comment": """not answered, no comment, no comments, no further comments, no answer,
+        non-answer, no response, non-response, refused, prefer not to say, prefer not to answer,
+        keine Angabe, k.A., sin comentarios""",
+}
+"""What respondents say, and what codes for that are called. Marks such as -99 are of no kind."""
+_KIND_OF = {bare(text): kind for kind, texts in _KINDS.items() for text in texts.split(",")}
+_NEXT_BEST = {"nothing": "don't know", "don't know": "nothing", "no comment": "nothing"}
 
 
 class CodedNonAnswers(NamedTuple):
@@ -28,17 +48,61 @@ class CodedNonAnswers(NamedTuple):
         return rows[is_known], self.probabilities[self.keys.searchsorted(keys[is_known])]
 
 
-def learn_non_answers(corpus: PreparedCorpus, hand: Floats) -> CodedNonAnswers | None:
-    """Those that were coded by hand a few times, and mostly given some code."""
-    rows, keys = _keys(corpus)
-    judged = pd.DataFrame(hand[rows], index=keys).dropna(how="all")
-    has_code = (judged == 1).any(axis=1).groupby(level=0)
-    is_learned = (has_code.size() >= _FEWEST_HAND_CODED) & (has_code.mean() > 0.5)
-    if not is_learned.any():
+def codes_for_non_answers(seeds: Mapping[str, Sequence[Term]]) -> dict[str, str]:
+    """The concept that the codebook has for each non-answer, by its `bare` form.
+
+    That is one with the non-answer as a seed, or else one for its kind. Coders who have a code for
+    "nothing" and none for "don't know" use it for both, and so do we.
+    """
+    by_kind: dict[str, str] = {}
+    by_seed: dict[str, str] = {}
+    for name, terms in reversed(list(seeds.items())):
+        by_seed |= dict.fromkeys(_bare_seeds(terms), name)
+        by_kind |= dict.fromkeys(_kinds_of(name, terms), name)
+    by_kind = {x: by_kind[y] for x, y in _NEXT_BEST.items() if y in by_kind} | by_kind
+    return {text: by_kind[kind] for text, kind in _KIND_OF.items() if kind in by_kind} | by_seed
+
+
+def is_for_non_answers(name: str, terms: Sequence[Term]) -> bool:
+    return bool(_kinds_of(name, terms))
+
+
+def _bare_seeds(terms: Sequence[Term]) -> list[str]:
+    return [text for x in terms if not x.excluded and (text := bare(x.text))]
+
+
+def _kinds_of(name: str, terms: Sequence[Term]) -> set[str]:
+    """The kinds of non-answer that a concept is plainly for: by its name, or by most seeds."""
+    parts = map(bare, [name, *regex.split(r"(?i)[/,;|]|[ _]or[ _]", name)])
+    words = [x for word in regex.split(r"[\W_]+", name) if (x := bare(word))]
+    named = [x for x in parts if x in _KIND_OF]
+    if words[:1] == ["nothing"] or all(x in _KIND_OF for x in words):  # nothing_to_improve, dk_na
+        named += [x for x in words if x in _KIND_OF]
+    seeds = _bare_seeds(terms)
+    listed = [x for x in seeds if x in _KIND_OF]
+    return {_KIND_OF[x] for x in named or (listed if 2 * len(listed) > len(seeds) else [])}
+
+
+def learn_non_answers(
+    seeds: Mapping[str, Sequence[Term]], corpus: PreparedCorpus, hand: Floats | None
+) -> CodedNonAnswers | None:
+    """Those that the codebook has a code for, and those that were mostly given one by hand."""
+    codes, listed = codes_for_non_answers(seeds), map(bare, corpus.tokens.reading.non_answers)
+    texts = [text for text in dict.fromkeys(listed) if text in codes]
+    is_its_code = [[codes[text] == name for name in seeds] for text in texts]
+    table = pd.DataFrame(is_its_code, hashes(texts), range(len(seeds)), float) * _SURE
+    if hand is not None:
+        rows, keys = _keys(corpus)
+        judged = pd.DataFrame(hand[rows], index=keys).dropna(how="all")
+        by_text, has_code = judged.groupby(level=0), (judged == 1).any(axis=1).groupby(level=0)
+        before = table.reindex(by_text.size().index, fill_value=0)
+        is_learned = (has_code.mean() > 0.5) | before.any(axis=1)
+        is_learned &= has_code.size() >= _FEWEST_HAND_CODED
+        table = ((by_text.sum() + before) / (by_text.count() + 1))[is_learned].combine_first(table)
+    if table.empty:
         return None
-    by_text = judged.groupby(level=0)
-    shares = (by_text.sum() / (by_text.count() + 1))[is_learned]
-    return CodedNonAnswers(shares.index.to_numpy(np.int64), shares.to_numpy(np.float32))
+    table = table.sort_index()
+    return CodedNonAnswers(table.index.to_numpy(np.int64), table.to_numpy(np.float32))
 
 
 def _keys(corpus: PreparedCorpus) -> tuple[Ints, Ints]:

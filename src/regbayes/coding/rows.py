@@ -2,28 +2,93 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from regbayes._types import Bools, Floats, Ints
+from regbayes.coding.passages import Passages
+from regbayes.coding.terms import stem_of, stems_of
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.prepared import PreparedCorpus
+from regbayes.corpus.symbols import is_symbol
+from regbayes.corpus.words import can_carry_topic
+
+_VECTORS_A_BLOCK = 50_000
 
 
-class CoderInput(NamedTuple):
-    """Rows as the topic fit has scored them. A document is a row, or one of its paragraphs."""
+class WordVectors(NamedTuple):
+    place: Ints
+    """By token, the row of its word in `vectors`, or -1 for a stop word or a number."""
+    vectors: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class CoderInput:
+    """Rows as the topic fit has scored them. A document is a row, or one of its paragraphs.
+
+    Their passages and vectors are made when they are first needed, and only once.
+    """
 
     corpus: PreparedCorpus
     atoms: ObservedAtoms
-    shares: dict[str, Floats]
-    """For each concept that has a topic, the documents' shares of it."""
-    vectors: Floats | None = None
-    """The encoder's vector for each document."""
+    vocabulary: list[str]
+    stop_words: Set[str]
+    shares: Floats
+    """Documents by concepts: the share of the concept's topic, or 0 if it has none."""
     encode: Callable[[list[str]], Floats] | None = None
-    """Gives the encoder's vectors for other texts."""
+
+    @cached_property
+    def passages(self) -> Passages:
+        tokens = self.corpus.tokens
+        return Passages.of(self.corpus, self._is_content[tokens.word])
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """The encoder's vector for each document."""
+        assert self.encode is not None
+        return self.encode(document_texts(self.corpus))
+
+    @cached_property
+    def passage_vectors(self) -> Floats:
+        return self._encoded(self.passages.texts())
+
+    @cached_property
+    def word_vectors(self) -> WordVectors:
+        tokens, used = self.corpus.tokens, np.flatnonzero(self._is_content)
+        place = np.where(self._is_content, np.cumsum(self._is_content, dtype=np.int32) - 1, -1)
+        return WordVectors(place[tokens.word], self._encoded([tokens.lexicon[x] for x in used]))
+
+    def _encoded(self, texts: list[str]) -> Floats:
+        """In half precision, since there are many."""
+        assert self.encode is not None
+        starts = range(0, max(len(texts), 1), _VECTORS_A_BLOCK)
+        blocks = (self.encode(texts[x : x + _VECTORS_A_BLOCK]) for x in starts)
+        return np.vstack([block.astype(np.float16) for block in blocks])
+
+    @cached_property
+    def passage_stems(self) -> sparse.csr_array:
+        """Passages by the vocabulary's stems: 1 where the passage has a word with that stem."""
+        tokens, stems = self.corpus.tokens, pd.Index(stems_of(self.vocabulary))
+        column = np.where(
+            self._is_content, stems.get_indexer(list(map(stem_of, tokens.lexicon))), -1
+        )
+        at = np.flatnonzero(column[tokens.word] >= 0)
+        entries = np.ones(len(at), bool), (self.passages.of_token[at], column[tokens.word[at]])
+        return sparse.csr_array(entries, (len(self.passages), len(stems))).astype(np.float32)
+
+    @cached_property
+    def _is_content(self) -> Bools:
+        """By word of the lexicon: is it more than a stop word or a number?"""
+        words, stop_words = self.corpus.tokens.lexicon, self.stop_words
+        return np.array(
+            [x not in stop_words and (can_carry_topic(x) or is_symbol(x)) for x in words], bool
+        )
 
 
 class CodedRows(NamedTuple):
@@ -41,19 +106,12 @@ class CodedRows(NamedTuple):
     out_of_sample_codes: Bools | None = None
     explain: Callable[[], pd.DataFrame] | None = None
     """Makes the table of evidence.csv, indexed by row."""
+    locate: Callable[[], pd.DataFrame] | None = None
+    """Makes the table of passages.csv, indexed by row."""
     tones: pd.DataFrame | None = None
     """If tone is on: `code`, `tone` and `tone_why` for each given code with one, indexed by row."""
     toned: Sequence[str] = ()
     """The concepts that get a tone."""
-
-
-class Cells(NamedTuple):
-    """Parallel arrays with an entry for each code that a row has, in order of row."""
-
-    row: Ints
-    concept: Ints
-    token: Ints
-    """The token that most speaks for the code, or -1. It stands in where there is no seed."""
 
 
 def document_texts(corpus: PreparedCorpus) -> list[str]:

@@ -13,9 +13,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from regbayes._arrays import union
 from regbayes._types import Bools, Floats, Ints
+from regbayes.coding.passages import Passages
 from regbayes.coding.terms import emphasis
 from regbayes.constraints.documents.matching import RowMatcher
 from regbayes.constraints.observed import ObservedAtoms
@@ -27,8 +29,8 @@ from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Term
 from regbayes.logic.printer import show_term
 
-OWN_SEED = -1
-_JOINING_WORDS = ("and", "but", "und", "aber", "et", "mais", "y", "pero", "maar", "ma", "mas")
+OWN_SEED, FOUND_WORD, TRANSLATED_SEED = -1, -2, -3
+_OF_FOUND_WORD = 0.7  # where a seed counts 1
 
 
 class Hits(NamedTuple):
@@ -38,11 +40,25 @@ class Hits(NamedTuple):
     concept: Ints
     weight: Floats
     rule: Ints
-    """The place in `SeedRules.rules` of the rule that sent it there, or `OWN_SEED`."""
+    """The place in `SeedRules.rules` of the rule that sent it there, or a constant below 0."""
+
+    @classmethod
+    def of(cls, token: Ints, concept: int, weight: float = 1.0, rule: int = OWN_SEED) -> Hits:
+        return cls(token, *(np.full(len(token), x) for x in (concept, weight, rule)))
 
     @classmethod
     def joined(cls, parts: Sequence[Sequence[Any]]) -> Hits:
-        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+        none = cls.of(np.zeros(0, int), 0)
+        return cls._make(map(np.concatenate, zip(none, *parts, strict=True)))
+
+    def by_passage(self, passages: Passages, n_concepts: int) -> sparse.csr_array:
+        """Passages by concepts: the largest weight of a hit."""
+        keys = passages.of_token[self.token].astype(np.int64) * n_concepts + self.concept
+        cells, cell = np.unique(keys, return_inverse=True)
+        largest = np.zeros(len(cells), np.float32)
+        np.maximum.at(largest, cell, self.weight.astype(np.float32))
+        entries = largest, np.divmod(cells, n_concepts)
+        return sparse.csr_array(entries, (len(passages), n_concepts))
 
 
 class SeedEvidence(NamedTuple):
@@ -53,16 +69,10 @@ class SeedEvidence(NamedTuple):
     """Documents by concepts: log(1 + hits), the early ones counting most."""
     vetoed: Floats
     """Documents by concepts, from 0 to 1: how surely rules took away all that spoke for it."""
-
-    def clauses(self) -> Ints:
-        """Number each token's clause. A sentence is cut at punctuation, "and" and "but"."""
-        tokens = self.atoms.tokens
-        if tokens.sentence is None or tokens.start is None or tokens.end is None:
-            return tokens.document
-        opens = np.diff(tokens.sentence, prepend=-1) > 0
-        opens[1:] |= tokens.start[1:] - tokens.end[:-1] > 1
-        opens[tokens.positions([i for x in _JOINING_WORDS for i in tokens.ids.get(x, ())])] = True
-        return np.cumsum(opens) - 1
+    lost: Hits
+    """The hits that rules weakened, each with the strength of its rule."""
+    barred: Hits
+    """The tokens that a concept excludes, and those of the seeds that hand codes dropped."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,8 @@ class SeedRules:
     beliefs: Mapping[str, float]
     """Those of the claims over tokens that are not set aside."""
     stop_words: Set[str]
+    found: Mapping[str, Sequence[str]]
+    """The words that were found for a concept. Beside seeds, they are their translations."""
     dropped: Set[tuple[str, str]] = frozenset()
     """Pairs of a concept and a seed that the hand codes show to be wrong."""
 
@@ -84,23 +96,35 @@ class SeedRules:
     def find(self, atoms: ObservedAtoms) -> SeedEvidence:
         opened = self.opened(atoms)
         corpus, shape = opened.corpus, (atoms.corpus.n_documents, len(self.concepts))
-        found = []
-        for k, (name, terms) in enumerate(self.seeds().items()):
-            kept = [x for x in terms if (name, show_term(x)) not in self.dropped]
-            own, belief = matches(kept, opened), self.beliefs.get(name, 0.0)
-            found.append((own, *(np.full(len(own), x) for x in (k, belief, OWN_SEED))))
-        hits = Hits.joined(found)
+        hits, barred = self._own_hits(opened)
+        lost: list[Hits] = []
         vetoed = np.zeros(shape, np.float32)
         demands = list(self._demands(opened))
         for demand in demands:
             hits = demand.sent(hits)
         for demand in demands:
-            hits = demand.vetoed(hits, corpus.tokens.document, vetoed)
+            hits, taken = demand.vetoed(hits, corpus.tokens.document, vetoed)
+            lost.append(taken)
         weights = hits.weight * emphasis(corpus)[np.searchsorted(corpus.modelled, hits.token)]
         counts = np.zeros(shape, np.float32)
         np.add.at(counts, (corpus.tokens.document[hits.token], hits.concept), weights)
         vetoed[counts > 0.5] = 0
-        return SeedEvidence(opened, hits, np.log1p(counts), vetoed)
+        return SeedEvidence(opened, hits, np.log1p(counts), vetoed, Hits.joined(lost), barred)
+
+    def _own_hits(self, opened: ObservedAtoms) -> tuple[Hits, Hits]:
+        """The hits before any rule, and the tokens that are barred."""
+        hits, barred = [], []
+        for k, (name, terms) in enumerate(self.seeds().items()):
+            kept = [x for x in terms if (name, show_term(x)) not in self.dropped]
+            hits.append(Hits.of(own := matches(kept, opened), k, self.beliefs.get(name, 0.0)))
+            unwanted = [replace(x, excluded=False) for x in terms if x.excluded or x not in kept]
+            barred.append(Hits.of(np.setdiff1d(opened.matcher.positions(unwanted), own), k))
+            if words := self.found.get(name):
+                found = matches([Term(word, "literal") for word in words], opened)
+                found = np.setdiff1d(found, union(own, barred[-1].token))
+                rule = FOUND_WORD if all(x.excluded for x in terms) else TRANSLATED_SEED
+                hits.append(Hits.of(found, k, _OF_FOUND_WORD, rule))
+        return Hits.joined(hits), Hits.joined(barred)
 
     def seeds(self) -> dict[str, tuple[Term, ...]]:
         """Each concept's seeds. One whose words are set aside has none."""
@@ -172,8 +196,8 @@ class _Demand(NamedTuple):
         added = self.tokens[open_[place]], concept, weight, np.full(len(place), self.rule)
         return Hits.joined([hits, added])
 
-    def vetoed(self, hits: Hits, document: Ints, vetoed: Floats) -> Hits:
-        """Weaken the hits that the rule forbids, and note that in `vetoed`."""
+    def vetoed(self, hits: Hits, document: Ints, vetoed: Floats) -> tuple[Hits, Hits]:
+        """Weaken the hits that the rule forbids, and note that in `vetoed`. Also returns those."""
         at, applies = self._find(hits.token)
         lost = np.flatnonzero(applies)[self.forbids[self.label[at], hits.concept[applies]]]
         np.maximum.at(vetoed, (document[hits.token[lost]], hits.concept[lost]), self.strength)
@@ -183,7 +207,8 @@ class _Demand(NamedTuple):
             vetoed[documents] = np.maximum(vetoed[documents], forbidden)
         weight = hits.weight.copy()
         weight[lost] *= 1 - self.strength
-        return Hits._make(x[weight > 0] for x in hits._replace(weight=weight))
+        taken = Hits._make(x[lost] for x in hits)._replace(weight=np.full(len(lost), self.strength))
+        return Hits._make(x[weight > 0] for x in hits._replace(weight=weight)), taken
 
     def _find(self, tokens: Ints) -> tuple[Ints, Bools]:
         """Which of these tokens the rule applies to, and their places among its own."""

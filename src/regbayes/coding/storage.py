@@ -1,29 +1,54 @@
-"""A coder as JSON and arrays, and back. See docs/reference/model-file.md."""
+"""A coder and its fit as JSON and arrays, and back. See docs/reference/model-file.md."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
 from dataclasses import replace
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 
+from regbayes.coding.algebra import Whitening
 from regbayes.coding.coder import DocumentCoder, HeldOut
 from regbayes.coding.encoding import EncoderRecord
-from regbayes.coding.evidence import Evidence, LinearMap, Whitening
-from regbayes.coding.format_1 import Format1Coder
-from regbayes.coding.head import Head
-from regbayes.coding.linear_head import LinearHead
-from regbayes.coding.mixture import Mixture
+from regbayes.coding.fit import CodingFit
+from regbayes.coding.hand.head import Head
+from regbayes.coding.hand.passage_head import PassageHead
+from regbayes.coding.hand.records import QUALITY_COLUMNS, SEED_COLUMNS
+from regbayes.coding.mentions.likeness import Likeness
+from regbayes.coding.mentions.model import Mentions
+from regbayes.coding.mentions.near_words import NearWords
+from regbayes.coding.mentions.spaces import EncoderSpace, Space, StemSpace
+from regbayes.coding.mentions.weights import Weights
 from regbayes.coding.non_answers import CodedNonAnswers
+from regbayes.coding.older.format_1 import Format1Coder
+from regbayes.coding.older.format_2 import Format2Coder, Format2Scorer
+from regbayes.coding.saved_arrays import (
+    BOUNDED,
+    arrays_of,
+    floats,
+    restore_linear_head,
+    restore_mixture,
+    sorted_keys,
+)
+from regbayes.coding.scorer import PassageScorer, allows_one_concept
 from regbayes.coding.seeds import SeedRules
-from regbayes.coding.terms import n_terms
+from regbayes.coding.subject.evidence import Evidence, LinearMap
+from regbayes.coding.terms import n_terms, stems_of
 from regbayes.constraints.documents.rules import CodeRules
-from regbayes.logic.codebook import Codebook
-from regbayes.store.saved import Archive
+from regbayes.store.saveable import plain
+from regbayes.store.saved import Archive, checked
+from regbayes.topics import storage as topic_storage
+from regbayes.topics.fit import TopicFit
 
-_BOUNDED = (-1e12, 1e12)  # so that products of three stay finite in float32
+_RECORDS: dict[str, dict[str, Any]] = {"quality": QUALITY_COLUMNS, "seed_records": SEED_COLUMNS}
+_Weight = Annotated[float, msgspec.Meta(ge=-1e3, le=1e3)]
+
+
+class _SavedPassages(msgspec.Struct):
+    weights: dict[str, dict[str, _Weight]]
+    subject_reads_vectors: bool
 
 
 class _Saved(msgspec.Struct):
@@ -34,147 +59,185 @@ class _Saved(msgspec.Struct):
     has_head: bool
     has_non_answers: bool
     rules: dict[str, Any]
+    found_words: dict[str, list[str]] = {}
+    passages: _SavedPassages | None = None
+    """A coder that was fitted in format 2 has none."""
 
 
-def export(coder: DocumentCoder | Format1Coder) -> Archive:
-    if isinstance(coder, Format1Coder):
-        parts = {name: getattr(coder, name) for name in ("rarity", "which", "whether")}
-        return Archive({}, dict(_arrays("coder", parts)))
-    seeds = coder.seeds
-    saved = _Saved(
+def export(fit: CodingFit) -> Archive:
+    topics, coder = topic_storage.export(fit.topics), fit.coder
+    header: dict[str, Any] = {"uncoded_share": fit.uncoded_share}
+    for name in _RECORDS:
+        if (table := getattr(fit, name)) is not None:
+            header[name] = table.to_dict("records")
+    arrays = coder.arrays() if isinstance(coder, Format1Coder) else {}
+    if isinstance(coder, DocumentCoder):
+        scorer = coder.scorer
+        assert isinstance(scorer, PassageScorer | Format2Scorer)
+        header["codes"] = msgspec.to_builtins(_header(coder, scorer))
+        parts = {"held_out": coder.held_out, "non_answers": coder.non_answers, **scorer._asdict()}
+        parts["evidence"] = parts.pop("subject")
+        if coder.tone is not None:
+            header["tone"], parts["tone"] = coder.tone.header(), coder.tone.weights
+        arrays = dict(arrays_of("codes", parts))
+    return Archive(topics.header | plain(header), {**topics.arrays, **arrays})
+
+
+def _header(coder: DocumentCoder, scorer: PassageScorer | Format2Scorer) -> _Saved:
+    seeds, passages = coder.seeds, None
+    if isinstance(scorer, PassageScorer):
+        weights = scorer.mentions.weights._asdict()
+        passages = _SavedPassages(weights, scorer.subject.whitening is not None)
+    return _Saved(
         coder.concepts,
         dict(seeds.beliefs),
         sorted(seeds.dropped),
         coder.encoder,
-        coder.head is not None,
+        scorer.head is not None,
         coder.non_answers is not None,
         coder.rules.saved(),
-    )
-    parts = {x: getattr(coder, x) for x in ("evidence", "head", "held_out", "non_answers")}
-    header = {"codes": msgspec.structs.asdict(saved)}
-    if coder.tone is not None:
-        header["tone"], parts["tone"] = coder.tone.header(), coder.tone.weights
-    return Archive(header, dict(_arrays("codes", parts)))
-
-
-def restore_format_1(
-    archive: Archive, codebook: Codebook, concepts: list[str], vocabulary: list[str], n_topics: int
-) -> Format1Coder:
-    size = n_terms(vocabulary)
-    return Format1Coder(
-        codebook,
-        concepts,
-        vocabulary,
-        _floats(archive, "coder/rarity", size),
-        _mixture(archive, "coder/which", size, len(concepts)),
-        _mixture(archive, "coder/whether", size, n_topics),
+        {name: list(words) for name, words in seeds.found.items()},
+        passages,
     )
 
 
-def restore(
-    archive: Archive, codebook: Codebook, vocabulary: list[str], n_topics: int, stop_words: Set[str]
-) -> DocumentCoder:
+def restore(archive: Archive, parameters: dict[str, Any]) -> CodingFit:
+    """Check and rebuild a fit. `parameters` are those that were saved with it."""
+    topics, header = topic_storage.restore(archive, parameters), archive.header
+    if "codes" not in header:
+        return CodingFit(topics, Format1Coder.restored(archive, topics))
+    tables = {name: _table(archive, name) for name in _RECORDS if name in header}
+    share = checked("uncoded_share", header.get("uncoded_share"), float | None)
+    return CodingFit(topics, _coder(archive, topics), uncoded_share=share, **tables)
+
+
+def _coder(archive: Archive, topics: TopicFit) -> DocumentCoder:
     saved: _Saved = archive.value("codes", _Saved)
-    if not saved.concepts:
+    if not (n_concepts := len(saved.concepts)):
         raise ValueError("its coder has no concepts")
+    codebook, words = topics.codebook, topics.vocabulary.words
     rules = CodeRules.restored(codebook, saved.concepts, saved.rules)
-    dropped = frozenset(saved.dropped_seeds)
-    seeds = SeedRules(codebook, saved.concepts, n_topics, saved.beliefs, stop_words, dropped)
-    encoder = saved.encoder and EncoderRecord(*saved.encoder)
-    evidence = _evidence(archive, n_terms(vocabulary), len(saved.concepts), encoder is not None)
-    n_concepts, head, held_out, non_answers = len(saved.concepts), None, None, None
+    seeds = SeedRules(
+        codebook,
+        saved.concepts,
+        topics.priors.n_topics,
+        saved.beliefs,
+        topics.vocabulary_options.all_stop_words,
+        saved.found_words,
+        frozenset(saved.dropped_seeds),
+    )
+    encoder, passages = saved.encoder and EncoderRecord(*saved.encoder), saved.passages
+    reads_vectors = encoder is not None and (passages is None or passages.subject_reads_vectors)
+    subject = _subject(archive, n_terms(words), n_concepts, reads_vectors)
+    is_single = passages is None or allows_one_concept(codebook, saved.concepts)
+    head, held_out, non_answers = None, None, None
     if saved.has_head:
-        head = _head(archive, n_concepts, len(evidence.scores.by_vector))
+        head = _head(archive, n_concepts, len(subject.scores.by_vector), is_single)
         held_out = HeldOut(*_by_text(archive, "codes/held_out", n_concepts))
     if saved.has_non_answers:
         non_answers = CodedNonAnswers(*_by_text(archive, "codes/non_answers", n_concepts))
-    coder = DocumentCoder(seeds, vocabulary, encoder, evidence, rules, head, held_out, non_answers)
+
+    coder: DocumentCoder
+    if passages is None:
+        scorer = Format2Scorer(subject, head)
+        coder = Format2Coder(seeds, encoder, scorer, rules, held_out, non_answers)
+    else:
+        size = "width" if encoder else len(stems_of(words))
+        mentions = _mentions(archive, passages, size, n_concepts)
+        passage_head = head and PassageHead(
+            floats(archive, "codes/passage_head/by_vector", size, n_concepts),
+            floats(archive, "codes/passage_head/by_own", 3, n_concepts),
+        )
+        present = PassageScorer(subject, mentions, is_single, passage_head, head)
+        coder = DocumentCoder(seeds, encoder, present, rules, held_out, non_answers)
     if not set(codebook.toned) & set(saved.concepts):
         return coder
     from regbayes.coding.tone.model import ToneModel
 
-    width = len(evidence.scores.by_vector)
+    width = archive.sizes["width"] if encoder else 0
     return replace(coder, tone=ToneModel.restored(archive, codebook, saved.concepts, width))
 
 
-def restore_linear_head(
-    archive: Archive, path: str, n_dense: int | str, n_outputs: int, least_rarity: float = 1e-3
-) -> LinearHead:
-    keys = sorted_keys(archive, f"{path}/keys")
-    return LinearHead(
-        keys,
-        _floats(archive, f"{path}/rarity", len(keys) + 1, within=(least_rarity, 1e3)),
-        _floats(archive, f"{path}/by_term", len(keys), n_outputs),
-        _floats(archive, f"{path}/by_dense", n_dense, n_outputs),
+def _mentions(archive: Archive, saved: _SavedPassages, size: int | str, n: int) -> Mentions:
+    """`size` is the number of stems or, with an encoder, the name of its vectors' length."""
+    path, near_words = "codes/mentions", None
+    space: Space
+    if isinstance(size, int):
+        space = StemSpace(floats(archive, f"{path}/likeness/space/rarity", size, within=(0, 1e3)))
+    else:
+        space = EncoderSpace(_whitening(archive, f"{path}/likeness/space/whitening"))
+        near_words = NearWords(
+            floats(archive, f"{path}/near_words/mean", size, within=(-1, 1)),
+            floats(archive, f"{path}/near_words/targets", size, "targets", within=(-2, 2)),
+            sorted_keys(archive, f"{path}/near_words/first"),
+        )
+        first = near_words.first
+        if len(first) != n or first[0] != 0 or first[-1] >= archive.sizes["targets"]:
+            raise ValueError("the vectors of its seeds do not match its concepts")
+    likeness = Likeness(
+        space,
+        floats(archive, f"{path}/likeness/maps", size, 3 * n, within=(-1e6, 1e6)),
+        floats(archive, f"{path}/likeness/offsets", 3 * n, within=(-1e6, 1e6)),
+        floats(archive, f"{path}/likeness/prevalence", n, within=(-1e3, 1e3)),
+        floats(archive, f"{path}/likeness/alike", n, n, within=(0, 1)),
     )
+    weights = Weights(**saved.weights)
+    weights.check(has_encoder=near_words is not None)
+    has_seeds = archive.array(f"{path}/has_seeds", n, dtype=np.bool_)
+    return Mentions(likeness, near_words, has_seeds, weights)
 
 
-def _head(archive: Archive, n_concepts: int, width: int) -> Head:
+def _head(archive: Archive, n_concepts: int, width: int, is_single: bool) -> Head:
     return Head(
         *restore_linear_head(archive, "codes/head", width + n_concepts + 1, n_concepts),
-        _floats(archive, "codes/head/centres", width, n_concepts),
-        archive.array("codes/head/among_codes", 4, within=_BOUNDED),
-        archive.array("codes/head/each_code", 6, within=_BOUNDED),
-        _floats(archive, "codes/head/trust", n_concepts, within=(0, 1)),
+        floats(archive, "codes/head/centres", width, n_concepts),
+        archive.array("codes/head/among_codes", 4, within=BOUNDED),
+        archive.array("codes/head/each_code", 6 if is_single else 7, within=BOUNDED),
+        floats(archive, "codes/head/trust", n_concepts, within=(0, 1)),
     )
 
 
 def _by_text(archive: Archive, path: str, n_concepts: int) -> tuple[Any, Any]:
     keys = sorted_keys(archive, f"{path}/keys")
-    return keys, _floats(archive, f"{path}/probabilities", len(keys), n_concepts, within=(0, 1))
+    return keys, floats(archive, f"{path}/probabilities", len(keys), n_concepts, within=(0, 1))
 
 
-def _arrays(path: str, thing: Any) -> Iterator[tuple[str, np.ndarray]]:
-    """The arrays of nested named tuples, each under the path of its fields' names."""
-    if isinstance(thing, np.ndarray):
-        yield path, thing
-    elif thing is not None:
-        for name, part in (thing if isinstance(thing, dict) else thing._asdict()).items():
-            yield from _arrays(f"{path}/{name}", part)
+def _whitening(archive: Archive, path: str) -> Whitening:
+    mean = floats(archive, f"{path}/mean", "width", within=(-1, 1))
+    return Whitening(mean, floats(archive, f"{path}/matrix", "width", "width"))
 
 
-def _evidence(archive: Archive, size: int, n_concepts: int, has_encoder: bool) -> Evidence:
+def _subject(archive: Archive, size: int, n_concepts: int, reads_vectors: bool) -> Evidence:
     path, width, whitening, profiles = "codes/evidence", 0, None, None
-    if has_encoder:
-        width = len(mean := _floats(archive, f"{path}/whitening/mean", "width", within=(-1, 1)))
-        whitening = Whitening(mean, _floats(archive, f"{path}/whitening/matrix", width, width))
+    if reads_vectors:
+        whitening = _whitening(archive, f"{path}/whitening")
+        width = len(whitening.mean)
     else:
-        profiles = _mixture(archive, f"{path}/profiles", size, n_concepts)
+        profiles = restore_mixture(archive, f"{path}/profiles", size, n_concepts)
 
     def linear_map(name: str, size: int) -> LinearMap:
         return LinearMap(
-            _floats(archive, f"{path}/{name}/by_term", size, n_concepts),
-            _floats(archive, f"{path}/{name}/by_vector", width, n_concepts),
-            _floats(archive, f"{path}/{name}/bias", n_concepts),
+            floats(archive, f"{path}/{name}/by_term", size, n_concepts),
+            floats(archive, f"{path}/{name}/by_vector", width, n_concepts),
+            floats(archive, f"{path}/{name}/bias", n_concepts),
         )
 
     return Evidence(
-        _floats(archive, f"{path}/rarity", size),
+        floats(archive, f"{path}/rarity", size),
         whitening,
         linear_map("scores", size),
         profiles,
-        linear_map("likeness", 0 if has_encoder else size),
-        _floats(archive, f"{path}/coverage", 2),
-        _floats(archive, f"{path}/mean_length", 1),
+        linear_map("likeness", 0 if reads_vectors else size),
+        floats(archive, f"{path}/coverage", 2),
+        floats(archive, f"{path}/mean_length", 1),
     )
 
 
-def _mixture(archive: Archive, path: str, size: int, n_classes: int) -> Mixture:
-    return Mixture(
-        _floats(archive, f"{path}/importance", size),
-        _floats(archive, f"{path}/log_profile", size, n_classes),
-        archive.array(f"{path}/log_prior", n_classes, within=_BOUNDED),
-    )
-
-
-def _floats(
-    archive: Archive, name: str, *shape: int | str, within: tuple[float, float] = _BOUNDED
-) -> Any:
-    return archive.array(name, *shape, within=within, dtype=np.float32)
-
-
-def sorted_keys(archive: Archive, name: str) -> Any:
-    keys = archive.array(name, None, dtype=np.int64)
-    if (keys[1:] <= keys[:-1]).any():
-        raise ValueError(f"'{name}' is not in order")
-    return keys
+def _table(archive: Archive, name: str) -> pd.DataFrame:
+    kinds = _RECORDS[name]
+    allowed = {key: float | None if kind is float else kind for key, kind in kinds.items()}
+    rows = [
+        [checked(key, row[key], x) for key, x in allowed.items()]
+        for row in archive.value(name, list[dict])
+    ]
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)

@@ -18,6 +18,14 @@ _STEM_LETTERS = 5  # words that begin alike share a feature, in any language tha
 _MIXER = np.int64(0x1E3779B97F4A7C15)  # makes a pair's hash depend on the order of its words
 
 
+def stem_of(word: str) -> str:
+    return word[:_STEM_LETTERS]
+
+
+def stems_of(vocabulary: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(map(stem_of, vocabulary)))
+
+
 def word_terms(corpus: Corpus, vocabulary: Sequence[str]) -> sparse.csr_array:
     """Documents by terms, which are the modelled words and then their first five letters."""
     shape = corpus.n_documents, corpus.n_words
@@ -30,24 +38,24 @@ def word_terms(corpus: Corpus, vocabulary: Sequence[str]) -> sparse.csr_array:
 
 def terms_of_words(vocabulary: Sequence[str]) -> sparse.csr_array:
     """Words by terms: each word counts for itself and for its stem."""
-    stems, n = np.array([word[:_STEM_LETTERS] for word in vocabulary], object), len(vocabulary)
+    stems, n = np.array([stem_of(word) for word in vocabulary], object), len(vocabulary)
     terms = np.column_stack([np.arange(n), n + pd.factorize(stems)[0]]).ravel()
     return sparse.csr_array((np.ones(2 * n, np.float32), terms, 2 * np.arange(n + 1)))
 
 
 def n_terms(vocabulary: Sequence[str]) -> int:
-    return len(vocabulary) + len({word[:_STEM_LETTERS] for word in vocabulary})
+    return len(vocabulary) + len(stems_of(vocabulary))
 
 
 def description_terms(texts: Sequence[Sequence[str]], vocabulary: Sequence[str]) -> Floats:
     """Terms by texts, for lists of words. A word that is not modelled may still share a stem."""
-    stems = dict.fromkeys(word[:_STEM_LETTERS] for word in vocabulary)
+    stems = stems_of(vocabulary)
     by_word = {word: term for term, word in enumerate(vocabulary)}
     by_stem = {stem: term for term, stem in enumerate(stems, len(vocabulary))}
     counts = np.zeros((len(vocabulary) + len(stems), len(texts)), np.float32)
     for place, words in enumerate(texts):
         for word in words:
-            for term in (by_word.get(word), by_stem.get(word[:_STEM_LETTERS])):
+            for term in (by_word.get(word), by_stem.get(stem_of(word))):
                 if term is not None:
                     counts[term, place] += 1
     return np.log1p(counts)
@@ -73,7 +81,7 @@ def hashed_terms(
     `weights` are those of the tokens of a count matrix, where they are not all 1.
     """
     row = tokens.document_row[tokens.document]
-    stems = hashes([f"{word[:_STEM_LETTERS]} " for word in tokens.lexicon])[tokens.word]
+    stems = hashes([f"{stem_of(word)} " for word in tokens.lexicon])[tokens.word]
     keys, rows = [hashes(tokens.lexicon)[tokens.word], stems], [row, row]
     if tokens.sentence is not None:
         pairs = np.flatnonzero(tokens.sentence[1:] == tokens.sentence[:-1])

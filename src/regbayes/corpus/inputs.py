@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from numbers import Number
@@ -19,7 +19,7 @@ from regbayes.corpus.cleaning import cleaned
 from regbayes.corpus.frames import from_arrow_family
 from regbayes.corpus.paragraphs import in_paragraphs
 from regbayes.corpus.prepared import PreparedCorpus
-from regbayes.corpus.reading import Reading
+from regbayes.corpus.reading import Reading, bare
 from regbayes.corpus.tagging import Tagger, english_tagger, with_tags
 from regbayes.corpus.tokens import (
     Tokenizer,
@@ -126,8 +126,9 @@ def _tagged(corpus: PreparedCorpus, tagger: Tagger | str | None) -> PreparedCorp
     return replace(corpus, tokens=with_tags(tokens, corpus.texts, tagger))
 
 
-def warn_of_skipped_text(tokens: Tokens) -> None:
-    if found := tokens.non_answers:
+def warn_of_skipped_text(tokens: Tokens, coded: Container[str]) -> None:
+    """`coded` has the `bare` forms of the non-answers for which the codebook has a code."""
+    if found := Counter({x: n for x, n in tokens.non_answers.items() if bare(x) not in coded}):
         named = listing((f"“{text}” ({n:,})" for text, n in found.most_common()), 12)
         message = (
             "Non-answers get no code and are left out of the shares, unless hand codes say "

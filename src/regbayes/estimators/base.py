@@ -11,7 +11,11 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Floats
+from regbayes.coding import storage
+from regbayes.coding.driver import fit_model
 from regbayes.coding.encoding import AUTO, NONE
+from regbayes.coding.fit import CodingFit, ScoringTools
+from regbayes.coding.scores import Coding, Scores, joined
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.inputs import read_documents
 from regbayes.corpus.on_disk import DiskCorpus
@@ -25,13 +29,11 @@ from regbayes.screening.coherence import TOP_WORDS, coherence, top_words
 from regbayes.screening.vocabulary import VocabularyOptions
 from regbayes.store.saveable import check_fitted
 from regbayes.store.saved import Archive
-from regbayes.topics import storage
 from regbayes.topics.compiled_codebook import Plan, RuleOptions
-from regbayes.topics.driver import fit_topics, plan_fit
-from regbayes.topics.fit import ScoringTools, TopicFit
+from regbayes.topics.driver import plan_fit
+from regbayes.topics.fit import TopicFit
 from regbayes.topics.labels import Labels
 from regbayes.topics.perplexity import completion_perplexity
-from regbayes.topics.scores import Coding, Scores, joined
 from regbayes.topics.settings import (
     AUTOMATIC,
     USUAL_ALPHA,
@@ -70,7 +72,7 @@ Scorer: TypeAlias = Callable[[], Iterator[Scores]]
 class TopicModel(TextModel):
     """A subclass says how rules are weighted (`_rule_options`) and topics found (`_inference`)."""
 
-    fit_: TopicFit
+    fit_: CodingFit
     """All that was learned, for the rest of the package. It is not part of the public surface."""
     n_components: int | str | None
     rules: Any
@@ -127,11 +129,18 @@ class TopicModel(TextModel):
         """
         atoms = self._observe(X, metadata, vocabulary)
         with parameters.threads(self.n_jobs) as threads:
-            return atoms.corpus.by_row(self.fit_.shares(atoms, threads))
+            return atoms.corpus.by_row(self.fit_.topics.shares(atoms, threads))
 
     def code(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Coding:
         """The tables of documents.csv and codes.csv, without `id`, as `.documents` and `.codes`."""
         return self._score(X, metadata, vocabulary).coding()
+
+    def passages(self, X: Any, *, metadata: Any = None) -> pd.DataFrame:
+        """The table of passages.csv without `id`: a line for each passage and code that it has.
+
+        Its index is the document's position. `start` and `end` count characters of its text.
+        """
+        return self._score(X, metadata).passages()
 
     def tones(self, X: Any, *, metadata: Any = None) -> pd.DataFrame:
         """The table of tones.csv without `id`, if the codebook has a `tone` line.
@@ -143,7 +152,7 @@ class TopicModel(TextModel):
 
     def perplexity(self, X: Any, *, vocabulary: Any = None) -> float:
         """Perplexity of half of each document, given its other half. No rule takes part."""
-        counts, fit = self._observe(X, None, vocabulary).corpus.counts, self.fit_
+        counts, fit = self._observe(X, None, vocabulary).corpus.counts, self.fit_.topics
         with parameters.threads(self.n_jobs) as threads:
             return completion_perplexity(counts, fit.topic_word, fit.priors, threads)
 
@@ -188,7 +197,7 @@ class TopicModel(TextModel):
 
     def _after_topics(
         self,
-        fit: TopicFit,
+        fit: CodingFit,
         corpus: PreparedCorpus | DiskCorpus,
         labels: Labels,
         tools: ScoringTools,
@@ -229,8 +238,8 @@ class TopicModel(TextModel):
                 corpus = self._on_disk(inputs, settings.codebook)
             else:
                 corpus = self._read(X, metadata, vocabulary, settings.codebook)
-            fit, scores = fit_topics(corpus, settings, labels, threads, progress)
             tools = ScoringTools(threads, progress, settings.predicates, self.encoder)
+            fit, scores, _ = fit_model(corpus, settings, labels, tools)
             self._after_topics(fit, corpus, labels, tools)
         self._publish(fit)
         self._warn()
@@ -239,7 +248,7 @@ class TopicModel(TextModel):
             if scores is not None:
                 yield self._with_predictions(scores, corpus)
                 return
-            for rows in corpus.ranges(*part_size(fit.priors.n_topics)):
+            for rows in corpus.ranges(*part_size(fit.topics.priors.n_topics)):
                 yield self._score(corpus.take(rows), hand=hand_codes_from(labels.hand, rows[0]))
 
         return score_rows
@@ -284,16 +293,16 @@ class TopicModel(TextModel):
 
     def _read_as_fitted(self, X: Any, metadata: Any, vocabulary: Any) -> PreparedCorpus:
         check_fitted(self)
-        if self.fit_.needs_tokenizer and self.tokenizer is None:
+        if self.fit_.topics.needs_tokenizer and self.tokenizer is None:
             raise RegBayesError(
                 "This model was fitted with a tokenizer, which a saved model does not hold. Give "
                 "the same one again, with --tokenizer or set_params(tokenizer=...)."
             )
-        return self._read(X, metadata, vocabulary, self.codebook_, self.fit_)
+        return self._read(X, metadata, vocabulary, self.codebook_, self.fit_.topics)
 
     def _observe(self, X: Any, metadata: Any = None, vocabulary: Any = None) -> ObservedAtoms:
         corpus = self._read_as_fitted(X, metadata, vocabulary)
-        return self.fit_.observe(corpus, checked_predicates(self.predicates))
+        return self.fit_.topics.observe(corpus, checked_predicates(self.predicates))
 
     def _score(
         self,
@@ -312,10 +321,10 @@ class TopicModel(TextModel):
             scores = self.fit_.score(corpus, tools, hand, by_paragraph)
         return scores if by_paragraph else self._with_predictions(scores, corpus)
 
-    def _publish(self, fit: TopicFit) -> None:
+    def _publish(self, whole: CodingFit) -> None:
         """Set the fitted attributes."""
-        words = fit.vocabulary.words
-        self.fit_, self.codebook_, self.components_ = fit, fit.codebook, fit.topic_word
+        fit, words = whole.topics, whole.topics.vocabulary.words
+        self.fit_, self.codebook_, self.components_ = whole, fit.codebook, fit.topic_word
         self.vocabulary_ = {word: column for column, word in enumerate(words)}
         self.topic_names_, self.rules_ = list(fit.topic_names), fit.verdicts.copy()
         self.n_components_, self.doc_topic_prior_, self.topic_word_prior_ = fit.priors
@@ -335,7 +344,7 @@ class TopicModel(TextModel):
 
             warnings.warn(
                 f"The fit has not converged after {self.n_iter_} sweeps: the last moved "
-                f"{self.fit_.history.change[-1]:.2%} of the tokens. "
+                f"{self.fit_.topics.history.change[-1]:.2%} of the tokens. "
                 "Allow more sweeps with max_iter.",
                 ConvergenceWarning,
                 stacklevel=5,
@@ -343,12 +352,12 @@ class TopicModel(TextModel):
 
     def _saved_parameters(self) -> dict[str, Any]:
         rules = str(self.codebook_) if self.codebook_.statements else None
-        stop_words = self.fit_.vocabulary_options.stop_words or None
+        stop_words = self.fit_.topics.vocabulary_options.stop_words or None
         saved: dict[str, Any] = {"rules": rules, "stop_words": stop_words, "tokenizer": None}
         if self.non_answers is not None:
-            saved["non_answers"] = self.fit_.reading.non_answers
+            saved["non_answers"] = self.fit_.topics.reading.non_answers
         if "encoder" in self.get_params(deep=False) and self.encoder not in (None, AUTO, NONE):
-            record = getattr(self.fit_.coder, "encoder", None)
+            record = self.fit_.encoder
             saved["encoder"] = record and record.name
         return super()._saved_parameters() | saved
 
@@ -373,7 +382,7 @@ def fit_with_hand_codes(model: TopicModel, X: Any, y: Any, hand: pd.DataFrame | 
 def scores_of(
     model: TopicModel, X: Any, hand: pd.DataFrame | None = None, by_paragraph: bool = False
 ) -> Scores:
-    """All that a fitted model says of some rows: see `TopicFit.score`."""
+    """All that a fitted model says of some rows: see `CodingFit.score`."""
     return model._score(X, hand=hand, by_paragraph=by_paragraph)
 
 

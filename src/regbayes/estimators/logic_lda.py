@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 from sklearn.utils.metaestimators import available_if
@@ -91,7 +92,8 @@ class LogicLDA(TopicEstimator, LogicModel):
         self._check_parameters()
         atoms = self._observe(X, metadata, vocabulary)
         with parameters.threads(self.n_jobs) as threads:
-            self._publish(updated(self.fit_, atoms, self.max_iter, self.tol, threads))
+            topics = updated(self.fit_.topics, atoms, self.max_iter, self.tol, threads)
+        self._publish(replace(self.fit_, topics=topics))
         return self
 
     def __sklearn_clone__(self) -> Self:

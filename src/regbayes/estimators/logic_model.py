@@ -114,7 +114,7 @@ class LogicModel(TopicModel):
         if isinstance(earlier, str | os.PathLike):
             earlier = load(model_file(Path(earlier)))
         if isinstance(earlier, TopicModel) and hasattr(earlier, "fit_"):
-            return earlier.fit_
+            return earlier.fit_.topics
         if earlier is None or earlier is False or earlier is self:
             return None
         raise RegBayesError(
@@ -129,6 +129,6 @@ class LogicModel(TopicModel):
         return {
             **super()._saved_parameters(),
             **dict.fromkeys(OF_ONE_RUN),
-            "beliefs": self.fit_.beliefs or None,
+            "beliefs": self.fit_.topics.beliefs or None,
             "warm_start": self.warm_start is True,
         }

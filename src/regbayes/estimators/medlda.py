@@ -10,6 +10,8 @@ import pandas as pd
 from sklearn.utils import Tags
 
 from regbayes._types import Bools, Floats
+from regbayes.coding.fit import CodingFit, ScoringTools
+from regbayes.coding.scores import Coding, Scores
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
@@ -25,9 +27,7 @@ from regbayes.inference.gibbs import first_averaged
 from regbayes.runtime import parameters
 from regbayes.runtime.progress import Progress
 from regbayes.store.saved import Archive
-from regbayes.topics.fit import ScoringTools, TopicFit
 from regbayes.topics.labels import Labels, Supervision
-from regbayes.topics.scores import Coding, Scores
 
 
 class ScoreParts(NamedTuple):
@@ -137,7 +137,7 @@ class MedLDA(LogicLDA):
 
     def _after_topics(
         self,
-        fit: TopicFit,
+        fit: CodingFit,
         corpus: PreparedCorpus | DiskCorpus,
         labels: Labels,
         tools: ScoringTools,

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from regbayes.coding.driver import BeforeHandCodes, fit_model
+from regbayes.coding.fit import ScoringTools
 from regbayes.coding.rows import hand_array
+from regbayes.coding.scores import Scores
 from regbayes.constraints.documents.rules import check_rows
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.constraints.verdicts import HAND_COLUMNS, as_table
@@ -17,12 +20,9 @@ from regbayes.estimators.base import TopicModel
 from regbayes.runtime import parameters
 from regbayes.runtime.progress import Progress
 from regbayes.screening.hand_record import hand_record
-from regbayes.topics.coding import with_coder
 from regbayes.topics.compiled_codebook import CompiledClaim, CompiledCodebook
-from regbayes.topics.driver import BeforeCoder, fit_in_steps
 from regbayes.topics.fit import TopicFit
 from regbayes.topics.labels import Labels
-from regbayes.topics.scores import Scores
 
 
 class Refit(NamedTuple):
@@ -31,14 +31,15 @@ class Refit(NamedTuple):
     model: TopicModel
     scores: Scores
     hand: pd.DataFrame | None
-    before: BeforeCoder
+    before: BeforeHandCodes
 
     @classmethod
     def of(cls, model: TopicModel, corpus: PreparedCorpus, hand: pd.DataFrame | None) -> Refit:
         """Fit `model`, as `fit_with_hand_codes` does. `hand` is indexed by row."""
         with parameters.threads(model.n_jobs) as threads, Progress(model.verbose) as progress:
             settings, labels = model._settings(), Labels(hand=hand)
-            fit, scores, before = fit_in_steps(corpus, settings, labels, threads, progress)
+            tools = ScoringTools(threads, progress, settings.predicates, model.encoder)
+            fit, scores, before = fit_model(corpus, settings, labels, tools)
         if before is None or scores is None:
             raise RegBayesError(
                 "No code is left: each one's words are missing from the documents, or do not "
@@ -56,7 +57,7 @@ class Refit(NamedTuple):
 
         Returns None if these hand codes would also change the topics.
         """
-        fit, plan, problem, evidence = self.before
+        fit, plan, problem, _ = self.before
         cases = _with_records(plan.compiled, hand)
         if _bearing_on_topics(cases, plan.compiled, hand) != _bearing_on_topics(
             plan.compiled.cases, plan.compiled, self.hand
@@ -65,8 +66,9 @@ class Refit(NamedTuple):
         concepts = list(problem.seeds.concepts)
         judged = hand_array(hand, concepts, len(problem.rows.corpus))
         check_rows(fit.codebook, concepts, plan.atoms, fit.beliefs, problem.is_robust, judged)
-        fit, coded = with_coder(_with_hand_columns(fit, cases), problem, evidence, hand)
-        model._publish(fit)
+        whole, learned = self.before._replace(topics=_with_hand_columns(fit, cases)).finished(hand)
+        model._publish(whole)
+        coded = learned.coder.coded(learned.decided)
         return self._replace(model=model, scores=self.scores._replace(coded=coded))
 
 

@@ -19,6 +19,7 @@ from scipy import sparse
 from regbayes._types import Floats, Ints
 from regbayes.coding.algebra import ridge, unit
 from regbayes.coding.encoding import EncoderRecord, choose_encoder
+from regbayes.coding.fit import CodingFit, ScoringTools
 from regbayes.coding.linear_head import (
     LinearHead,
     kernel_of,
@@ -27,7 +28,7 @@ from regbayes.coding.linear_head import (
     tf_idf,
 )
 from regbayes.coding.rows import document_texts
-from regbayes.coding.storage import restore_linear_head
+from regbayes.coding.saved_arrays import restore_linear_head
 from regbayes.coding.terms import hashed_terms, hashes
 from regbayes.corpus.encoders import Encoder
 from regbayes.corpus.on_disk import DiskCorpus
@@ -35,7 +36,6 @@ from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
 from regbayes.heads.targets import Targets
 from regbayes.store.saved import POSITIVE, Archive
-from regbayes.topics.fit import ScoringTools, TopicFit
 from regbayes.topics.sizes import RESIDUAL_RUN_TOKENS, RESIDUAL_WEIGHTS, residual_sample_size
 
 _TOPICS_WEIGHT = 0.3
@@ -85,7 +85,7 @@ class Residual(NamedTuple):
 
 
 def learn_residual(
-    fit: TopicFit,
+    fit: CodingFit,
     corpus: PreparedCorpus | DiskCorpus,
     targets: Targets,
     coefficients: Floats,
@@ -101,8 +101,8 @@ def learn_residual(
 
     counts, dense, shares, words = [], [], [], None
     for run in map(corpus.take, _in_runs(rows, lengths)):
-        atoms = fit.observe(run, tools.predicates)
-        shares.append(atoms.corpus.by_row(fit.shares(atoms, tools.threads)))
+        atoms = fit.topics.observe(run, tools.predicates)
+        shares.append(atoms.corpus.by_row(fit.topics.shares(atoms, tools.threads)))
         counts.append(_terms(run))
         dense.append(_dense(run, encoder, tools))
         words = None if run.columns is None else run.tokens.lexicon
@@ -121,14 +121,13 @@ def learn_residual(
 
 
 def _encoder_for(
-    fit: TopicFit, corpus: PreparedCorpus | DiskCorpus, some_rows: Ints, tools: ScoringTools
+    fit: CodingFit, corpus: PreparedCorpus | DiskCorpus, some_rows: Ints, tools: ScoringTools
 ) -> Encoder | None:
     """The coder's encoder or, without a coder, the one that it would have had."""
     if fit.coder is not None:
-        record = getattr(fit.coder, "encoder", None)
-        encoder = record and record.open(tools.encoder)
+        encoder = fit.encoder and fit.encoder.open(tools.encoder)
     else:
-        tokens, language = corpus.take(some_rows).tokens, fit.vocabulary_options.language
+        tokens, language = corpus.take(some_rows).tokens, fit.topics.vocabulary_options.language
         encoder, _ = choose_encoder(tools.encoder, tokens, language, corpus.row_lengths)
         if encoder is not None and encoder.name:
             tools.progress.note(f"Predicting with the sentence encoder {encoder.name} too.")

@@ -6,6 +6,7 @@ import warnings
 from threading import Event
 
 from regbayes.analysis.missed import is_unusual
+from regbayes.coding.scores import NO_TONE
 from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.estimators.base import TopicModel
 from regbayes.formats.partitions import in_partitions
@@ -27,7 +28,6 @@ from regbayes.store.run_folder import (
     model_file,
 )
 from regbayes.store.writing import write_csv
-from regbayes.topics.scores import NO_TONE
 
 
 def run_apply(

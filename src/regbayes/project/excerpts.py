@@ -10,6 +10,7 @@ import pandas as pd
 
 from regbayes._types import Bools
 from regbayes.analysis.scored_sample import random_rows
+from regbayes.coding.scores import Coding
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.hand_codes.files import HandCodes
@@ -24,7 +25,6 @@ from regbayes.report.documents import (
 )
 from regbayes.shares.breakdowns import Splits
 from regbayes.shares.measurement import Measurement, measure
-from regbayes.topics.scores import Coding
 
 SHOWN_ROWS = 20_000
 MEASURED_SHARES = 10_000_000  # rows times topics

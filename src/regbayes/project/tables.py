@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from regbayes.coding.scores import Coding, Scores
 from regbayes.errors import RuleError
 from regbayes.estimators.base import TopicModel, hand_codes_from, scores_of
 from regbayes.formats.table_output import TableOutput, table_output
@@ -18,7 +19,6 @@ from regbayes.project.options import OutputFiles
 from regbayes.report.documents import evidence_of
 from regbayes.runtime.progress import Progress
 from regbayes.store.run_folder import ROW_TABLES
-from regbayes.topics.scores import Coding, Scores
 
 _QUOTED = re.compile("“[^”]*”")
 

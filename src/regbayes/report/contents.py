@@ -59,7 +59,7 @@ def gather(
     model: TopicModel, rows: CodedCorpus, measured: Measurement, quoting: Quoting
 ) -> Contents:
     """`measured` covers the whole corpus, even where `rows` are only a part of it."""
-    rows, fit = rows.bounded(), model.fit_
+    rows, fit = rows.bounded(), model.fit_.topics
     sample = draw_sample(model, rows.corpus, rows.coding)
     seeds, redactor = seeds_of(sample), None
     if quoting != "full":
@@ -87,7 +87,7 @@ def gather(
         model=model,
         quoting=quoting,
         measured=measured,
-        findings=find(measured, fit.codebook, fit.quality),
+        findings=find(measured, fit.codebook, model.fit_.quality),
         quotes=typical_quotes(documents),
         n_uncoded=int(is_uncoded(fit.codebook, codes).sum()),
         themes=themes,

@@ -14,11 +14,11 @@ import regex
 from regbayes._types import Ints
 from regbayes.analysis.scored_sample import random_rows
 from regbayes.coding.explanation import COLUMNS
+from regbayes.coding.scores import Coding, Scores
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.hand_codes.tones import NEUTRAL, TONES
 from regbayes.report.passages import unlike
 from regbayes.report.redaction import MASK, Redactor, evenly_masked
-from regbayes.topics.scores import Coding, Scores
 
 MOST_ROWS, MOST_CHARACTERS, LONGEST_TEXT = 50_000, 20_000_000, 30_000
 _QUOTED = regex.compile("“([^”]*)”")

@@ -91,7 +91,7 @@ def render_report(
 ) -> str:
     """The page. Everything that comes from the user is escaped."""
     model, checks, findings = contents.model, contents.checks, contents.findings
-    fit, rows, sample = model.fit_, contents.rows, contents.sample
+    fit, rows, sample = model.fit_.topics, contents.rows, contents.sample
     codes = [] if rows.coding.codes.empty else findings.codes
     script = Markup("\n").join(map(_asset, _SCRIPTS))
     return render(

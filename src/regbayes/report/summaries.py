@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
+from regbayes.coding.fit import CodingFit
 from regbayes.errors import counted, listing
 from regbayes.report.findings import Findings
 from regbayes.report.sentences import how_to_correct
-from regbayes.topics.fit import TopicFit
 
 if TYPE_CHECKING:
     from regbayes.analysis.compare import Comparison
@@ -34,11 +34,11 @@ class Table(NamedTuple):
 Block: TypeAlias = Line | Table
 
 
-def of_codes(findings: Findings, fit: TopicFit, run: object, corpus: object) -> Iterator[Block]:
+def of_codes(findings: Findings, fit: CodingFit, run: object, corpus: object) -> Iterator[Block]:
     """Each code's share, how well it is coded, and what to do next."""
     if fit.coder is None:
         return
-    codes, codebook = findings.codes, fit.codebook
+    codes, codebook = findings.codes, fit.topics.codebook
     scores = ["precision", "recall", "f1"] if codes[0].quality else []
     rows = [
         [x.name, f"{x.share.estimate:.1%}", f"{x.share.low:.1%} to {x.share.high:.1%}"]

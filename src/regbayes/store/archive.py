@@ -18,7 +18,7 @@ from regbayes.errors import ModelFileError, RegBayesError
 from regbayes.store.saved import Archive, Size, checked
 from regbayes.store.writing import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES, MAX_HEADER_BYTES = 64 << 30, 256 << 20
 MAX_MEMBERS, MAX_DEPTH = 100_000, 100
 MAX_EXPANSION, _ALWAYS_UNPACKED = 100, 64 << 20

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from regbayes._types import Floats
-from regbayes.coding.coder import DocumentCoder
-from regbayes.coding.format_1 import Format1Coder
-from regbayes.coding.rows import CodedRows, CoderInput, document_texts
 from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.contract import Constraint
 from regbayes.constraints.observed import ObservedAtoms
@@ -19,23 +15,16 @@ from regbayes.constraints.predicates import Predicates
 from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.weights import FixedWeight
 from regbayes.constraints.witnesses import batched
-from regbayes.corpus.encoders import Encoder
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.reading import Reading
-from regbayes.errors import RegBayesError
 from regbayes.formats.beliefs import Beliefs
 from regbayes.inference.fold_in import fold_in
 from regbayes.inference.loop import History
 from regbayes.inference.state import Priors
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Formula
-from regbayes.runtime.progress import Progress
 from regbayes.runtime.threads import Threads
 from regbayes.screening.vocabulary import Vocabulary, VocabularyOptions, stemmer_of
-from regbayes.topics.scores import Scores
-
-if TYPE_CHECKING:
-    from regbayes.coding.tone.model import ToneModel
 
 
 class FrozenRule(NamedTuple):
@@ -60,19 +49,9 @@ class FrozenRule(NamedTuple):
         return rule
 
 
-class ScoringTools(NamedTuple):
-    """What scoring needs that a fit does not hold."""
-
-    threads: Threads
-    progress: Progress
-    predicates: Predicates | None
-    encoder: Any
-    """The estimator's parameter, which may be a function or a folder that has moved."""
-
-
 @dataclass(frozen=True, eq=False)
 class TopicFit:
-    """All that a fit learned. `observe` reads rows on its vocabulary, and `score` scores them."""
+    """All that a topic fit learned. `observe` reads rows on its vocabulary, for `shares`."""
 
     codebook: Codebook
     beliefs: Beliefs
@@ -94,12 +73,6 @@ class TopicFit:
     unformed: list[str]
     """The concepts whose topic did not form around their seeds."""
     history: History
-    coder: DocumentCoder | Format1Coder | None = None
-    quality: pd.DataFrame | None = None
-    seed_records: pd.DataFrame | None = None
-    """Like `quality`, only where there were hand codes."""
-    uncoded_share: float | None = None
-    """Of the rows that taught the coder, those that it gives none of the concepts."""
 
     @property
     def concepts(self) -> list[int]:
@@ -110,19 +83,6 @@ class TopicFit:
     @property
     def concept_names(self) -> list[str]:
         return [self.topic_names[k] for k in self.concepts]
-
-    @property
-    def code_names(self) -> list[str]:
-        """The columns of codes.csv."""
-        return (
-            self.coder.rules.columns
-            if isinstance(self.coder, DocumentCoder)
-            else self.concept_names
-        )
-
-    @property
-    def tone(self) -> ToneModel | None:
-        return self.coder.tone if isinstance(self.coder, DocumentCoder) else None
 
     def observe(self, corpus: PreparedCorpus, predicates: Predicates | None) -> ObservedAtoms:
         """What the model and the rules see of these rows."""
@@ -139,46 +99,3 @@ class TopicFit:
     def shares(self, atoms: ObservedAtoms, threads: Threads) -> Floats:
         """The topic shares of each document: a row, or one of its paragraphs."""
         return fold_in(atoms.corpus, self.topic_word, self.priors, self.constraints(atoms), threads)
-
-    def coder_input(
-        self,
-        corpus: PreparedCorpus,
-        atoms: ObservedAtoms,
-        shares: Floats,
-        encoder: Encoder | None,
-        threads: Threads,
-        progress: Progress,
-    ) -> CoderInput:
-        by_name = {self.topic_names[k]: shares[:, k] for k in self.concepts}
-        if encoder is None:
-            return CoderInput(corpus, atoms, by_name)
-        encode = partial(encoder.encode, threads=threads, progress=progress)
-        return CoderInput(corpus, atoms, by_name, encode(document_texts(corpus)), encode)
-
-    def score(
-        self,
-        corpus: PreparedCorpus,
-        tools: ScoringTools,
-        hand: pd.DataFrame | None = None,
-        by_paragraph: bool = False,
-    ) -> Scores:
-        """Each row's shares and codes. `hand` has hand codes, indexed by row, and those win.
-
-        `by_paragraph` gives a rough coding of each paragraph instead, without rules over codes.
-        """
-        atoms, coded = self.observe(corpus, tools.predicates), None
-        shares = self.shares(atoms, tools.threads)
-        if self.coder is not None:
-            record = self.coder.encoder if isinstance(self.coder, DocumentCoder) else None
-            if record is not None and corpus.texts is None:
-                raise RegBayesError("This model's encoder reads text, and a count matrix has none.")
-            encoder = record and record.open(tools.encoder)
-            rows = self.coder_input(corpus, atoms, shares, encoder, tools.threads, tools.progress)
-            if by_paragraph:
-                best, about = self.coder.code_documents(rows)
-                coded = CodedRows(self.coder.concepts, about, atoms.corpus.lengths > 0, best)
-            else:
-                coded = self.coder.code(rows, hand)
-        if by_paragraph:
-            return Scores(self.topic_names, shares, atoms.corpus.lengths, coded)
-        return Scores.of_rows(self.topic_names, atoms.corpus, shares, coded)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from regbayes._types import Ints
-from regbayes.coding.training import most_teaching_documents
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.runtime.lanes import padded
@@ -14,7 +13,7 @@ from regbayes.topics.compiled_codebook import Plan
 from regbayes.topics.labels import Supervision
 from regbayes.topics.memory_need import Rows, Shape
 from regbayes.topics.settings import Settings
-from regbayes.topics.sizes import psi_form
+from regbayes.topics.sizes import most_teaching_documents, psi_form
 
 
 def shape_of(

@@ -18,6 +18,7 @@ _SMALL_PSI, _LARGE_PSI = 2e8, 2e9  # bytes
 _BYTES_FOR_LEADING = 49
 _FEWEST_FOR_LEADING = 99  # topics; with fewer, that form would not halve psi
 _SHARD_CELLS = 4_000_000  # documents times topics
+_MOST_DOCUMENTS, _MOST_WITH_VECTORS = 50_000, 12_000
 PART_TOKENS = 2_000_000
 RESIDUAL_WEIGHTS = 10_000_000
 """Terms times tasks, in MedLDA's residual. Past that, the rarest terms are left out."""
@@ -57,6 +58,11 @@ def n_shards(n_topics: int, n_documents: int) -> int:
 def part_size(n_topics: int) -> PartSize:
     """Of a streamed corpus. Even where rules make psi dense, a part takes about half a gigabyte."""
     return PartSize(PART_TOKENS * 100 // max(n_topics, 100), 5_000_000 // max(n_topics, 50))
+
+
+def most_teaching_documents(has_vectors: bool) -> int:
+    """The most that the coder learns from, apart from those with hand codes."""
+    return _MOST_WITH_VECTORS if has_vectors else _MOST_DOCUMENTS
 
 
 def residual_sample_size(has_vectors: bool) -> PartSize:

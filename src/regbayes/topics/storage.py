@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from regbayes._types import Floats
-from regbayes.coding import storage as coder_storage
-from regbayes.coding.records import QUALITY_COLUMNS, SEED_COLUMNS
 from regbayes.constraints.pairs import n_saved_features
 from regbayes.constraints.verdicts import HAND_COLUMNS, NUMBERS, as_table
 from regbayes.corpus.reading import BASIC, LATEST, Reading
@@ -47,7 +44,6 @@ _READING = {
     "lexicon": dict[str, list[str]] | None,
 }
 """The saved form of each parameter that reading new documents needs, or that could name a file."""
-_RECORDS: dict[str, dict[str, Any]] = {"quality": QUALITY_COLUMNS, "seed_records": SEED_COLUMNS}
 _DETAILS = {
     "language": str,
     "own_tokenizer": bool,
@@ -72,7 +68,6 @@ def export(fitted: TopicFit) -> Archive:
         ],
         "verdicts": fitted.verdicts.to_dict("records"),
         "unformed": fitted.unformed,
-        "uncoded_share": fitted.uncoded_share,
         "details": {
             "language": fitted.vocabulary_options.language,
             "min_count": fitted.vocabulary_options.min_count,
@@ -84,12 +79,6 @@ def export(fitted: TopicFit) -> Archive:
     arrays = {x: getattr(fitted, x) for x in ("topic_word", "topic_sizes", "topic_shares")}
     for place, rule in enumerate(fitted.rules):
         arrays.update({f"rules/{place}/{key}": array for key, array in rule.sums.items()})
-    if fitted.coder is not None:
-        coder = coder_storage.export(fitted.coder)
-        header, arrays = header | coder.header, arrays | dict(coder.arrays)
-    for name in _RECORDS:
-        if (table := getattr(fitted, name)) is not None:
-            header[name] = table.to_dict("records")
     return Archive(plain(header), arrays)
 
 
@@ -136,15 +125,6 @@ def restore(archive: Archive, parameters: dict[str, Any]) -> TopicFit:
         for k, (name, named) in enumerate(zip(names, is_named, strict=True))
     ):
         raise ValueError("the topics do not match the codebook")
-    if "codes" in header:
-        stop_words = fitted.vocabulary_options.all_stop_words
-        coder = coder_storage.restore(archive, codebook, vocabulary, len(names), stop_words)
-        tables = {name: _table(archive, name) for name in _RECORDS if name in header}
-        share = checked("uncoded_share", header.get("uncoded_share"), float | None)
-        return replace(fitted, coder=coder, uncoded_share=share, **tables)
-    if concepts := fitted.concept_names:
-        saved = coder_storage.restore_format_1(archive, codebook, concepts, vocabulary, len(names))
-        return replace(fitted, coder=saved)
     return fitted
 
 
@@ -183,16 +163,6 @@ def _unformed(archive: Archive, verdicts: pd.DataFrame) -> list[str]:
     if "unformed" in archive.header:
         return archive.value("unformed", list[str])
     return [x.rule for x in verdicts.itertuples() if NOT_FORMED in str(x.reason)]
-
-
-def _table(archive: Archive, name: str) -> pd.DataFrame:
-    kinds = _RECORDS[name]
-    allowed = {key: float | None if kind is float else kind for key, kind in kinds.items()}
-    rows = [
-        [checked(key, row[key], x) for key, x in allowed.items()]
-        for row in archive.value(name, list[dict])
-    ]
-    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
 
 def _verdict(row: dict[str, Any]) -> dict[str, Any]:

@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
 
 
 def summarise(plan: Plan, settings: Settings, outcome: Outcome) -> TopicFit:
-    """Freeze the rules and judge them. The fit still lacks its coder and its topics' shares."""
+    """Freeze the rules and judge them. The fit still lacks its topics' shares."""
     atoms, vocabulary, pruning, compiled, priors = plan
     counts, history, state, is_sampled = outcome
     check_counts(counts[:, : priors.n_topics], None if is_sampled else atoms.corpus.lengths.sum())

@@ -37,7 +37,7 @@ class Sweeps:
     def __init__(
         self, corpus: PreparedCorpus, settings: Settings, hand: pd.DataFrame | None = None
     ) -> None:
-        self.corpus, self.hand = corpus, hand
+        self.corpus, self.hand, self.whole_tokens = corpus, hand, corpus.tokens
         self.rows = choose_vocabulary(
             corpus, settings.codebook, settings.vocabulary, settings.predicates
         )

@@ -11,6 +11,7 @@ import pandas as pd
 
 from regbayes.analysis.missed import missed_themes
 from regbayes.analysis.suggest import candidate_concepts, fitted_sample
+from regbayes.coding.scores import Scores
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
@@ -21,7 +22,6 @@ from regbayes.hand_codes.files import HandCodes
 from regbayes.logic.codebook import Codebook
 from regbayes.report.documents import tones_of, with_tone
 from regbayes.runtime.progress import Progress
-from regbayes.topics.scores import Scores
 from regbayes.workbench.database import now
 from regbayes.workbench.editing import show_words
 from regbayes.workbench.hand_code_files import hand_code_table, read_as_file
@@ -86,7 +86,7 @@ class Fitter:
         """Make the codes of a run's model the result."""
         model.set_params(text_column="text", verbose=True)
         corpus = self.corpus(model.codebook_)
-        scores, atoms = scores_of(model, corpus), model.fit_.observe(corpus, None)
+        scores, atoms = scores_of(model, corpus), model.fit_.topics.observe(corpus, None)
         self._store(model, scores, atoms, self._project.fit_inputs, None, [])
 
     def propose_themes(self) -> None:
@@ -128,13 +128,13 @@ class Fitter:
             raise RegBayesError("This model has no codes. Add some to the codebook.")
         evidence, concepts = scores.evidence(), fit.coder.concepts
         codes = np.asfortranarray(coded.codes & coded.is_coded[:, None])
-        missed = missed_themes(model, self.corpus(fit.codebook), scores.coding().codes)
+        missed = missed_themes(model, self.corpus(fit.topics.codebook), scores.coding().codes)
         summary = Summary(
             inputs,
             now(),
             list(map(str, coded.columns)),
             len(concepts),
-            _records(fit.verdicts),
+            _records(fit.topics.verdicts),
             _records(fit.quality),
             _records(fit.seed_records),
             [MissedTheme(x.words, x.rows, x.size) for x in missed],
@@ -147,7 +147,9 @@ class Fitter:
             unseen_codes=np.asarray(coded.out_of_sample_codes, bool),
             unseen_probabilities=np.asarray(coded.out_of_sample, np.float32),
             has_text=coded.is_coded,
-            rule_cases=rule_cases(fit.codebook, list(fit.verdicts.rule), atoms, concepts, codes),
+            rule_cases=rule_cases(
+                fit.topics.codebook, list(fit.topics.verdicts.rule), atoms, concepts, codes
+            ),
             hand_rows=hand.rows if hand else np.zeros(0, int),
             hand_codes=hand.for_shares[coded.columns].to_numpy(float)
             if hand

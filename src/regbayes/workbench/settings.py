@@ -34,7 +34,10 @@ class FitSettings(msgspec.Struct, frozen=True):
     def of(cls, model: TopicModel) -> FitSettings:
         """Those that a saved model was fitted with."""
         given = model.get_params(deep=False)
-        seed, stop_words = given.get("random_state"), model.fit_.vocabulary_options.stop_words
+        seed, stop_words = (
+            given.get("random_state"),
+            model.fit_.topics.vocabulary_options.stop_words,
+        )
         return cls(
             given.get("encoder") or NONE,
             model.language,
@@ -45,7 +48,7 @@ class FitSettings(msgspec.Struct, frozen=True):
             tuple(sorted(stop_words)),
             given.get("robust", True),
             seed if isinstance(seed, int) else 0,
-            None if model.non_answers is None else model.fit_.reading.non_answers,
+            None if model.non_answers is None else model.fit_.topics.reading.non_answers,
         )
 
     def for_codebook(self, codebook: Codebook) -> FitSettings:

@@ -33,7 +33,10 @@ def saved_run(folder: Path) -> TopicModel | None:
     """The model of the run that is in this folder, if any."""
     if not (folder / MODEL).exists():
         return None
-    if not isinstance(model := load(folder / MODEL), TopicModel) or model.fit_.needs_tokenizer:
+    if (
+        not isinstance(model := load(folder / MODEL), TopicModel)
+        or model.fit_.topics.needs_tokenizer
+    ):
         raise RegBayesError(
             f"The model in {folder} needs Python code of your own, so the workbench cannot open it."
         )

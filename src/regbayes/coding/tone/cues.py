@@ -77,9 +77,13 @@ class ToneWords:
         """The concepts for which some words have a tone of their own."""
         return sorted(self.codebook.concepts_of([name for x in self._own() for name in x.codes]))
 
-    def contrasts(self, matcher: Matcher) -> Ints:
-        """The tokens that say "but"."""
-        return matcher.positions([*self._usual.terms(["$contrast"]), *self._own_list("contrast")])
+    def split_at_contrasts(self, matcher: Matcher, usual: Ints, stretch: Ints) -> tuple[Ints, Ints]:
+        """The tokens that say "but", and the tokens' stretches once those open new ones."""
+        found = matcher.positions([*self._usual.terms(["$contrast"]), *self._own_list("contrast")])
+        found = found[usual[found] != CONTINUES]  # as in "nothing but praise"
+        opens = np.diff(stretch, prepend=-1) > 0
+        opens[found] = True
+        return found, np.cumsum(opens) - 1
 
     def usual_kinds(self, matcher: Matcher) -> Ints:
         """Each token's kind by the usual words. A longer phrase goes before a shorter one."""

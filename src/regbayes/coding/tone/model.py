@@ -18,12 +18,11 @@ from scipy import sparse
 from regbayes._types import Floats, Ints
 from regbayes.coding.algebra import exact_product
 from regbayes.coding.linear_head import tf_idf
-from regbayes.coding.rows import Cells, CoderInput
-from regbayes.coding.seeds import SeedEvidence
-from regbayes.coding.storage import sorted_keys
+from regbayes.coding.rows import CoderInput
+from regbayes.coding.saved_arrays import sorted_keys
+from regbayes.coding.tone.attention import Cells
 from regbayes.coding.tone.cues import KINDS, ToneWords
-from regbayes.coding.tone.reading import Reading, read
-from regbayes.errors import RegBayesError
+from regbayes.coding.tone.reading import Said, read
 from regbayes.hand_codes.tones import NEUTRAL, PRAISE, TONES, tone_column
 from regbayes.logic.codebook import Codebook
 from regbayes.store.saved import Archive, Count
@@ -44,7 +43,7 @@ class Weights(NamedTuple):
     by_dense: Floats
     """The weights of the concept, of a constant, and of the vector."""
 
-    def odds(self, reading: Reading, dense: Floats) -> Floats:
+    def odds(self, reading: Said, dense: Floats) -> Floats:
         """Cells by `TONES`: the log-probabilities, but for a constant."""
         mapped = weighted(reading, self.keys, self.rarity) @ self.by_term
         s, n = (mapped + exact_product(dense, self.by_dense)).T
@@ -63,12 +62,12 @@ class ToneModel:
     """Of the `n_hand` hand tones, those that a model gets right which never saw them."""
 
     def judge(
-        self, rows: CoderInput, seeds: SeedEvidence, cells: Cells, hand: pd.DataFrame | None
+        self, rows: CoderInput, cells: Cells, hand: pd.DataFrame | None, is_wanted: Any = True
     ) -> pd.DataFrame:
         """`code`, `tone` and `tone_why` for each of `cells` that has a tone, indexed by row."""
-        cells, reading, dense = read_cells(self.words, self.concepts, rows, seeds, cells)
+        cells, reading, dense = read_cells(self.words, self.concepts, rows, cells, is_wanted)
         best = self.weights.odds(reading, dense).argmax(axis=1)
-        best[[not x for x in reading.passages]] = TONES.index(NEUTRAL)
+        best[[not x for x in reading.quotes]] = TONES.index(NEUTRAL)
         cues = reading.strongest_cues(self.weights.by_cue, best - 1)
         why = [_why(k, cue) for k, cue in zip(best.tolist(), cues, strict=True)]
         given = hand_tones(hand, self.concepts, cells)
@@ -110,25 +109,22 @@ def read_cells(
     words: ToneWords,
     concepts: list[str],
     rows: CoderInput,
-    seeds: SeedEvidence,
     cells: Cells,
     is_wanted: Any = True,
-) -> tuple[Cells, Reading, Floats]:
+) -> tuple[Cells, Said, Floats]:
     """The wanted cells whose concept has a tone, what is said of them, and their dense features."""
-    if rows.corpus.texts is None:
-        raise RegBayesError("Tone is read from text, and a count matrix has none.")
     is_toned = np.isin(concepts, words.codebook.toned)[cells.concept]
     kept = np.flatnonzero(is_toned & is_wanted)
-    reading = read(words, concepts, rows.corpus, seeds, cells, kept)
-    cells = Cells(*(x[kept] for x in cells))
+    reading = read(words, concepts, cells, kept)
+    cells = cells._replace(row=cells.row[kept], concept=cells.concept[kept])
     dense = [_OF_CODE * np.eye(len(concepts), dtype=np.float32)[cells.concept]]
     dense.append(np.ones((len(kept), 1), np.float32))
     if rows.encode is not None:
-        dense.append(_OF_VECTOR * rows.encode(reading.passages))
+        dense.append(_OF_VECTOR * rows.encode(reading.quotes))
     return cells, reading, np.hstack(dense)
 
 
-def weighted(reading: Reading, keys: Ints, rarity: Floats) -> sparse.csr_array:
+def weighted(reading: Said, keys: Ints, rarity: Floats) -> sparse.csr_array:
     """Cells by `keys`, as tf-idf of the square roots of their terms' weights."""
     return tf_idf(reading.keys, reading.terms.sqrt(), keys, rarity)
 

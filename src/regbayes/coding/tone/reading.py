@@ -9,16 +9,15 @@ import regex
 from scipy import sparse
 
 from regbayes._types import Bools, Floats, Ints
-from regbayes.coding.rows import Cells
-from regbayes.coding.seeds import SeedEvidence
+from regbayes.coding.passages import Passages
 from regbayes.coding.terms import hashed_terms
-from regbayes.coding.tone.clauses import Attention, Clauses, before_contrast
+from regbayes.coding.tone.attention import Attention, Cells, before_contrast
 from regbayes.coding.tone.cues import CONTINUES, KINDS, NEGATION, PLAIN, Cues, ToneWords
 from regbayes.constraints.matching import Matcher
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.tokens import Tokens
 
-_LONGEST_PASSAGE = 600
+_LONGEST_QUOTE = 600
 _HOST = regex.compile(r"(?r)[A-Za-z]+")  # what a cue is joined to, as the "did" of "didn't"
 _FAINT = 0.1  # a cue that pulls less is no reason
 
@@ -28,22 +27,22 @@ class Found(NamedTuple):
 
     cell: Ints
     column: Ints
-    """In `Reading.cues`."""
+    """In `Said.cues`."""
     weight: Floats
     first: Ints
     last: Ints
 
 
-class Reading(NamedTuple):
-    """`cues`, `terms` and `passages` have a row for each cell."""
+class Said(NamedTuple):
+    """`cues`, `terms` and `quotes` have a row for each cell."""
 
     cues: Floats
     """How much of each kind of cue there is: first where no "but" follows, then before one."""
     keys: Ints
     terms: sparse.csr_array
     """By the terms whose hashes are `keys`. A negated word is another term."""
-    passages: list[str]
-    """The clauses that speak of the code."""
+    quotes: list[str]
+    """The passages that speak of the code."""
     found: Found
     corpus: PreparedCorpus
 
@@ -63,94 +62,66 @@ class Reading(NamedTuple):
         return [" ".join(x.split())[:80].replace("”", '"') for x in written]
 
 
-def read(
-    words: ToneWords,
-    concepts: list[str],
-    corpus: PreparedCorpus,
-    seeds: SeedEvidence,
-    cells: Cells,
-    kept: Ints,
-) -> Reading:
-    """Read the cells `kept`. The others only claim their own clauses."""
+def read(words: ToneWords, concepts: list[str], cells: Cells, kept: Ints) -> Said:
+    """Read the cells `kept`. The others only claim their own passages."""
+    passages, corpus = cells.passages, cells.passages.corpus
     tokens, matcher = corpus.tokens, Matcher(corpus.tokens)
-    contrasts, usual = words.contrasts(matcher), words.usual_kinds(matcher)
-    contrasts = contrasts[usual[contrasts] != CONTINUES]  # as in "nothing but praise"
-    opens = np.diff(seeds.clauses(), prepend=-1) > 0
-    opens[contrasts] = True
-    stretch = np.cumsum(opens) - 1
-    cues = words.cues(matcher, usual, stretch, None)
-
-    own_cell, own_token = _evidence(seeds, cells, len(concepts))
-    is_subject = np.zeros(len(tokens), bool)
-    is_subject[seeds.atoms.corpus.modelled] = True
-    is_subject &= cues.kind == PLAIN
-    is_subject[own_token] = True
-    clauses = Clauses.of(tokens, stretch, is_subject)
-    attention = Attention.of(clauses, cells.row, own_cell, own_token)
+    usual = words.usual_kinds(matcher)
+    contrasts, stretch = words.split_at_contrasts(matcher, usual, cells.stretch)
+    cues, attention = words.cues(matcher, usual, stretch, None), Attention.of(cells)
     weights, is_before = attention.matrix()[kept], before_contrast(tokens, contrasts)
 
     name_of, special = np.array(concepts, object)[cells.concept[kept]], words.with_own_words()
-    parts = [_found(cues, is_before, clauses, weights, ~np.isin(name_of, special))]
+    parts = [_found(cues, is_before, passages, weights, ~np.isin(name_of, special))]
     for name in special:
         own = words.cues(matcher, usual, stretch, name)
-        parts.append(_found(own, is_before, clauses, weights, name_of == name))
+        parts.append(_found(own, is_before, passages, weights, name_of == name))
     found = Found._make(map(np.concatenate, zip(*parts, strict=True)))
     counts = np.zeros((len(kept), 2 * len(KINDS)))
     np.add.at(counts, (found.cell, found.column), found.weight)
-    keys, terms = _terms(tokens, cues.negation >= 0, clauses)
-    passages = _passages(corpus, clauses, attention)
-    return Reading(
+    keys, terms = _terms(tokens, cues.negation >= 0, passages)
+    quotes = _quotes(corpus, passages, attention)
+    return Said(
         counts / np.sqrt(counts.sum(axis=1, keepdims=True) + 0.1),
         keys,
         (weights @ terms).sorted_indices(),
-        [passages[k] for k in kept.tolist()],
+        [quotes[k] for k in kept.tolist()],
         found,
         corpus,
     )
 
 
-def _evidence(seeds: SeedEvidence, cells: Cells, n_concepts: int) -> tuple[Ints, Ints]:
-    """Pairs of a cell and a token that is evidence for it."""
-    tokens, hits = seeds.atoms.tokens, seeds.hits
-    of_cells = cells.row * n_concepts + cells.concept
-    of_hits = tokens.document_row[tokens.document[hits.token]] * n_concepts + hits.concept
-    is_given = np.isin(of_hits, of_cells)
-    seedless = np.flatnonzero(~np.isin(of_cells, of_hits) & (cells.token >= 0))
-    cell = np.append(np.searchsorted(of_cells, of_hits[is_given]), seedless)
-    return cell, np.append(hits.token[is_given], cells.token[seedless])
-
-
 def _found(
-    cues: Cues, is_before: Bools, clauses: Clauses, weights: sparse.csr_array, is_wanted: Bools
+    cues: Cues, is_before: Bools, passages: Passages, weights: sparse.csr_array, is_wanted: Bools
 ) -> Found:
     at, cells = np.flatnonzero(cues.kind >= 0), np.flatnonzero(is_wanted)
-    pairs = weights[cells][:, clauses.of_token[at]].sorted_indices().tocoo()
+    pairs = weights[cells][:, passages.of_token[at]].sorted_indices().tocoo()
     token, openings = at[pairs.col], np.flatnonzero(np.append(cues.kind, PLAIN) != CONTINUES)
     last = openings[np.searchsorted(openings, token, "right")] - 1
-    is_followed = np.append(np.diff(clauses.of_token) == 0, False)
+    is_followed = np.append(np.diff(passages.of_token) == 0, False)
     last += (cues.kind[token] == NEGATION) & is_followed[last]
     column = cues.kind[token] + len(KINDS) * is_before[token]
     return Found(cells[pairs.row], column, pairs.data, cues.first[token], last)
 
 
-def _terms(tokens: Tokens, is_negated: Bools, clauses: Clauses) -> tuple[Ints, sparse.csr_array]:
-    lexicon, n_clauses = [*tokens.lexicon, *(f"¬{x}" for x in tokens.lexicon)], len(clauses.first)
+def _terms(tokens: Tokens, is_negated: Bools, passages: Passages) -> tuple[Ints, sparse.csr_array]:
+    lexicon, n_passages = [*tokens.lexicon, *(f"¬{x}" for x in tokens.lexicon)], len(passages.first)
     word = tokens.word + len(tokens.lexicon) * is_negated
-    by_clause = Tokens(lexicon, word, clauses.of_token, n_clauses, sentence=clauses.of_token)
-    return hashed_terms(by_clause, n_clauses)
+    by_passage = Tokens(lexicon, word, passages.of_token, n_passages, sentence=passages.of_token)
+    return hashed_terms(by_passage, n_passages)
 
 
-def _passages(corpus: PreparedCorpus, clauses: Clauses, attention: Attention) -> list[str]:
-    """Each cell's near clauses as they were written, with an ellipsis where others are left out."""
+def _quotes(corpus: PreparedCorpus, passages: Passages, attention: Attention) -> list[str]:
+    """Each cell's near passages as they were written, with an ellipsis where others are left out."""
     texts, start = corpus.texts, corpus.tokens.start
     assert texts is not None and start is not None
-    rows, starts = clauses.row.tolist(), start[clauses.first].tolist()
-    passages, last = [""] * attention.shape[0], -1
-    near = (x[attention.is_near].tolist() for x in (attention.cell, attention.clause))
+    rows, starts = passages.row.tolist(), start[passages.first].tolist()
+    quotes, last = [""] * attention.shape[0], -1
+    near = (x[attention.is_near].tolist() for x in (attention.cell, attention.passage))
     for cell, k in zip(*near, strict=True):
-        if len(passages[cell]) < _LONGEST_PASSAGE:
+        if len(quotes[cell]) < _LONGEST_QUOTE:
             end = starts[k + 1] if rows[k + 1 : k + 2] == [rows[k]] else None
-            gap = "… " if passages[cell] and k > last + 1 else ""
-            passages[cell] += gap + texts[rows[k]][starts[k] : end]
+            gap = "… " if quotes[cell] and k > last + 1 else ""
+            quotes[cell] += gap + texts[rows[k]][starts[k] : end]
         last = k
-    return [x[:_LONGEST_PASSAGE].strip() for x in passages]
+    return [x[:_LONGEST_QUOTE].strip() for x in quotes]

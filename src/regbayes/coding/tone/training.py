@@ -12,8 +12,9 @@ from scipy.special import log_softmax, softmax
 
 from regbayes._types import Floats, Ints
 from regbayes.coding.algebra import ridge
-from regbayes.coding.rows import Cells, CoderInput
-from regbayes.coding.seeds import SeedEvidence, SeedRules
+from regbayes.coding.rows import CoderInput
+from regbayes.coding.seeds import SeedRules
+from regbayes.coding.tone.attention import Cells
 from regbayes.coding.tone.cues import ToneWords, english_words
 from regbayes.coding.tone.model import ToneModel, Weights, hand_tones, read_cells, weighted
 
@@ -29,12 +30,12 @@ _BALANCE = 0.9  # at 1, a rare tone would count as much in all as a common one
 
 
 def learn_tone(
-    rules: SeedRules, rows: CoderInput, seeds: SeedEvidence, cells: Cells, hand: pd.DataFrame | None
+    rules: SeedRules, rows: CoderInput, cells: Cells, hand: pd.DataFrame | None
 ) -> ToneModel:
     words, concepts = ToneWords(english_words(), rules.codebook), list(rules.concepts)
     is_drawn = np.random.default_rng(0).permutation(len(cells.row)) < _MOST_CELLS
     is_wanted = is_drawn | (hand_tones(hand, concepts, cells) >= 0)
-    cells, reading, dense = read_cells(words, concepts, rows, seeds, cells, is_wanted)
+    cells, reading, dense = read_cells(words, concepts, rows, cells, is_wanted)
 
     frequency = np.bincount(reading.terms.indices, minlength=len(reading.keys))
     keys = reading.keys[frequency >= 2]

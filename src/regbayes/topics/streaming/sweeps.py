@@ -13,7 +13,6 @@ import pandas as pd
 from regbayes._types import Floats, Ints
 from regbayes.constraints.contract import Constraint, Layout
 from regbayes.constraints.witnesses import batched
-from regbayes.corpus.inputs import warn_of_skipped_text
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.heads.head import is_supervised
 from regbayes.heads.pooled import PooledHead
@@ -82,7 +81,7 @@ class StreamedSweeps:
         in_hand = psi_bytes(n_topics, min(self._n_tokens, self._size.tokens), self._form)
         check_size(n_topics, words.n_words, min(len(corpus), self._size.rows), in_hand)
 
-        warn_of_skipped_text(words.tokens)
+        self.whole_tokens = words.tokens
         for term in terms_of(codebook):  # so that wildcards stand for words of the whole corpus
             whole.atoms.matcher.match(term)
         observe = partial(whole.vocabulary.observe, predicates=settings.predicates)

@@ -1,4 +1,4 @@
-"""A document's evidence for each concept: a frozen linear map of its own features."""
+"""A document's evidence for its main subject: a frozen linear map of its own features."""
 
 from __future__ import annotations
 
@@ -8,13 +8,16 @@ import numpy as np
 from scipy import sparse
 
 from regbayes._types import Floats
-from regbayes.coding.algebra import exact_product, unit
-from regbayes.coding.mixture import Mixture, unit_rows
+from regbayes.coding.algebra import Whitening, exact_product
+from regbayes.coding.rows import CoderInput
+from regbayes.coding.seeds import SeedEvidence
+from regbayes.coding.subject.mixture import Mixture, unit_rows
+from regbayes.coding.terms import word_terms
 
 _VETO = 10.0  # in log-odds, against a concept whose seeds the rules took away
 
 
-class Features(NamedTuple):
+class SubjectInput(NamedTuple):
     """What the evidence is read from. Each has a row for each document."""
 
     terms: sparse.csr_array
@@ -26,8 +29,14 @@ class Features(NamedTuple):
     """By concept: the share of its topic, or 0 if it has none."""
     lengths: Floats
 
-    def take(self, documents: np.ndarray) -> Features:
-        return Features(*(None if x is None else x[documents] for x in self))  # type: ignore[arg-type]
+    @classmethod
+    def of(cls, rows: CoderInput, seeds: SeedEvidence, with_vectors: bool) -> SubjectInput:
+        corpus, vectors = rows.atoms.corpus, rows.vectors if with_vectors else None
+        terms = word_terms(corpus, rows.vocabulary)
+        return cls(terms, vectors, seeds.counts, seeds.vetoed, rows.shares, corpus.lengths)
+
+    def take(self, documents: np.ndarray) -> SubjectInput:
+        return SubjectInput(*(None if x is None else x[documents] for x in self))  # type: ignore[arg-type]
 
     def direct_scores(self) -> Floats:
         """The evidence of seeds and topic shares, whose weights are not learned."""
@@ -36,16 +45,6 @@ class Features(NamedTuple):
         if self.vectors is not None:
             return seeds - _VETO * self.vetoed
         return 1.5 * seeds + 2 * np.sqrt(self.shares) - _VETO * self.vetoed
-
-
-class Whitening(NamedTuple):
-    """Centres vectors on the corpus, and plays down the directions in which all texts vary."""
-
-    mean: Floats
-    matrix: Floats
-
-    def __call__(self, vectors: Floats) -> Floats:
-        return unit(exact_product(vectors - self.mean, self.matrix))
 
 
 class LinearMap(NamedTuple):
@@ -60,7 +59,7 @@ class LinearMap(NamedTuple):
         return scores if vectors is None else scores + exact_product(vectors, self.by_vector)
 
 
-class Reading(NamedTuple):
+class Weighed(NamedTuple):
     """The evidence in some documents, by concept."""
 
     scores: Floats
@@ -85,14 +84,14 @@ class Evidence(NamedTuple):
     without a seed to their best concept, and the log-odds that a document has a seed."""
     mean_length: Floats = np.zeros(1, np.float32)
 
-    def read(self, features: Features) -> Reading:
+    def read(self, features: SubjectInput) -> Weighed:
         terms, vectors = unit_rows(features.terms, self.rarity), features.vectors
         if vectors is not None and self.whitening is not None:
             vectors = self.whitening(vectors)
         scores = self.scores(terms, vectors) + features.direct_scores()
         if self.profiles is not None:
             scores += self.profiles.scores(terms)
-        return Reading(scores, self.likeness(terms, vectors), vectors, self.coverage)
+        return Weighed(scores, self.likeness(terms, vectors), vectors, self.coverage)
 
     def term_weights(self) -> Floats:
         """Terms by concepts: how much more a term speaks for a concept than for the others."""

@@ -3,7 +3,8 @@
 A Gaussian process predicts the residual y - q, where q is the codebook's posterior over concepts.
 Its kernel adds those of the vectors, of the words and pairs of words, and of q itself. All are
 linear, so the head keeps weights and no text. Two small regressions then turn its output into
-probabilities. They are fitted to predictions that leave each hand-coded row out.
+probabilities, and weigh it against what the passages say. They are fitted to predictions that
+leave each hand-coded row out.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from scipy import sparse
 from scipy.special import expit, log_expit, log_softmax, logit, softmax
 
 from regbayes._types import Bools, Floats, Ints
-from regbayes.coding.algebra import exact_product, ridge, unit
+from regbayes.coding.algebra import exact_product, left_out_cosines, ridge, unit
 from regbayes.coding.linear_head import (
     LinearHead,
     kernel_of,
@@ -25,7 +26,9 @@ from regbayes.coding.linear_head import (
     rarity_of,
     tf_idf,
 )
-from regbayes.coding.self_training import left_out_cosines
+from regbayes.coding.subject.chances import Subject
+from regbayes.coding.terms import hashed_terms
+from regbayes.corpus.prepared import PreparedCorpus
 
 _NOISE = 0.7
 _MOST_EXACT, _FOLDS, _STEPS = 3000, 5, 20
@@ -50,6 +53,7 @@ class _Prior(NamedTuple):
 
 _AMONG_CODES = _Prior((6.5, 2.5, 0.5, 2.0), (2.0, 0.8, 0.0, 0.0), 0.3)
 _EACH_CODE = _Prior((1, 1, -1, 2, 0, 0), (0, 0.3, None, 0, None, None), 8.0)
+_WITH_PASSAGES = _Prior((0, 0.4, -0.3, 1, 0, 0, 0.8), (0, 0, None, 0, None, None, 0.3), 8.0)
 
 
 class HeadInput(NamedTuple):
@@ -63,6 +67,23 @@ class HeadInput(NamedTuple):
     chances: Floats
     """Each code's probability without the hand codes."""
     hits: Floats
+    mentioned: Floats | None
+    """The probability that a passage has the code, or None if the main subject alone decides."""
+
+    @classmethod
+    def of(
+        cls,
+        corpus: PreparedCorpus,
+        subject: Subject,
+        chances: Floats,
+        mentioned: Floats | None,
+        rows: Ints | None = None,
+    ) -> HeadInput:
+        """These rows of a corpus, which must ascend, or all of them."""
+        arrays: Any = subject.vectors, subject.scores, chances, subject.hits, mentioned
+        if rows is not None:
+            corpus, arrays = corpus.take(rows), (x if x is None else x[rows] for x in arrays)
+        return cls(*hashed_terms(corpus.tokens, len(corpus)), *arrays)
 
 
 class Head(NamedTuple):
@@ -80,18 +101,18 @@ class Head(NamedTuple):
     trust: Floats
     """By concept, from 0 to 1: how far the head overrules the codebook."""
 
-    def probabilities(self, rows: HeadInput) -> Floats:
-        """Rows by concepts."""
+    def predict(self, rows: HeadInput) -> tuple[Floats, Floats]:
+        """Rows by concepts: the probability of having each, and of being most about it."""
         linear = LinearHead(self.keys, self.rarity, self.by_term, self.by_dense)
         residual = linear.predict(rows.keys, rows.terms, _dense(rows))
         near = 0 * residual if rows.vectors is None else exact_product(rows.vectors, self.centres)
         return self.calibrated(rows, residual, near)
 
-    def calibrated(self, rows: HeadInput, residual: Floats, near: Floats) -> Floats:
+    def calibrated(self, rows: HeadInput, residual: Floats, near: Floats) -> tuple[Floats, Floats]:
         mixed = _combined(_among_codes(rows, residual, near), self.among_codes)
         clues = _each_code(rows, residual, mixed)
         odds = self.trust * _combined(clues, self.each_code) + (1 - self.trust) * clues[0]
-        return expit(odds).astype(np.float32)
+        return expit(odds).astype(np.float32), softmax(mixed, axis=1)
 
 
 def learn_head(rows: HeadInput, hand: Floats, n_judged: Ints) -> tuple[Head, Floats]:
@@ -124,10 +145,11 @@ def learn_head(rows: HeadInput, hand: Floats, n_judged: Ints) -> tuple[Head, Flo
     among_codes = _fit([x[has_codes] for x in clues], y[has_codes], _AMONG_CODES, _softmax_loss)
     cells = _each_code(rows, residual, _combined(clues, among_codes))
     judged = [x[some][is_known[some]] for x in cells]
-    each_code = _fit(judged, y[some][is_known[some]], _EACH_CODE, _logistic_loss)
+    prior = _EACH_CODE if rows.mentioned is None else _WITH_PASSAGES
+    each_code = _fit(judged, y[some][is_known[some]], prior, _logistic_loss)
     trust = (n_judged / (n_judged + _HALF_TRUSTED)).astype(np.float32)
     head = Head(keys, rarity, by_term, by_dense, centres, among_codes, each_code, trust)
-    return head, head.calibrated(rows, residual, near)
+    return head, head.calibrated(rows, residual, near)[0]
 
 
 def _dense(rows: HeadInput) -> Floats:
@@ -156,8 +178,13 @@ def _among_codes(rows: HeadInput, residual: Floats, near: Floats) -> list[Floats
 def _each_code(rows: HeadInput, residual: Floats, mixed: Floats) -> list[Floats]:
     """What tells whether a row has a code, whatever others it has."""
     before, after = softmax(0.7 * rows.scores, axis=1), softmax(mixed, axis=1)
-    odds = [logit(np.clip(x, _TINY, 1 - _TINY)) for x in (rows.chances, after, before)]
-    return [*odds, residual, np.minimum(rows.hits, 1), np.ones_like(residual)]
+    odds = list(map(_log_odds, (rows.chances, after, before)))
+    by_passages = [] if rows.mentioned is None else [_log_odds(rows.mentioned)]
+    return [*odds, residual, np.minimum(rows.hits, 1), np.ones_like(residual), *by_passages]
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    return logit(np.clip(probabilities, _TINY, 1 - _TINY))
 
 
 def _combined(clues: Sequence[Floats], weights: Floats) -> Any:

@@ -13,11 +13,14 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from regbayes._types import Bools, Floats, Ints
-from regbayes.coding.mixture import Mixture, unit_rows
 from regbayes.coding.rows import CodedRows, CoderInput, hand_array
-from regbayes.coding.terms import emphasis, word_terms
+from regbayes.coding.saved_arrays import arrays_of, floats, restore_mixture
+from regbayes.coding.subject.mixture import Mixture, unit_rows
+from regbayes.coding.terms import emphasis, n_terms, word_terms
 from regbayes.logic.codebook import Codebook
 from regbayes.screening.coverage import seed_tokens
+from regbayes.store.saved import Archive
+from regbayes.topics.fit import TopicFit
 
 _SEED_EVIDENCE = 3.0  # per log(1 + seed tokens)
 _LEAD_FOR_OTHER_TOPICS = 2.0  # in log-odds: some of them are facets of a concept
@@ -27,11 +30,33 @@ _SECOND_CONCEPT_SHARE = 0.25
 class Format1Coder(NamedTuple):
     codebook: Codebook
     concepts: list[str]
-    vocabulary: list[str]
     rarity: Floats
     which: Mixture
     whether: Mixture
     """Its classes are the concepts, then the other topics."""
+    encoder: None = None
+    tone: None = None
+
+    @classmethod
+    def restored(cls, archive: Archive, topics: TopicFit) -> Format1Coder | None:
+        concepts, vocabulary = topics.concept_names, topics.vocabulary.words
+        if not concepts:
+            return None
+        size = n_terms(vocabulary)
+        return cls(
+            topics.codebook,
+            concepts,
+            floats(archive, "coder/rarity", size),
+            restore_mixture(archive, "coder/which", size, len(concepts)),
+            restore_mixture(archive, "coder/whether", size, topics.priors.n_topics),
+        )
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return dict(arrays_of("coder", self))
+
+    @property
+    def columns(self) -> list[str]:
+        return self.concepts
 
     def code(self, rows: CoderInput, hand: pd.DataFrame | None = None) -> CodedRows:
         """Code rows. One that is cut into paragraphs is about what any of them is about."""
@@ -51,8 +76,8 @@ class Format1Coder(NamedTuple):
         It is about its best concept unless the other topics explain it better, and about any
         concept that has both a seed and a large share in it.
         """
-        hits, shares = self._hits(rows), np.column_stack([rows.shares[x] for x in self.concepts])
-        features = unit_rows(word_terms(rows.atoms.corpus, self.vocabulary), self.rarity)
+        hits, shares = self._hits(rows), rows.shares
+        features = unit_rows(word_terms(rows.atoms.corpus, rows.vocabulary), self.rarity)
         seeds = _SEED_EVIDENCE * hits
         best = (self.which.scores(features) + seeds).argmax(axis=1)
         scores, documents = self.whether.scores(features), np.arange(len(best))

@@ -7,17 +7,29 @@ statistics that leave it out, so it cannot confirm itself.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 from scipy.special import logit, softmax
 
-from regbayes._types import Floats
-from regbayes.coding.algebra import ridge, standardised, unit
-from regbayes.coding.evidence import Evidence, Features, LinearMap, Whitening
-from regbayes.coding.mixture import fit_mixture, left_out_fit, unit_rows
+from regbayes._types import Floats, Ints
+from regbayes.coding.algebra import (
+    Whitening,
+    inverse_root,
+    left_out_cosines,
+    ridge,
+    standardised,
+    unit,
+)
+from regbayes.coding.descriptions import Description
+from regbayes.coding.rows import CoderInput
+from regbayes.coding.seeds import SeedEvidence
+from regbayes.coding.subject.evidence import Evidence, LinearMap, SubjectInput
+from regbayes.coding.subject.mixture import fit_mixture, left_out_fit, unit_rows
+from regbayes.coding.terms import description_terms
 
+MOST_WORDS_FOR_VECTORS = 70  # in the median document
 _WORD_ROUNDS, _VECTOR_ROUNDS, _NEIGHBOURS = 3, 5, 10
 _NEIGHBOUR_AXES = 128  # neighbours are sought along the main axes only, which is quicker
 _ANCHOR_DOCUMENTS = 8  # a concept's description counts as this many documents
@@ -27,33 +39,42 @@ _USUAL_DOCUMENTS = 20
 _MOST_UNSEEDED = 2000
 
 
-class Descriptions(NamedTuple):
-    """What the codebook says of each concept: its seeds, name, definition and examples."""
-
-    terms: Floats
-    """Terms by concepts."""
-    vectors: Floats | None
-
-
-def learn_evidence(features: Features, descriptions: Descriptions) -> Evidence:
+def learn_subject(
+    rows: CoderInput, seeds: SeedEvidence, documents: Ints, descriptions: Sequence[Description]
+) -> Evidence:
+    """Learn from these documents. In long ones, words tell the subject better than vectors do."""
+    lengths = np.diff(rows.corpus.tokens.document_start)[documents]
+    reads_vectors = rows.encode is not None and np.median(lengths) <= MOST_WORDS_FOR_VECTORS
+    features = SubjectInput.of(rows, seeds, reads_vectors).take(documents)
+    used = description_terms([x.words for x in descriptions], rows.vocabulary)
     n_documents = len(features.lengths)
     frequency = np.bincount(features.terms.indices, minlength=features.terms.shape[1])
     rarity = np.sqrt(np.log((2 + n_documents) / (1 + frequency))).astype(np.float32)
     scaled = features._replace(terms=unit_rows(features.terms, rarity))
 
-    n_using = (descriptions.terms > 0).sum(axis=1)
+    n_using = (used > 0).sum(axis=1)
     telling = rarity**2 * np.log((1 + features.hits.shape[1]) / (0.5 + n_using))
-    described = unit((descriptions.terms * telling[:, None].astype(np.float32)).T).T
-    if features.vectors is None or descriptions.vectors is None:
+    described = unit((used * telling[:, None].astype(np.float32)).T).T
+    if features.vectors is None:
         evidence = _from_words(scaled, rarity, described)
     else:
-        evidence = _from_vectors(scaled, features.vectors, rarity, described, descriptions.vectors)
+        anchors = np.array([_anchor(rows, x) for x in descriptions])
+        evidence = _from_vectors(scaled, features.vectors, rarity, described, anchors)
     coverage = [_unseeded_likeness(evidence, features), logit(_seeded_share(features.hits))]
     mean_length = np.array([features.lengths.sum() / max(n_documents, 1)], np.float32)
     return evidence._replace(coverage=np.array(coverage, np.float32), mean_length=mean_length)
 
 
-def _unseeded_likeness(evidence: Evidence, features: Features) -> float:
+def _anchor(rows: CoderInput, description: Description) -> Floats:
+    """The vector of a concept's seeds, definition and examples. Its name may stand in for those."""
+    assert rows.encode is not None
+    name, seeds, definition, examples, _ = description
+    texts = [", ".join(seeds), definition or ("" if examples else name), *examples]
+    of_seeds, of_definition, *others = rows.encode(texts)
+    return unit(of_seeds + of_definition + unit(sum(others, 0 * of_seeds)))
+
+
+def _unseeded_likeness(evidence: Evidence, features: SubjectInput) -> float:
     unseeded = np.flatnonzero(~features.hits.any(axis=1))[:_MOST_UNSEEDED]
     total = _USUAL_LIKENESS * _USUAL_DOCUMENTS
     if len(unseeded):
@@ -70,7 +91,7 @@ def _seeded_share(hits: Floats) -> float:
     return float(share + (1 - share) * _USUAL_SEEDED * (~hits.any(axis=0)).mean())
 
 
-def _from_words(features: Features, rarity: Floats, described: Floats) -> Evidence:
+def _from_words(features: SubjectInput, rarity: Floats, described: Floats) -> Evidence:
     terms, hits, n_concepts = features.terms, features.hits, features.hits.shape[1]
     matched, no_vectors = terms @ described, np.zeros((0, n_concepts), np.float32)
     typical = _typical(hits, matched)
@@ -86,10 +107,10 @@ def _from_words(features: Features, rarity: Floats, described: Floats) -> Eviden
 
 
 def _from_vectors(
-    features: Features, raw: Floats, rarity: Floats, described: Floats, anchors: Floats
+    features: SubjectInput, raw: Floats, rarity: Floats, described: Floats, anchors: Floats
 ) -> Evidence:
     terms, (n_documents, n_concepts) = features.terms, features.hits.shape
-    whitening = Whitening(raw.mean(axis=0), _inverse_root(raw - raw.mean(axis=0), 0.25, 384))
+    whitening = Whitening.learn(raw)
     vectors, graph = whitening(raw), None
     apart = unit((anchors - anchors.mean(axis=0)) @ whitening.matrix)
     similar = vectors @ apart.T
@@ -114,7 +135,7 @@ def _from_vectors(
         log_prior = np.log((members.sum(axis=0) + 0.5) / (n_documents + n_concepts / 2))
         if round_ in (0, 2):
             centres = members.T @ vectors / (members.sum(axis=0)[:, None] + 1)
-            within = _inverse_root(vectors - members @ centres, 0.5, 1000)
+            within = inverse_root(vectors - members @ centres, 0.5, 1000)
             spread, pulled = unit(vectors @ within), _ANCHOR_DOCUMENTS * unit(apart @ within)
         learned = 0.45 * standardised(left_out_cosines(spread, members, pulled, 0)[0])
         learned += 0.5 * left_out_fit(terms, members)
@@ -137,27 +158,6 @@ def _from_vectors(
     like, bias = _likeness(vectors, members * typical, np.ones(n_documents, np.float32))
     likeness = LinearMap(by_term[:0], like, bias)
     return Evidence(rarity, whitening, scores, None, likeness)
-
-
-def left_out_cosines(
-    vectors: Floats, members: Floats, prior: Floats | float, damping: float
-) -> tuple[Floats, Floats]:
-    """Each vector's cosine to the sum of each concept's other members, and those sums as weights.
-
-    `prior` is added to the sums, and `damping` to their squared lengths.
-    """
-    sums = members.T @ vectors + prior
-    dot, squared = vectors @ sums.T, (sums * sums).sum(axis=1)
-    lengths = np.sqrt(np.maximum(squared - 2 * members * dot + members**2, 0) + damping + 1e-6)
-    return (dot - members) / lengths, sums.T / np.sqrt(squared + damping + 1e-6)
-
-
-def _inverse_root(deviations: Floats, power: float, prior_rows: int) -> Floats:
-    """The covariance to the power of minus `power`, shrunk to a sphere. Main axes come last."""
-    variances, axes = np.linalg.eigh(deviations.T @ deviations / len(deviations))
-    variances = np.maximum(variances, 0) + 1e-9
-    shrunk = variances + variances.mean() * (1 + prior_rows / len(deviations))
-    return (axes * (shrunk / shrunk.mean()) ** -power).astype(np.float32)
 
 
 def _typical(hits: Floats, matched: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Floats
+from regbayes.coding import located
 from regbayes.coding.explanation import COLUMNS
 from regbayes.coding.rows import CodedRows
 from regbayes.corpus.corpus import Corpus
@@ -93,6 +94,14 @@ class Scores(NamedTuple):
         tones = self.coded.tones.set_index("code", append=True)
         own = tones.reindex(pd.MultiIndex.from_arrays([table.index, table.code])).fillna("")
         return table.assign(**{name: own[name].to_numpy() for name in tones})
+
+    def passages(self) -> pd.DataFrame:
+        """The table of passages.csv without `id`, indexed by row."""
+        if self.coded is None:
+            return pd.DataFrame(columns=located.COLUMNS, index=np.zeros(0, dtype=int))
+        if self.coded.locate is None:
+            raise RegBayesError(_TOO_OLD)
+        return self.coded.locate()
 
     def tones(self) -> pd.DataFrame:
         """The table of tones.csv without `id`."""

@@ -1,0 +1,44 @@
+"""What a codebook says of each concept, as plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence, Set
+from typing import NamedTuple
+
+import regex
+
+from regbayes.corpus.tokens import Tokens
+from regbayes.logic.codebook import Codebook
+from regbayes.logic.formulas import Term
+
+_MOST_SEEDS = 200  # of a long dictionary, the first describe the concept well enough
+
+
+class Description(NamedTuple):
+    name: str
+    """As words. One with a digit, such as C01, says nothing and is empty."""
+    seeds: list[str]
+    """Without their wildcards."""
+    definition: str
+    examples: list[str]
+    words: list[str]
+    """Those of all the above, but for stop words."""
+
+
+def describe(
+    codebook: Codebook, seeds: Mapping[str, Sequence[Term]], tokens: Tokens, stop_words: Set[str]
+) -> list[Description]:
+    """A description of each concept of `seeds`, whose words are read as those of `tokens` were."""
+    found = []
+    for concept, terms in seeds.items():
+        name, definition = spoken(concept), codebook.definitions.get(concept, "")
+        own = [regex.sub(r"[*?]", "", x.text) for x in terms if not x.excluded]
+        examples = list(codebook.examples.get(concept, ()))
+        texts = filter(None, dict.fromkeys([name, ", ".join(own), definition, *examples]))
+        words = [word for text in texts for word in tokens.words_of(text) if word not in stop_words]
+        found.append(Description(name, own[:_MOST_SEEDS], definition, examples, words))
+    return found
+
+
+def spoken(name: str) -> str:
+    return "" if regex.search(r"\d", name) else regex.sub(r"[\W_]+", " ", name).strip()

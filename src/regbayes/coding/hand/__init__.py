@@ -1,0 +1,1 @@
+"""What the coder learns from hand codes."""

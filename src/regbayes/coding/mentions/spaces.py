@@ -1,0 +1,69 @@
+"""Passages as vectors of length 1: the encoder's or, by words alone, the tf-idf of their stems."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from regbayes._types import Floats, Ints
+from regbayes.coding.algebra import Whitening, exact_product, unit
+from regbayes.coding.descriptions import Description
+from regbayes.coding.rows import CoderInput
+from regbayes.coding.subject.mixture import unit_rows
+from regbayes.coding.terms import stem_of, stems_of
+
+Vectors: TypeAlias = "Floats | sparse.csr_array"
+_OF_NAME = 0.75  # beside the seeds and the definition, in a concept's description
+
+
+class EncoderSpace(NamedTuple):
+    whitening: Whitening
+
+    @classmethod
+    def learn(cls, rows: CoderInput, passages: Ints) -> EncoderSpace:
+        return cls(Whitening.learn(rows.passage_vectors[passages].astype(np.float32)))
+
+    def vectors(self, rows: CoderInput, passages: Ints | slice) -> Vectors:
+        return self.whitening(rows.passage_vectors[passages].astype(np.float32))
+
+    def described(self, rows: CoderInput, descriptions: Sequence[Description]) -> Floats:
+        """Concepts by dimensions."""
+        assert rows.encode is not None
+        sums = []
+        for x in descriptions:
+            texts = [x.name, ", ".join(x.seeds), x.definition, *x.examples]
+            name, seeds, definition, *examples = rows.encode(texts)
+            sums.append(_OF_NAME * name + seeds + definition + unit(sum(examples, 0 * name)))
+        return self.whitening(unit(np.array(sums))) * np.any(sums, axis=1, keepdims=True)
+
+
+class StemSpace(NamedTuple):
+    rarity: Floats
+
+    @classmethod
+    def learn(cls, rows: CoderInput, passages: Ints) -> StemSpace:
+        frequency = rows.passage_stems[passages].sum(axis=0)
+        return cls(np.sqrt(np.log((2 + len(passages)) / (1 + frequency)), dtype=np.float32))
+
+    def vectors(self, rows: CoderInput, passages: Ints | slice) -> sparse.csr_array:
+        return unit_rows(rows.passage_stems[passages], self.rarity)
+
+    def described(self, rows: CoderInput, descriptions: Sequence[Description]) -> Floats:
+        """Concepts by stems. A stem that several descriptions have counts less for each."""
+        stems = pd.Index(stems_of(rows.vocabulary))
+        has = np.zeros((len(descriptions), len(stems) + 1), np.float32)  # the last is for others
+        for k, description in enumerate(descriptions):
+            has[k, stems.get_indexer(list(map(stem_of, description.words)))] = 1
+        return unit((has / np.maximum(has.sum(axis=0), 1))[:, :-1] * self.rarity**2)
+
+
+Space: TypeAlias = EncoderSpace | StemSpace
+
+
+def product(vectors: Vectors, weights: Floats) -> Floats:
+    """`vectors @ weights`, with the same bits in any batch."""
+    return vectors @ weights if sparse.issparse(vectors) else exact_product(vectors, weights)

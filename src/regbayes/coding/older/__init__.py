@@ -1,0 +1,1 @@
+"""How models that earlier releases saved give their codes. Only the loader imports this."""

@@ -1,0 +1,129 @@
+"""From a row's passages and its main subject to its probability of each concept, before the rules.
+
+A row has a concept if one of its passages mentions it or, less surely, if that is its main
+subject. Where the codebook allows only one concept a row, the main subject alone decides.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from regbayes._types import Floats, Ints
+from regbayes.coding.hand.head import Head, HeadInput
+from regbayes.coding.hand.passage_head import PassageHead
+from regbayes.coding.mentions.model import Mentions, hazard, weighed
+from regbayes.coding.mentions.source import Features, Texts
+from regbayes.coding.rows import CoderInput
+from regbayes.coding.seeds import SeedEvidence
+from regbayes.coding.subject.chances import Subject, read_subject
+from regbayes.coding.subject.evidence import Evidence
+from regbayes.logic.codebook import Codebook
+
+
+class Scored(NamedTuple):
+    probabilities: Floats
+    """Rows by concepts."""
+    subject: Floats
+    """Rows by concepts, from 0 to 1: which is the row most about?"""
+    log_odds: Floats
+    """Passages by concepts."""
+
+
+class Scorer(Protocol):
+    @property
+    def subject(self) -> Evidence: ...
+
+    def score(self, rows: CoderInput, seeds: SeedEvidence) -> Scored: ...
+
+    def score_documents(self, rows: CoderInput, seeds: SeedEvidence) -> tuple[Floats, Floats]:
+        """The first two parts of `Scored`, by paragraph, and from the codebook alone."""
+        ...
+
+
+class FromCodebook(NamedTuple):
+    """What the codebook alone says of some rows."""
+
+    texts: Texts
+    subject: Subject
+    """By row."""
+    log_odds: Floats
+    probabilities: Floats
+
+
+class PassageScorer(NamedTuple):
+    subject: Evidence
+    mentions: Mentions
+    is_single: bool
+    """Does the codebook allow at most one concept a row?"""
+    passage_head: PassageHead | None = None
+    head: Head | None = None
+
+    def score(self, rows: CoderInput, seeds: SeedEvidence) -> Scored:
+        return self.with_hand_codes(self.from_codebook(rows, seeds))
+
+    def from_codebook(self, rows: CoderInput, seeds: SeedEvidence) -> FromCodebook:
+        texts, subject, log_odds = self._read(rows, seeds)
+        subject = subject._replace(chances=self._as_a_code(rows, subject)).by_row(rows)
+        found = self._joined(rows.passages.by_row(np.add, hazard(log_odds)), subject.chances)
+        return FromCodebook(texts, subject, log_odds, found)
+
+    def with_hand_codes(self, read: FromCodebook) -> Scored:
+        """Add what the hand codes of the fit taught, if it had any."""
+        if self.head is None or self.passage_head is None:
+            return Scored(read.probabilities, softmax(read.subject.scores, axis=1), read.log_odds)
+        log_odds = self.passage_head.log_odds(
+            read.texts, self.mentions.likeness.space, read.log_odds
+        )
+        return Scored(*self.head.predict(self.for_head(read, log_odds)), log_odds)
+
+    def for_head(self, read: FromCodebook, log_odds: Floats, some: Ints | None = None) -> HeadInput:
+        """All rows or some as the head reads them, where their passages have these log-odds."""
+        rows, mentioned = read.texts.rows, None
+        if not self.is_single:
+            mentioned = -np.expm1(-rows.passages.by_row(np.add, hazard(log_odds)))
+        return HeadInput.of(rows.corpus, read.subject, read.probabilities, mentioned, some)
+
+    def score_documents(self, rows: CoderInput, seeds: SeedEvidence) -> tuple[Floats, Floats]:
+        _, subject, log_odds = self._read(rows, seeds)
+        total = np.zeros_like(subject.chances)
+        np.add.at(total, rows.passages.document, hazard(log_odds))
+        return self._joined(total, self._as_a_code(rows, subject)), subject.best
+
+    def _read(self, rows: CoderInput, seeds: SeedEvidence) -> tuple[Texts, Subject, Floats]:
+        subject = read_subject(self.subject, rows, seeds)
+        texts = Texts(rows, seeds, subject.best)
+        return texts, subject, self.mentions.log_odds(texts)
+
+    def _as_a_code(self, rows: CoderInput, subject: Subject) -> Floats:
+        """Documents by concepts: the chance of having the code for being its main subject."""
+        if self.is_single:
+            return subject.chances
+        features = subject_features(self.subject, rows, subject)
+        return subject.chances * expit(weighed(self.mentions.weights.subject, features))
+
+    def _joined(self, mentions: Floats, subject: Floats) -> Floats:
+        return subject if self.is_single else subject - (1 - subject) * np.expm1(-mentions)
+
+
+def subject_features(evidence: Evidence, rows: CoderInput, subject: Subject) -> Features:
+    """What tells whether a document's main subject is one of its codes.
+
+    That is likelier in a short text, and in a corpus whose seeds reach few of the texts.
+    """
+    passages = rows.passages
+    opening = passages.document[np.diff(passages.sentence, prepend=-1) > 0]
+    n_sentences = np.bincount(opening, minlength=len(subject.chances))
+    return {
+        "constant": np.ones(1, np.float32),
+        "sentences": np.log(np.maximum(n_sentences, 1)[:, None], dtype=np.float32),
+        "seeded_share": np.clip(evidence.coverage[1:], -1.5, 1.5),
+        "probability": np.log(np.maximum(subject.chances, 1e-5)),
+    }
+
+
+def allows_one_concept(codebook: Codebook, concepts: list[str]) -> bool:
+    """Is there an `exactly_one` or `at_most_one` over all of the concepts?"""
+    return any(set(concepts) <= set(frame.codes) for frame in codebook.frames)
