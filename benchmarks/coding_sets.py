@@ -1,4 +1,4 @@
-"""The seven sets of short texts on which the coder is measured, with their codebooks."""
+"""The sets on which the coder is measured, with their codebooks."""
 
 import json
 from typing import NamedTuple
@@ -7,9 +7,15 @@ import numpy as np
 import pandas as pd
 from common import CODEBOOKS, read_set
 
+from regbayes import Codebook
+from regbayes.constraints.matching import Matcher
+from regbayes.corpus.tokens import tokenize
+
 SHORT = ("ag_news", "banking77", "clinc150", "us_bills", "nhs_fft", "ohsumed", "newsgroups20")
 LONG = ("newsgroups20", "ohsumed")
-N_ROWS, _N_DEVELOPMENT = 6000, 4000
+SURVEYS = ("concerns_survey", "anes_mip", "nhs_fft", "oats_hotels", "oats_coursera")
+"""Surveys and reviews, with several codes a row."""
+N_ROWS, N_SURVEY_ROWS, _N_DEVELOPMENT = 6000, 3000, 4000
 
 
 class Task(NamedTuple):
@@ -25,6 +31,27 @@ class Task(NamedTuple):
 
     def codes(self, names):
         return self._replace(truth=self.truth[names], codebook={x: self.codebook[x] for x in names})
+
+    def without_seeds(self):
+        frame = {name: {"definition": x["definition"]} for name, x in self.codebook.items()}
+        return self._replace(codebook=frame)
+
+    def keyword_hits(self):
+        """Rows by codes: how many words a search for the code's seeds finds."""
+        matcher, codebook = Matcher(tokens := tokenize(self.texts)), Codebook(self.codebook)
+        found = (tokens.document[matcher.positions(x.words)] for x in codebook.concepts)
+        return np.column_stack([np.bincount(x, minlength=len(self.texts)) for x in found])
+
+    def hand_codes(self, n, seed=None):
+        """The makers' labels of random rows, as `Coder.fit` takes them, and those rows."""
+        random = np.random.default_rng(n if seed is None else seed)
+        rows = np.sort(random.permutation(len(self.texts))[:n])
+        return self.truth.iloc[rows].reindex(self.truth.index) if n else None, rows
+
+
+def load_survey(data, name):
+    task = load(data, name)
+    return task.rows(range(min(N_SURVEY_ROWS, len(task.texts))))
 
 
 def load(data, name, development=False, whole_texts=False):

@@ -26,7 +26,7 @@ from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import FOUND_WORD, SeedEvidence
 
 _MOST_PASSAGES, _MOST_CELLS = 40_000, 3_000_000  # that the sources learn from
-_VETO = 8.0  # in log-odds
+VETO = 8.0  # in log-odds
 
 
 class Mentions(NamedTuple):
@@ -95,7 +95,7 @@ class Mentions(NamedTuple):
             at_seeds = {x: np.broadcast_to(features[x], own.shape)[cells] for x in with_seed}
             seeded = np.maximum(weighed(with_seed, at_seeds), least_with_seed(features, cells))
             own[cells] += seed[cells] * (seeded - own[cells])
-            own -= _VETO * features["vetoed"]
+            own -= VETO * features["vetoed"]
         return z
 
 

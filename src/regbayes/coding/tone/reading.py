@@ -112,7 +112,7 @@ def _terms(tokens: Tokens, is_negated: Bools, passages: Passages) -> tuple[Ints,
 
 
 def _quotes(corpus: PreparedCorpus, passages: Passages, attention: Attention) -> list[str]:
-    """Each cell's near passages as they were written, with an ellipsis where others are left out."""
+    """Each cell's near passages as written, with an ellipsis where others are left out."""
     texts, start = corpus.texts, corpus.tokens.start
     assert texts is not None and start is not None
     rows, starts = passages.row.tolist(), start[passages.first].tolist()
