@@ -55,6 +55,8 @@ class FromCodebook(NamedTuple):
 
 class PassageScorer(NamedTuple):
     subject: Evidence
+    clarity: Floats
+    """One number: how sure the mean document of the fit was of its main subject."""
     mentions: Mentions
     is_single: bool
     """Does the codebook allow at most one concept a row?"""
@@ -66,7 +68,7 @@ class PassageScorer(NamedTuple):
 
     def from_codebook(self, rows: CoderInput, seeds: SeedEvidence) -> FromCodebook:
         texts, subject, log_odds = self._read(rows, seeds)
-        subject = subject._replace(chances=self._as_a_code(rows, subject)).by_row(rows)
+        subject = subject._replace(chances=self._as_a_code(subject)).by_row(rows)
         found = self._joined(rows.passages.by_row(np.add, hazard(log_odds)), subject.chances)
         return FromCodebook(texts, subject, log_odds, found)
 
@@ -90,38 +92,34 @@ class PassageScorer(NamedTuple):
         _, subject, log_odds = self._read(rows, seeds)
         total = np.zeros_like(subject.chances)
         np.add.at(total, rows.passages.document, hazard(log_odds))
-        return self._joined(total, self._as_a_code(rows, subject)), subject.best
+        return self._joined(total, self._as_a_code(subject)), subject.best
 
     def _read(self, rows: CoderInput, seeds: SeedEvidence) -> tuple[Texts, Subject, Floats]:
         subject = read_subject(self.subject, rows, seeds)
         texts = Texts(rows, seeds, subject.best)
         return texts, subject, self.mentions.log_odds(texts)
 
-    def _as_a_code(self, rows: CoderInput, subject: Subject) -> Floats:
+    def _as_a_code(self, subject: Subject) -> Floats:
         """Documents by concepts: the chance of having the code for being its main subject."""
         if self.is_single:
             return subject.chances
-        features = subject_features(self.subject, rows, subject)
-        return subject.chances * expit(weighed(self.mentions.weights.subject, features))
+        odds = weighed(self.mentions.weights.subject, self.subject_features(subject))
+        return subject.chances * expit(odds)
+
+    def subject_features(self, subject: Subject) -> Features:
+        """What tells whether a document's main subject is one of its codes.
+
+        That is likelier in a corpus whose texts each have one clear subject, and seldom a seed.
+        """
+        return {
+            "constant": np.ones(1, np.float32),
+            "clarity": np.log(np.maximum(self.clarity, 0.01)),
+            "seeded_share": np.clip(self.subject.coverage[1:], -1.5, 1.5),
+            "probability": np.log(np.maximum(subject.chances, 1e-5)),
+        }
 
     def _joined(self, mentions: Floats, subject: Floats) -> Floats:
         return subject if self.is_single else subject - (1 - subject) * np.expm1(-mentions)
-
-
-def subject_features(evidence: Evidence, rows: CoderInput, subject: Subject) -> Features:
-    """What tells whether a document's main subject is one of its codes.
-
-    That is likelier in a short text, and in a corpus whose seeds reach few of the texts.
-    """
-    passages = rows.passages
-    opening = passages.document[np.diff(passages.sentence, prepend=-1) > 0]
-    n_sentences = np.bincount(opening, minlength=len(subject.chances))
-    return {
-        "constant": np.ones(1, np.float32),
-        "sentences": np.log(np.maximum(n_sentences, 1)[:, None], dtype=np.float32),
-        "seeded_share": np.clip(evidence.coverage[1:], -1.5, 1.5),
-        "probability": np.log(np.maximum(subject.chances, 1e-5)),
-    }
 
 
 def allows_one_concept(codebook: Codebook, concepts: list[str]) -> bool:

@@ -17,6 +17,7 @@ from regbayes.coding.hand.head import Head
 from regbayes.coding.hand.passage_head import PassageHead
 from regbayes.coding.hand.records import QUALITY_COLUMNS, SEED_COLUMNS
 from regbayes.coding.mentions.likeness import Likeness
+from regbayes.coding.mentions.main_subject import MainSubject
 from regbayes.coding.mentions.model import Mentions
 from regbayes.coding.mentions.near_words import NearWords
 from regbayes.coding.mentions.spaces import EncoderSpace, Space, StemSpace
@@ -148,7 +149,8 @@ def _coder(archive: Archive, topics: TopicFit) -> DocumentCoder:
             floats(archive, "codes/passage_head/by_vector", size, n_concepts),
             floats(archive, "codes/passage_head/by_own", 3, n_concepts),
         )
-        present = PassageScorer(subject, mentions, is_single, passage_head, head)
+        clarity = floats(archive, "codes/clarity", 1, within=(0, 1))
+        present = PassageScorer(subject, clarity, mentions, is_single, passage_head, head)
         coder = DocumentCoder(seeds, encoder, present, rules, held_out, non_answers)
     if not set(codebook.toned) & set(saved.concepts):
         return coder
@@ -179,12 +181,12 @@ def _mentions(archive: Archive, saved: _SavedPassages, size: int | str, n: int) 
         floats(archive, f"{path}/likeness/maps", size, 3 * n, within=(-1e6, 1e6)),
         floats(archive, f"{path}/likeness/offsets", 3 * n, within=(-1e6, 1e6)),
         floats(archive, f"{path}/likeness/prevalence", n, within=(-1e3, 1e3)),
-        floats(archive, f"{path}/likeness/alike", n, n, within=(0, 1)),
     )
+    main_subject = MainSubject(floats(archive, f"{path}/main_subject/alike", n, n, within=(0, 1)))
     weights = Weights(**saved.weights)
     weights.check(has_encoder=near_words is not None)
     has_seeds = archive.array(f"{path}/has_seeds", n, dtype=np.bool_)
-    return Mentions(likeness, near_words, has_seeds, weights)
+    return Mentions(likeness, main_subject, near_words, has_seeds, weights)
 
 
 def _head(archive: Archive, n_concepts: int, width: int, is_single: bool) -> Head:

@@ -31,6 +31,7 @@ from regbayes.coding.non_answers import learn_non_answers
 from regbayes.coding.rows import CoderInput, hand_array, has_text
 from regbayes.coding.scorer import FromCodebook, PassageScorer, allows_one_concept
 from regbayes.coding.seeds import SeedRules
+from regbayes.coding.subject.chances import read_subject
 from regbayes.coding.subject.self_training import learn_subject
 from regbayes.constraints.documents.columns import CodeColumns
 from regbayes.constraints.documents.rules import learn_code_rules
@@ -89,8 +90,11 @@ def learn_from_codebook(problem: CoderProblem) -> PassageScorer:
     rows, rules, documents = problem.rows, problem.seeds, problem.documents
     seeds = rules.find(rows.atoms)
     descriptions = describe(rules.codebook, rules.seeds(), rows.atoms.tokens, rules.stop_words)
+    subject = learn_subject(rows, seeds, documents, descriptions)
+    sureness = read_subject(subject, rows, seeds).chances[documents].max(axis=1)
     return PassageScorer(
-        learn_subject(rows, seeds, documents, descriptions),
+        subject,
+        sureness.mean(keepdims=True, dtype=np.float32),
         Mentions.learn(rows, seeds, documents, descriptions),
         allows_one_concept(rules.codebook, list(rules.concepts)),
     )

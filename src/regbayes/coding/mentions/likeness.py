@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from regbayes._types import Floats
-from regbayes.coding.algebra import exact_product, ridge, unit
+from regbayes.coding.algebra import ridge, unit
 from regbayes.coding.mentions.source import Features, Texts
 from regbayes.coding.mentions.spaces import Space, Vectors, product
 
@@ -30,7 +30,6 @@ class Likeness(NamedTuple):
     - `lead`: how far that is ahead of every other concept's, or behind the best.
     - `like_seeded`: a regression's guess that it has a seed, as 1 for a usual passage that does.
     - `prevalence`: the logarithm of how common the concept seems to be.
-    - `rival`: the probability that the main subject is another concept, much like this one.
 
     The first four are measured from the mean passage of the fit.
     """
@@ -40,14 +39,15 @@ class Likeness(NamedTuple):
     """Dimensions by concepts, three times over: descriptions, members, and the regression."""
     offsets: Floats
     prevalence: Floats
-    alike: Floats
-    """Concepts by concepts, from 0 to 1."""
 
     @classmethod
     def learn(
         cls, space: Space, vectors: Vectors, weight: Floats, seeded: Floats, described: Floats
-    ) -> Likeness:
-        """Learn from passages, of which `seeded` says which concepts they have a word of."""
+    ) -> tuple[Likeness, Floats]:
+        """Learn from passages, of which `seeded` says which concepts they have a word of.
+
+        Also returns how alike each two concepts are, from 0 to 1.
+        """
         n_passages, n_concepts = seeded.shape
         total = weight.sum() + np.float32(1e-6)
         mean, prior = weight @ vectors / total, _DESCRIBED_PASSAGES * described
@@ -76,10 +76,10 @@ class Likeness(NamedTuple):
         alike = np.clip((apart @ apart.T - 0.15) / 0.5, 0, 1) * (1 - np.eye(n_concepts))
         # The more concepts there are, the more of a concept's passages the others take from it.
         prevalence = np.log(share) + np.log(n_concepts) / 2
-        return cls(space, *(x.astype(np.float32) for x in (maps, -mean @ maps, prevalence, alike)))
+        *learned, alike = (x.astype(np.float32) for x in (maps, -mean @ maps, prevalence, alike))
+        return cls(space, *learned), alike
 
     def features(self, texts: Texts, blocks: Sequence[slice]) -> Iterator[Features]:
-        rival, document = exact_product(texts.subject, self.alike), texts.rows.passages.document
         for block in blocks:
             mapped = product(self.space.vectors(texts.rows, block), self.maps) + self.offsets
             description, members, like_seeded = np.split(mapped, 3, axis=1)
@@ -89,7 +89,6 @@ class Likeness(NamedTuple):
                 "lead": np.minimum(members - _best_other(members), _LARGEST_LEAD),
                 "like_seeded": np.clip(like_seeded, -1, 1.5),
                 "prevalence": self.prevalence,
-                "rival": rival[document[block]],
             }
 
 

@@ -16,6 +16,7 @@ from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.descriptions import Description
 from regbayes.coding.mentions import weights as usual
 from regbayes.coding.mentions.likeness import Likeness
+from regbayes.coding.mentions.main_subject import MainSubject
 from regbayes.coding.mentions.near_words import NearWords
 from regbayes.coding.mentions.seed_hits import SeedHits
 from regbayes.coding.mentions.source import Features, Source, Texts
@@ -26,11 +27,13 @@ from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import FOUND_WORD, SeedEvidence
 
 _MOST_PASSAGES, _MOST_CELLS = 40_000, 3_000_000  # that the sources learn from
-VETO = 8.0  # in log-odds
+VETO, _PLAIN_MENTION = 8.0, -0.5  # in log-odds
+_CROWDED = 1.5  # the sum of its likenesses to the other concepts
 
 
 class Mentions(NamedTuple):
     likeness: Likeness
+    main_subject: MainSubject
     near_words: NearWords | None
     """Only with an encoder."""
     has_seeds: Bools
@@ -58,7 +61,7 @@ class Mentions(NamedTuple):
                 EncoderSpace.learn(rows, chosen),
                 NearWords.learn(rows, descriptions),
             )
-        likeness = Likeness.learn(
+        likeness, alike = Likeness.learn(
             space,
             space.vectors(rows, chosen),
             _weights_of_copies(rows.passages, chosen),
@@ -67,18 +70,15 @@ class Mentions(NamedTuple):
         )
         has_seeds = np.isin(np.arange(n_concepts), hits.concept[hits.rule != FOUND_WORD])
         weights = usual.WORDS_ALONE if rows.encode is None else usual.WITH_ENCODER
-        return cls(likeness, near_words, has_seeds, weights)
+        return cls(likeness, MainSubject(alike), near_words, has_seeds, weights)
 
     def features(self, texts: Texts) -> Iterator[tuple[slice, Features]]:
         """Each block of passages, with the features of all the sources."""
-        passages, blocks = texts.rows.passages, texts.blocks()
-        sources: list[Source] = [SeedHits(), self.likeness, *filter(None, [self.near_words])]
-        length = np.log(np.diff(passages.row_start)[passages.row, None], dtype=np.float32)
-        for block, *found in zip(
-            blocks, *(x.features(texts, blocks) for x in sources), strict=True
-        ):
-            features = {name: x for own in found for name, x in own.items()}
-            yield block, features | {"constant": np.ones(1, np.float32), "length": length[block]}
+        sources: list[Source] = [SeedHits(), self.likeness, self.main_subject]
+        sources += [] if self.near_words is None else [self.near_words]
+        blocks, constant = texts.blocks(), {"constant": np.ones(1, np.float32)}
+        for block, *own in zip(blocks, *(x.features(texts, blocks) for x in sources), strict=True):
+            yield block, constant | {name: x for features in own for name, x in features.items()}
 
     def log_odds(self, texts: Texts) -> Floats:
         """Passages by concepts: z."""
@@ -93,15 +93,18 @@ class Mentions(NamedTuple):
             own[:] = weighed(by_concept, features)
             cells = np.nonzero(seed)
             at_seeds = {x: np.broadcast_to(features[x], own.shape)[cells] for x in with_seed}
-            seeded = np.maximum(weighed(with_seed, at_seeds), least_with_seed(features, cells))
+            seeded = np.maximum(weighed(with_seed, at_seeds), self.least_with_seed(features)[cells])
             own[cells] += seed[cells] * (seeded - own[cells])
             own -= VETO * features["vetoed"]
         return z
 
+    def least_with_seed(self, features: Features) -> Floats:
+        """A seed that no other concept has is enough for the code, whatever is said around it.
 
-def least_with_seed(features: Features, cells: tuple[Ints, ...]) -> Floats:
-    """A seed that no other concept has is enough for the code, whatever is said around it."""
-    return np.where(features["shared_seed"][cells] > 0, -np.inf, usual.PLAIN_MENTION)
+        That is not so where the encoder finds the concept to be one of several that are much alike.
+        """
+        is_crowded = (self.main_subject.alike.sum(axis=0) > _CROWDED) & bool(self.near_words)
+        return np.where((features["shared_seed"] > 0) | is_crowded, -np.inf, _PLAIN_MENTION)
 
 
 def weighed(weights: Mapping[str, Any], features: Features) -> Any:

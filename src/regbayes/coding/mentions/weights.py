@@ -7,11 +7,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-PLAIN_MENTION = -0.6
-"""The least log-odds of a passage with a seed of its own concept alone. It is enough for a code."""
-_OF_PASSAGES = {"constant", "length", "shared_seed", "found_word"}
+_OF_PASSAGES = {"constant", "length", "subject", "shared_seed", "found_word"}
 _OF_PASSAGES |= {"description", "members", "lead", "like_seeded", "prevalence", "rival"}
-_OF_SUBJECT = {"constant", "sentences", "seeded_share", "probability"}
+_OF_SUBJECT = {"constant", "clarity", "seeded_share", "probability"}
 
 
 class Weights(NamedTuple):
@@ -35,56 +33,62 @@ class Weights(NamedTuple):
 
 WITH_ENCODER = Weights(
     with_seed={
-        "constant": -0.98,
-        "description": 2.47,
-        "members": 2.71,
-        "lead": 1.94,
-        "shared_seed": -2.31,
-        "rival": -2.12,
+        "constant": -0.86,
+        "description": 2.23,
+        "members": 3.0,
+        "subject": 0.77,
+        "lead": 1.71,
+        "shared_seed": -1.75,
+        "rival": -1.27,
     },
     without_seed={
-        "constant": -1.78,
-        "nearest_word": 2.45,
-        "like_seeded": 2.78,
-        "lead": 4.0,
-        "prevalence": 1.19,
-        "length": -0.58,
+        "constant": -1.18,
+        "nearest_word": 2.47,
+        "like_seeded": 2.68,
+        "subject": 0.32,
+        "lead": 3.53,
+        "prevalence": 1.18,
+        "length": -0.83,
     },
     no_seeds={
-        "constant": -1.43,
-        "nearest_word": 2.73,
-        "description": 3.06,
-        "members": 1.61,
-        "lead": 4.93,
-        "prevalence": 0.94,
-        "length": -0.45,
+        "constant": -0.5,
+        "nearest_word": 2.89,
+        "description": 2.76,
+        "members": 1.22,
+        "subject": 0.49,
+        "lead": 4.49,
+        "prevalence": 0.9,
+        "length": -0.84,
     },
-    subject={"constant": 0.3, "sentences": -0.23, "seeded_share": 0.44, "probability": 0.72},
+    subject={"constant": 2.71, "clarity": 3.89, "seeded_share": -0.82, "probability": 0.58},
 )
 WORDS_ALONE = Weights(
     with_seed={
-        "constant": -0.24,
-        "description": 0.67,
-        "members": 2.18,
-        "lead": 1.89,
-        "shared_seed": -2.4,
-        "rival": -2.56,
+        "constant": -0.06,
+        "description": 0.44,
+        "members": 2.69,
+        "subject": 0.59,
+        "lead": 0.76,
+        "shared_seed": -2.03,
+        "rival": -1.95,
     },
     without_seed={
-        "constant": -2.01,
-        "description": 4.19,
-        "like_seeded": 2.16,
-        "lead": 2.53,
-        "prevalence": 0.83,
-        "length": -0.5,
+        "constant": -0.65,
+        "description": 3.99,
+        "like_seeded": 1.97,
+        "subject": 0.68,
+        "lead": 1.82,
+        "prevalence": 0.77,
+        "length": -1.1,
     },
     no_seeds={
-        "constant": -2.67,
-        "found_word": 4.02,
-        "description": 2.58,
-        "lead": 2.98,
-        "prevalence": 0.32,
-        "length": -0.23,
+        "constant": -1.88,
+        "found_word": 3.84,
+        "description": 2.17,
+        "subject": 0.43,
+        "lead": 2.63,
+        "prevalence": 0.23,
+        "length": -0.58,
     },
-    subject={"constant": 1.18, "sentences": -0.11, "seeded_share": 1.02, "probability": 0.85},
+    subject={"constant": 2.67, "clarity": 2.05, "seeded_share": 0.48, "probability": 0.71},
 )
