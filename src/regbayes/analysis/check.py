@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,10 @@ import pandas as pd
 
 from regbayes._types import Ints
 from regbayes.analysis.check_codes import CodeRuleCheck, RowConflict, check_code_rules
+from regbayes.analysis.found_words import how_to_keep, rows_holding, words_to_be_found
+from regbayes.coding.non_answers import codes_for_non_answers
 from regbayes.corpus.prepared import PreparedCorpus
+from regbayes.corpus.reading import bare
 from regbayes.corpus.tokens import Tokens
 from regbayes.estimators.base import TopicModel, plan_of
 from regbayes.logic.codebook import Codebook
@@ -47,6 +51,10 @@ class RuleCheck(NamedTuple):
     note: str = ""
     exceptions: Sequence[Coverage] = ()
     """The words after `unless`."""
+    found: Mapping[str, int] = {}
+    """The words that were found for a concept, each with the rows that hold it."""
+    n_non_answers: int = 0
+    """The non-answers that get a concept's code."""
 
 
 class RuleOverlap(NamedTuple):
@@ -63,7 +71,11 @@ class RuleOverlap(NamedTuple):
 class Check(NamedTuple):
     n_rows: int
     n_empty_rows: int
+    """Those that have no modelled word, and are not non-answers."""
     n_unseeded_rows: int
+    """Those with no seed and no found word, but for the non-answers that get a code."""
+    n_left_out: int
+    """The non-answers that no code is for."""
     n_tokens: int
     n_words: int
     n_topics: int
@@ -72,6 +84,8 @@ class Check(NamedTuple):
     rules: list[RuleCheck]
     overlaps: list[RuleOverlap]
     conflicts: list[RowConflict]
+    how_to_keep: str
+    """Empty if no word was found."""
 
 
 def check(model: TopicModel, prepared: PreparedCorpus) -> Check:
@@ -88,12 +102,31 @@ def check(model: TopicModel, prepared: PreparedCorpus) -> Check:
             seeds = seed_tokens(case.claim, codebook, atoms)
             seeded[row[tokens.document[seeds]]] = True
         rules[case.name] = _check_rule(case, seeds, tokens, row, texts)
+    found = words_to_be_found(model, plan, prepared)
+    code_for = codes_for_non_answers(
+        {str(x.name): codebook.terms(x.words) for x in codebook.concepts}
+    )
+    given = {
+        r: code_for[x] for r, text in prepared.non_answers.items() if (x := bare(text)) in code_for
+    }
+    seeded[list(given)], n_given = True, Counter(given.values())
     over_codes, conflicts = check_code_rules(model, plan)
     for claim in (claim for claim in codebook.claims if claim.name not in rules):
         if claim.name in over_codes:
             rules[claim.name] = _check_code_rule(claim, over_codes[claim.name], tokens, texts)
         else:
-            rules[claim.name] = _check_without_words(claim, codebook)
+            is_taught = claim.name in found or claim.name in n_given
+            rules[claim.name] = _check_without_words(claim, codebook, is_taught)
+    for name in {*found, *n_given}:
+        holders = {word: rows_holding(word, atoms) for word in found.get(name, ())}
+        for rows in holders.values():
+            seeded[rows] = True
+        if not rules[name].is_matched:  # it needs no match, so there is nothing to warn of
+            rules[name] = rules[name]._replace(
+                method=None, is_matched=True, n_rows=None, warnings=[]
+            )
+        sizes = {word: len(rows) for word, rows in holders.items()}
+        rules[name] = rules[name]._replace(found=sizes, n_non_answers=n_given[name])
 
     shared = []
     for pair in overlaps({x.name: x.rule for x in plan.compiled.cases if x.is_in_force}, corpus):
@@ -103,8 +136,9 @@ def check(model: TopicModel, prepared: PreparedCorpus) -> Check:
         shared.append(RuleOverlap(*pair[:2], size, words, pair.n_disputed, pair.is_contradiction))
     return Check(
         n_rows=len(texts),
-        n_empty_rows=int((np.bincount(row, corpus.lengths) == 0).sum()),
+        n_empty_rows=int((np.bincount(row, corpus.lengths) == 0).sum()) - len(prepared.non_answers),
         n_unseeded_rows=int((~seeded).sum()),
+        n_left_out=len(prepared.non_answers) - len(given),
         n_tokens=len(corpus.modelled),
         n_words=corpus.n_words,
         n_topics=plan.priors.n_topics,
@@ -113,6 +147,7 @@ def check(model: TopicModel, prepared: PreparedCorpus) -> Check:
         rules=[rules[claim.name] for claim in codebook.claims],
         overlaps=shared,
         conflicts=conflicts,
+        how_to_keep=next((how_to_keep(x, own[0], codebook) for x, own in found.items()), ""),
     )
 
 
@@ -155,16 +190,19 @@ def _check_code_rule(
     )
 
 
-def _check_without_words(claim: Claim, codebook: Codebook) -> RuleCheck:
-    """Describe a frame, or a concept that has no words."""
+def _check_without_words(claim: Claim, codebook: Codebook, is_taught: bool) -> RuleCheck:
+    """Describe a frame, or a concept without seeds, which found words or non-answers may teach."""
     name, note, warnings = str(claim.name), "", []
     if isinstance(claim, Concept):
         sources = ["its definition"] * (name in codebook.definitions)
         sources += ["its examples"] * (name in codebook.examples)
-        if sources:
-            note = f"It has no words, and is learned from {' and '.join(sources)}."
+        if sources or is_taught:
+            note = f"It has no seeds, and is learned from {' and '.join(sources) or 'its name'}."
         else:
-            warnings = ["It has no words, definition or example, so only hand codes can teach it."]
+            warnings = [
+                "It has no seeds, definition or example, and no word of the corpus fits its name, "
+                "so only hand codes can teach it."
+            ]
     else:
         note = in_words(claim, codebook)
     return RuleCheck(name, claim.kind, None, True, [], None, [], warnings, note)

@@ -15,6 +15,8 @@ from regbayes.analysis.shares import with_derived_codes
 from regbayes.constraints.documents.columns import FALSE, TRUE, CodeColumns
 from regbayes.constraints.documents.matching import RowMatcher
 from regbayes.constraints.observed import ObservedAtoms
+from regbayes.corpus.prepared import PreparedCorpus
+from regbayes.corpus.tokens import tokenize
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.hand_codes.labels import read_hand_codes
@@ -71,12 +73,15 @@ def evaluate(
 
     has_words, is_coded = codes.notna().all(axis=1).to_numpy(), hand.notna().any(axis=1).to_numpy()
     if n_empty := int((is_coded & ~has_words).sum()):
-        _say("Hand-coded rows that are left out, since they have no text", [f"{n_empty:,}"])
+        _say(
+            "Hand-coded rows that are left out, being blank or non-answers with no code",
+            [f"{n_empty:,}"],
+        )
     _check_sample(documents.top_concept[has_words], is_coded[has_words])
 
     atoms, rows = model.fit_.topics.observe(corpus, model.predicates), []
     design = weights[has_words], None if clusters is None else clusters[has_words]
-    matched = _keyword_codes(codebook, atoms, len(codes))
+    matched = _keyword_codes(codebook, atoms, corpus)
     for name in hand.columns.intersection(codes.columns):
         truth, code = hand[name].to_numpy()[has_words], codes[name][has_words].to_numpy(dtype=bool)
         if (read := ~np.isnan(truth)).any():
@@ -117,13 +122,20 @@ def _as_frame(labels: Any, n_documents: int) -> pd.DataFrame:
     return labels
 
 
-def _keyword_codes(codebook: Codebook, atoms: ObservedAtoms, n_rows: int) -> pd.DataFrame:
-    """The codes that a search for each concept's seeds would give."""
-    tokens, matcher, concepts = atoms.tokens, RowMatcher(atoms.tokens), codebook.concepts
-    holds = np.full((n_rows, len(concepts)), FALSE)
-    for k, concept in enumerate(concepts):
-        found = matcher.positions(codebook.terms(concept.words))
-        holds[tokens.document_row[tokens.document[found]], k] = TRUE
+def _keyword_codes(
+    codebook: Codebook, atoms: ObservedAtoms, corpus: PreparedCorpus
+) -> pd.DataFrame:
+    """The codes that a search for each concept's seeds would give, to non-answers too."""
+    concepts, written = codebook.concepts, corpus.non_answers
+    holds = np.full((len(corpus), len(concepts)), FALSE)
+    parts = [(atoms.tokens, atoms.tokens.document_row)]
+    if written:
+        parts.append((tokenize(list(written.values())), np.array(list(written))))
+    for tokens, row in parts:
+        matcher = RowMatcher(tokens)
+        for k, concept in enumerate(concepts):
+            found = matcher.positions(codebook.terms(concept.words))
+            holds[row[tokens.document[found]], k] = TRUE
     columns = CodeColumns(codebook, [str(x.name) for x in concepts])
     return pd.DataFrame(columns.complete(holds) == TRUE, columns=columns.names)
 

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from regbayes.analysis.contrast import distinctive_words
+from regbayes.analysis.found_words import term_for
 from regbayes.analysis.review import (
     N_ADDITIONS,
     Review,
@@ -25,7 +26,7 @@ from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook, is_output_column
-from regbayes.logic.formulas import Located, Term
+from regbayes.logic.formulas import Located
 from regbayes.logic.printer import show_statement, show_term
 from regbayes.runtime.parameters import whole_number
 from regbayes.screening.coherence import coherence
@@ -116,7 +117,7 @@ def candidate_concepts(sample: ScoredSample, n_words: int) -> Iterator[Candidate
     owner = (fitted.topic_word * fitted.topic_shares[:, None]).argmax(axis=0)
     topics = [k for k in np.argsort(-npmi, kind="stable") if k >= len(fitted.codebook.topics)]
     terms = {
-        str(k): [_term(fitted.vocabulary.words[v]) for v in ranked[k] if owner[v] == k]
+        str(k): [term_for(fitted.vocabulary.words[v]) for v in ranked[k] if owner[v] == k]
         for k in topics
     }
     contexts, document = Contexts(atoms.corpus), atoms.tokens.document
@@ -149,7 +150,7 @@ def _extended(codebook: Codebook, reviews: Mapping[str, Review]) -> str:
         assert isinstance(concept.name, Located)
         first, stop = _extent(lines, concept.name.line - 1)
         own = lines[first:stop]
-        if added := [_term(x.word) for x in review.additions]:
+        if added := [term_for(x.word) for x in review.additions]:
             own = [
                 *filter(None, map(_comment, own)),
                 f"# Added: {', '.join(map(show_term, added))}",
@@ -176,8 +177,3 @@ def _comment(line: str) -> str:
     if line.lstrip().startswith("#"):
         return line.strip()
     return "".join(line.partition(" # ")[1:]).strip()
-
-
-def _term(word: str) -> Term:
-    """A word of the vocabulary, quoted if it could be read as anything else."""
-    return Term(word, "word" if word.isalnum() else "literal")

@@ -38,7 +38,7 @@ from regbayes.project.options import (
     type=PATH,
     required=True,
     metavar="FILE.csv",
-    help="Where to write the documents' shares. This and the next four may end in .parquet.",
+    help="Where to write the documents' shares. This and the next five may end in .parquet.",
 )
 @click.option("--codes", type=PATH, metavar="FILE.csv", help="Also write 0 or 1 per code here.")
 @click.option(
@@ -51,7 +51,13 @@ from regbayes.project.options import (
     "--evidence",
     type=PATH,
     metavar="FILE.csv",
-    help="Also write each given code's passage and reason here.",
+    help="Also write each given code's best passage and its reason here.",
+)
+@click.option(
+    "--passages",
+    type=PATH,
+    metavar="FILE.csv",
+    help="Also write where each code's passages start and end here.",
 )
 @click.option(
     "--tones",

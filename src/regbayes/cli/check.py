@@ -14,8 +14,8 @@ from regbayes.cli.display import show_text
 from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     PATH,
+    coder_options,
     model_options,
-    single_option,
     table_options,
     typed,
 )
@@ -41,10 +41,10 @@ _MOST_MATCHES = 40
     help="The codebook. [required, unless the corpus brings one]",
 )
 @table_options
-@single_option
+@coder_options
 @model_options
 def check(corpus: Path, **options: Any) -> None:
-    """Show what the codebook's words match, before any fit."""
+    """Show what the codebook's words match, and the words found for it, before any fit."""
     with loading():
         from regbayes.project.tasks import run_check
 
@@ -59,6 +59,8 @@ def _show_check(found: Check, ids: Sequence[str]) -> None:
     )
     for rule in found.rules:
         _show_rule(rule, ids)
+    if found.how_to_keep:
+        show_text(f"\n{found.how_to_keep}")
     show_text("\nOverlaps" if found.overlaps else "\nNo two rules overlap.", "bold")
     if any(rule.method not in (None, "single tokens") for rule in found.rules):
         show_text(
@@ -72,9 +74,15 @@ def _show_check(found: Check, ids: Sequence[str]) -> None:
         which = listing((ids[row] for row in rows), 5)
         show_text(f"{sentence} in {len(rows):,} of the rows: {which}.", "red", indent=2)
     share = found.n_unseeded_rows / found.n_rows
-    show_text(f"\n{found.n_unseeded_rows:,} of {found.n_rows:,} rows ({share:.0%}) match no seed.")
+    words = "no seed and no found word" if found.how_to_keep else "no seed"
+    show_text(f"\n{found.n_unseeded_rows:,} of {found.n_rows:,} rows ({share:.0%}) match {words}.")
     if found.n_empty_rows:
         show_text(f"{found.n_empty_rows:,} of them have only stop words or rare words.")
+    if found.n_left_out:
+        show_text(
+            f"{found.n_left_out:,} of them are non-answers that no code is for, and count in no "
+            "share."
+        )
 
 
 def _show_rule(rule: RuleCheck, ids: Sequence[str]) -> None:
@@ -88,6 +96,12 @@ def _show_rule(rule: RuleCheck, ids: Sequence[str]) -> None:
         for word in words:
             if word.counts or word.left_out:
                 show_text(mark + _matches(word), indent=2)
+    if rule.found:
+        words_found = (f"{word} ({counted(n, 'row')})" for word, n in rule.found.items())
+        show_text(f"Words found: {', '.join(words_found)}", indent=2)
+    if rule.n_non_answers:
+        given = counted(rule.n_non_answers, "non-answer")
+        show_text(f"It gets {given}, and these count in the shares.", indent=2)
     for warning in rule.warnings:
         show_text(f"! {warning}", "yellow", indent=2)
     for row, before, word_found, after in rule.samples:

@@ -34,9 +34,8 @@ def progress() -> AbstractContextManager[Listener]:
 
 
 def scored(n_rows: int, n_empty: int) -> str:
-    blank = (
-        f" ({n_empty:,} with only stop words or rare words, and so no topics)" if n_empty else ""
-    )
+    why = "blank, non-answers, or only stop words or rare words"
+    blank = f" ({n_empty:,} have no topics, being {why})" if n_empty else ""
     return f"Scored {n_rows:,} documents{blank}."
 
 

@@ -126,7 +126,7 @@ def fit(corpus: Path, out: Path, stream: bool | None, **options: Any) -> None:
 def show_run(result: RunResult, corpus: object = "CORPUS") -> None:
     from regbayes.report import summaries
 
-    topics, rules = result.model.topics_, result.model.rules_
+    topics, rules = result.model.topics_, result.verdicts
     extra = [name for name in topics if name == "coefficient"]
     display.show_table(
         ["topic", ">of words", *(f">{name}" for name in extra), "words"],
@@ -145,7 +145,10 @@ def show_run(result: RunResult, corpus: object = "CORPUS") -> None:
         show_text("")
         display.show_table(
             ["rule", "status", "reason"],
-            [[x.rule, (x.status, _STATUS_STYLE[x.status]), x.reason] for x in rules.itertuples()],
+            [
+                [x.rule, (x.status, _STATUS_STYLE.get(x.status, "")), x.reason]
+                for x in rules.itertuples()
+            ],
         )
     codes = summaries.of_codes(result.findings, result.model.fit_, result.folder, corpus)
     display.show_summary(codes, None)

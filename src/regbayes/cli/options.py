@@ -124,7 +124,8 @@ model_options_but_topics = together(
         "--non-answers",
         type=PATH,
         metavar="FILE",
-        help="Texts that count as blank, one a line; or none. [default: N/A, no comment, ...]",
+        help="Texts that count as blank unless a code is for them, one a line; or none. "
+        "[default: N/A, no comment, ...]",
     ),
     click.option(
         "--min-count",
@@ -195,7 +196,7 @@ coder_options = together(
         "--encoder",
         default="auto",
         metavar="auto|none|NAME|DIR",
-        help="The sentence encoder. [default: auto, an English one if the texts are short]",
+        help="The sentence encoder. [default: auto, a built-in one for the texts' languages]",
     ),
     single_option,
 )

@@ -20,6 +20,7 @@ from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.tokens import Tokens, from_token_lists
 from regbayes.errors import RegBayesError, RegBayesWarning, counted
 from regbayes.logic.codebook import Codebook
+from regbayes.runtime.batch_warnings import warn_of_batch
 
 AUTO, NONE = "auto", "none"
 MOST_WORDS = 3_000_000
@@ -78,6 +79,21 @@ def choose_encoder(
         return None, ""
 
 
+class UnreadRows(RegBayesWarning):
+    """The arguments are the encoder, an example, the rows that it cannot read, and all rows."""
+
+    def __str__(self) -> str:
+        name, example, n_unread, n_rows = self.args
+        remedy = "name an encoder that knows the language with --encoder"
+        if name == DEFAULT:
+            remedy = f"fit with --encoder {MULTILINGUAL}, which knows 50 languages"
+        return (
+            f"The encoder {name} does not know the language of {counted(n_unread, 'row')} of "
+            f"{n_rows:,}, such as {example!r}. Codes may be missing or wrong there. "
+            f"Translate such rows, or {remedy}."
+        )
+
+
 def warn_of_unread_rows(encoder_name: str | None, corpus: PreparedCorpus) -> None:
     """Warn of rows that are plainly in a language that a built-in encoder does not know."""
     if encoder_name not in _LANGUAGES or corpus.texts is None:
@@ -85,18 +101,9 @@ def warn_of_unread_rows(encoder_name: str | None, corpus: PreparedCorpus) -> Non
     rows = np.flatnonzero(foreign_rows(corpus.tokens, _LANGUAGES[encoder_name]))
     if not len(rows):
         return
-    remedy = "name an encoder that knows the language with --encoder"
-    if encoder_name == DEFAULT:
-        remedy = f"fit with --encoder {MULTILINGUAL}, which knows 50 languages"
     text = " ".join(corpus.texts[rows[0]][:1000].split())
     example = text if len(text) <= 60 else f"{text[:57]}..."
-    warnings.warn(
-        f"The encoder {encoder_name} does not know the language of {counted(len(rows), 'row')} "
-        f"of {len(corpus):,}, such as {example!r}. Codes may be missing or wrong there. "
-        f"Translate such rows, or {remedy}.",
-        RegBayesWarning,
-        stacklevel=2,
-    )
+    warn_of_batch(UnreadRows(encoder_name, example, len(rows), len(corpus)), stacklevel=2)
 
 
 def _why_multilingual(tokens: Tokens, language: str, codebook: Codebook | None) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +20,7 @@ from regbayes.constraints.predicates import Predicates
 from regbayes.corpus.encoders import Encoder
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError, RegBayesWarning
+from regbayes.runtime.batch_warnings import warn_of_batch
 from regbayes.runtime.progress import Progress
 from regbayes.runtime.threads import Threads
 from regbayes.topics.fit import TopicFit
@@ -107,7 +107,7 @@ class CodingFit:
                 warn_of_unread_rows(encoder.name if encoder else None, corpus)
                 coded = coder.code(rows, hand)
                 if self.is_from_earlier_release:
-                    warnings.warn(EARLIER_RELEASE, RegBayesWarning, stacklevel=4)
+                    warn_of_batch(RegBayesWarning(EARLIER_RELEASE), stacklevel=4)
         if by_paragraph:
             return Scores(topics.topic_names, shares, atoms.corpus.lengths, coded)
         return Scores.of_rows(topics.topic_names, atoms.corpus, shares, coded)

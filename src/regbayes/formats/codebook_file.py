@@ -15,6 +15,7 @@ from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.formats.codebook_table import (
     Concepts,
     Entry,
+    concepts_named,
     concepts_of_records,
     detail_named,
     is_word_heading,
@@ -41,6 +42,7 @@ _STATEMENT = regex.compile(
     r"|(?:topics|ignore) +[^\s,;]|(?:exactly|at_most)_one\b"
     r"|(?:concept|otherwise) +(?:[-.\w]+|`[^`]+`) *(?:$|# ))"
 )
+_NAME = regex.compile(r"(?!concept\s)\w[^:=>,;@#*\t]{,80}")
 _Leaf: TypeAlias = tuple[tuple[str, ...], Any, bool]
 
 
@@ -58,14 +60,8 @@ def read_codebook_file(path: Path) -> str | Concepts:
     if isinstance(found, str):
         return found
     parents = {loosely(name) for entry in found.values() for name in entry.parents}
-    has_words = any(entry.words for entry in found.values())
-    if suffix in _REFI_QDA or not (has_words or suffix in _MAPPINGS):
-        _define_by_name([x for x in found if loosely(x) not in parents], found, path)
-    for name, entry in found.items():
-        if entry.is_empty and loosely(name) not in parents:
-            raise RegBayesError(
-                f"{path}: the concept '{name}' has no words. Add some or a definition, or drop it."
-            )
+    _define_by_name([x for x in found if loosely(x) not in parents], found, path)
+    for entry in found.values():
         if len(words := entry.words) == 1 and len(words[0].split()) > 2:
             message = f"{path}: '{words[0]:.60}' is read as one phrase. Put commas between words."
             warnings.warn(message, RegBayesWarning, stacklevel=2)
@@ -191,6 +187,9 @@ def _read(path: Path, suffix: str) -> str | Concepts:
         return read_liwc_table(path)
     if suffix == ".cat" and not is_rules:
         return read_wordstat(text, path)
+    lines = [x.strip() for x in text.splitlines() if x.strip()]
+    if suffix == ".txt" and all(_NAME.fullmatch(x) and not _STATEMENT.match(x) for x in lines):
+        return concepts_named(lines)
     is_table = kind == "delimited" or names_columns(first.split("\t"))
     return _rules_or_table(path) if is_table and first and not is_rules else text
 
@@ -207,6 +206,8 @@ def _read_mapping(text: str, path: Path, is_json: bool) -> Concepts:
         tree = _json_tree(text, path) if is_json else _yaml_tree(text, path)
     except RecursionError:
         raise RegBayesError(f"{path} is nested over {MAX_NESTING} deep. Flatten it.") from None
+    if isinstance(tree, list) and all(isinstance(x, str) for x in tree):
+        return concepts_named(tree)
     is_records = isinstance(tree, list) and all(isinstance(x, dict) for x in tree)
     if is_records and tree and names_columns(list(tree[0])):
         return concepts_of_records(tree, str(path))

@@ -45,6 +45,9 @@ Concepts: TypeAlias = dict[str, Entry]
 _CONCEPT_HEADING = regex.compile(
     r"(?:concept|categor(?:y|ies)|topic|theme|code|label|key|class|sentiment)s?(?:[ _]?name)?|name"
 )
+_NAMES_HEADING = regex.compile(
+    r"(?:concept|categor(?:y|ies)|topic|theme|code|label)s?(?:[ _]?names?)?|names?"
+)
 _WORD_HEADING = regex.compile(
     r"(?:(?:(?:seed|key|search|anchor)[ _-]?)?(?:word|term)|seed|pattern|phrase|token)"
     r"(?:s|\(s\))?[ _]?[0-9]*"
@@ -59,6 +62,8 @@ _COUNTS = regex.compile(r"number of (?:highlights|documents)|files|sources|refer
 _BLANK = ("", "-", "–", "—", "na", "n/a", "none", "null")
 _ENTRY = regex.compile(r'\s*(-?"[^"\n]*"|-?“[^”\n]*”|[^,;|\r\n，、]+)')
 _SPREADSHEET_ERROR = regex.compile(r"#(?:NAME\?|REF!|VALUE!|DIV/0!)")
+_STATEMENT_SIGN = regex.compile(r"[:=*]|\bconcept ")
+"""No list of names has these, as rules and lists of words do."""
 _HEAD_IT = "If each row holds a concept and its words, head the columns 'concept' and 'words'."
 
 
@@ -87,6 +92,15 @@ def concepts_of_records(records: Sequence[Mapping[Any, Any]], source: str) -> Co
     names = list(dict.fromkeys(name for record in records for name in record))
     table = [list(map(str, names)), *([text(x.get(name)) for name in names] for x in records)]
     return _concepts([Row(line, cells) for line, cells in enumerate(table, 1)], source)
+
+
+def concepts_named(names: Sequence[str]) -> Concepts:
+    """Read a plain list of names, which may have a heading."""
+    spelling: dict[str, str] = {}
+    for k, name in enumerate(x for x in names if x.strip()):
+        if k or not _NAMES_HEADING.fullmatch(loosely(name)):
+            spelling.setdefault(loosely(name), " ".join(name.split()))
+    return {name: Entry() for name in spelling.values()}
 
 
 def names_columns(cells: list[str]) -> bool:
@@ -152,6 +166,16 @@ def _concepts(rows: list[Row], source: str) -> Concepts:
         Row(line, [x.strip() for x in cells] + [""] * (width - len(cells))) for line, cells in rows
     )
     names = [" ".join(name.split()) for name in header.cells]
+    filled = [x for row in rows for x in row.cells if x.strip()]
+    if _n_filled(names) == 1 and len(filled) == len(rows) > 1:
+        if _NAMES_HEADING.fullmatch(loosely(filled[0])):
+            return concepts_named(filled)
+        if not _STATEMENT_SIGN.search("".join(filled)):
+            message = (
+                f"{source} is read as one concept, '{filled[0].strip():.60}', above its words. If "
+                "it lists the names of codes, head the column 'concept'."
+            )
+            warnings.warn(message, RegBayesWarning, stacklevel=2)
     if names_columns(names) or (width > 1 and loosely(names[0]) == "concept"):
         body = [row for row in body if row.cells != header.cells]
         return _by_row(_in_our_terms(names), body, source)

@@ -80,7 +80,7 @@ class Codebook:
         claims = {claim.name: claim for claim in self.claims}
         if name not in claims:
             raise RuleError(f"There is no rule '{name}'.{did_you_mean(name, claims)}")
-        if _is_wordless(claims[name]):
+        if self.is_seedless(claims[name]):
             raise RuleError(f"The concept '{name}' has no words, and so no formula.")
         return show_formula(self.formula_of(claims[name]))
 
@@ -99,7 +99,7 @@ class Codebook:
     @cached_property
     def token_claims(self) -> tuple[s.Claim, ...]:
         """The claims about the topics of words, which the topic fit compiles."""
-        return tuple(x for x in self.claims if not (codes.is_about_codes(x) or _is_wordless(x)))
+        return tuple(x for x in self.claims if not (codes.is_about_codes(x) or self.is_seedless(x)))
 
     @cached_property
     def code_claims(self) -> tuple[s.Claim, ...]:
@@ -110,6 +110,10 @@ class Codebook:
     def frames(self) -> list[s.Frame]:
         """The `exactly_one` and `at_most_one` statements, with an empty list written out."""
         return [self._written_out(x) for x in self.claims if isinstance(x, s.Frame)]
+
+    def is_seedless(self, claim: s.Claim) -> bool:
+        """Is it a concept with no words, or only words that are taken out?"""
+        return isinstance(claim, s.Concept) and all(x.excluded for x in self.terms(claim.words))
 
     def concepts_of(self, names: s.Names) -> set[str]:
         """The concepts that these codes are or, for a parent, stand above."""
@@ -158,7 +162,7 @@ class Codebook:
     def word_atoms(self, claim: s.Claim) -> Iterator[f.Word]:
         """The claim's word lists, with each `$list` written out."""
         if isinstance(claim, s.Concept | s.Seed | s.Link):
-            if claim.words:
+            if claim.words and not self.is_seedless(claim):
                 yield f.Word(("i",), self.terms(claim.words))
         elif not isinstance(claim, s.Frame):
             atoms = (x for x in f.walk(self.formula_of(claim)) if isinstance(x, f.Word | f.Has))
@@ -258,7 +262,7 @@ class Codebook:
         if others and not self.concepts:
             raise Mistake("'otherwise' needs concepts. Declare some with 'concept'.", others[0])
         added, taken = [*(x.name for x in parents), *others], set(self._topics)
-        for name in [*added, *(x.name for x in self.concepts if not x.words)]:
+        for name in [*added, *(x.name for x in self.concepts if self.is_seedless(x))]:
             if is_output_column(name):
                 raise Mistake(f"'{name}' is the name of an output column. Choose another.", name)
             if name.casefold() in HAND_CODE_NAMES:
@@ -331,7 +335,7 @@ class Codebook:
             if all(term.excluded for term in atom.terms):
                 message = "This list only takes words out. Add words to take them from."
                 raise Mistake(message, atom.terms[0].text)
-        if _is_wordless(claim) and (claim.beliefs or claim.bound != ">="):
+        if self.is_seedless(claim) and (claim.beliefs or claim.bound != ">="):
             raise Mistake("A concept's belief is about its words. Add some.", claim.name)
         if isinstance(claim, s.Frame):
             if not self.concepts:
@@ -353,10 +357,6 @@ class Codebook:
                 )
                 raise Mistake(message, claim.name)
         self.topics_in(formula)
-
-
-def _is_wordless(claim: s.Claim) -> bool:
-    return isinstance(claim, s.Concept) and not claim.words
 
 
 def is_output_column(name: str) -> bool:

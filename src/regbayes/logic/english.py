@@ -37,7 +37,7 @@ _TAGS = {
 def in_words(claim: s.Claim, codebook: Codebook) -> str:
     """Describe in English what the claim says of each of its cases."""
     match claim:
-        case s.Concept(words=()):
+        case s.Concept() if codebook.is_seedless(claim):
             return f"Some documents are about {_topics([claim.name])}."
         case s.Frame():
             codes = _series([f"“{x}”" for x in claim.codes], "and")

@@ -66,11 +66,6 @@ def _concept_text(concepts: Concepts) -> str:
     statements: list[s.Statement] = []
     for name, found in concepts.items():
         if name not in children:
-            if found.is_empty:
-                raise RuleError(
-                    f"The concept '{name}' has an empty list of words. Give at least one, or a "
-                    "definition."
-                )
             statements.append(s.Concept(name, list(map(entry, found.words))))
         if found.definition:
             statements.append(s.Define(name, " ".join(found.definition)))

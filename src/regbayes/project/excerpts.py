@@ -22,6 +22,7 @@ from regbayes.report.documents import (
     CodedCorpus,
     evidence_for,
     tones_of,
+    with_passages,
 )
 from regbayes.shares.breakdowns import Splits
 from regbayes.shares.measurement import Measurement, measure
@@ -54,9 +55,10 @@ class Selection(NamedTuple):
         shown = np.flatnonzero(self.is_shown)
         unseen = batch.scores.out_of_sample() if self.has_hand_codes else ()
         measured = [self._shares(batch.coding), batch.coding.codes, tones_of(batch.scores), *unseen]
+        lines = (evidence_for(shown, table()) for table in (batch.evidence, batch.passages))
         return Excerpt(
             _rows_of([batch.labels, *batch.coding], self.is_shown),
-            evidence_for(shown, batch.evidence()) if len(shown) else None,
+            with_passages(*lines) if len(shown) else None,
             _rows_of(measured, self.is_measured),
         )
 

@@ -100,6 +100,7 @@ class OutputFiles:
     codes: Path | None = None
     probabilities: Path | None = None
     evidence: Path | None = None
+    passages: Path | None = None
     prevalence: Path | None = None
     changes: Path | None = None
     tones: Path | None = None

@@ -19,7 +19,8 @@ from regbayes.formats.table_output import PartWriter
 from regbayes.hand_codes.files import HandCodes
 from regbayes.project.excerpts import Excerpt, Excerpts, Selection
 from regbayes.project.options import OutputFiles
-from regbayes.project.tables import RowCount, open_tables, score_batch, table_of
+from regbayes.project.tables import RowCount, open_tables, score_batch, table_of, warn_once
+from regbayes.runtime.batch_warnings import held_back
 from regbayes.runtime.cluster import Cluster
 from regbayes.runtime.progress import Progress
 
@@ -41,6 +42,7 @@ class PartitionScorer:
     def write(self, out: OutputFiles, may_quote: bool = True) -> RowCount:
         """Write the tables that have lines for each row. Each appears whole, or not at all."""
         n_rows = n_empty = 0
+        held: list[Warning] = []
         with open_tables(out) as tables, Progress(enabled=True) as progress:
             progress.stage("Scoring from row 1", announce=False)
             for done in self._scored({name: x.parts for name, x in tables.items()}, may_quote):
@@ -50,10 +52,12 @@ class PartitionScorer:
                     self.excerpts.add(done.excerpt)
                 if self.hidden and done.held_out is not None:
                     self.hidden.add(done.held_out)
+                held += done.held
                 self.n_coded += done.n_coded
                 self.n_uncoded += done.n_uncoded
                 n_rows, n_empty = n_rows + done.rows.n_rows, n_empty + done.rows.n_empty
                 progress.stage(f"Scoring from row {n_rows + 1:,}", announce=False)
+        warn_once(held, n_rows)
         return RowCount(n_rows, n_empty)
 
     def _scored(self, writers: dict[str, PartWriter], may_quote: bool) -> Iterable[_Done]:
@@ -95,12 +99,14 @@ class _Done(NamedTuple):
     held_out: pd.Series | None
     n_coded: int
     n_uncoded: int
+    held: list[Warning]
 
 
 def _score(shared: _Shared, job: _Job) -> _Done:
     (model, writers, may_quote), (number, rows, read) = shared, job.partition
     documents, held_out = read(), None
-    batch = score_batch(model, documents.labels, documents.frame, job.hand, rows.start)
+    with held_back() as held:
+        batch = score_batch(model, documents.labels, documents.frame, job.hand, rows.start)
     if job.is_label_seen is not None:
         held_out = mark_held_out(batch.coding, job.is_label_seen)
     lines = {x: writers[x].write(table_of(batch, x, may_quote), number) for x in writers}
@@ -112,4 +118,5 @@ def _score(shared: _Shared, job: _Job) -> _Done:
         held_out,
         int(codes.notna().any(axis=1).sum()),
         int(is_uncoded(model.codebook_, codes).sum()),
+        held,
     )

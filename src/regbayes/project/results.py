@@ -8,6 +8,9 @@ from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
+from regbayes.analysis.found_words import shown_verdicts
 from regbayes.analysis.held_out import HeldOutScore, Target
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
@@ -48,6 +51,11 @@ class RunResult(NamedTuple):
     findings: Findings
     """The shares that the report leads with."""
 
+    @property
+    def verdicts(self) -> pd.DataFrame:
+        """The table of rules as the report shows it."""
+        return shown_verdicts(self.model.fit_)
+
 
 class FittedRun(NamedTuple):
     """A fitted model with its corpus, whose rows may still have to be scored."""
@@ -78,7 +86,7 @@ def write_run(
     model, corpus, write_rows, excerpts, target, held_out = results
     with new_run(out) as folder, Progress(enabled=True) as progress:
         copy(model).set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
-        names = ROW_TABLES[: 5 if model.fit_.tone else 4 if model.fit_.coder else 2]
+        names = ROW_TABLES[: 6 if model.fit_.tone else 5 if model.fit_.coder else 2]
         files = OutputFiles(**{name: folder / f"{name}{suffix}" for name in names})
         release_memory()
         rows = write_rows(files, report.quoting == "full")

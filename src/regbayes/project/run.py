@@ -36,6 +36,7 @@ from regbayes.project.options import (
 from regbayes.project.outputs import outputs_in_memory, streamed_outputs
 from regbayes.project.results import FittedRun, RunResult, write_run
 from regbayes.project.tables import ScoredBatch, scored, write_tables
+from regbayes.runtime.batch_warnings import held_back
 from regbayes.runtime.progress import Listener, Progress, watched
 from regbayes.shares.breakdowns import Splits
 from regbayes.store.run_folder import (
@@ -153,9 +154,10 @@ def _fit_in_memory(
         scorer = fit_with_hand_codes(model, corpus, y, values)
 
     def with_held_out(target: Target) -> Iterator[ScoredBatch]:
-        predictions = [scores.coding().documents.prediction.copy() for scores in scorer()]
-        fitted, first = pd.concat(predictions, ignore_index=True), 0
-        held_out, score = held_out_predictions(model, corpus, target, fitted, n_folds)
+        with held_back():  # the last pass over the rows gives these warnings
+            predictions = [scores.coding().documents.prediction.copy() for scores in scorer()]
+            fitted, first = pd.concat(predictions, ignore_index=True), 0
+            held_out, score = held_out_predictions(model, corpus, target, fitted, n_folds)
         held_out_scores.append(score)
         for batch in _labelled(table, scorer):
             own = held_out[first : (first := first + len(batch.labels))]

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from regbayes.coding.encoding import UnreadRows
 from regbayes.coding.scores import Coding, Scores
 from regbayes.errors import RuleError
 from regbayes.estimators.base import TopicModel, hand_codes_from, scores_of
 from regbayes.formats.table_output import TableOutput, table_output
 from regbayes.hand_codes.files import HandCodes
 from regbayes.project.options import OutputFiles
-from regbayes.report.documents import evidence_of
+from regbayes.report.documents import evidence_of, passages_of
+from regbayes.runtime.batch_warnings import held_back
 from regbayes.runtime.progress import Progress
 from regbayes.store.run_folder import ROW_TABLES
 
@@ -29,11 +32,13 @@ class ScoredBatch(NamedTuple):
     scores: Scores
     coding: Coding
     evidence: Callable[[], pd.DataFrame]
-    """Worked out once, and only if it is wanted."""
+    passages: Callable[[], pd.DataFrame]
+    """Like `evidence`, worked out once, and only if it is wanted."""
 
     @classmethod
     def of(cls, labels: pd.DataFrame, scores: Scores) -> ScoredBatch:
-        return cls(labels, scores, scores.coding(), cache(partial(evidence_of, scores)))
+        evidence, passages = (cache(partial(x, scores)) for x in (evidence_of, passages_of))
+        return cls(labels, scores, scores.coding(), evidence, passages)
 
     def row_count(self) -> RowCount:
         return RowCount(len(self.labels), int((self.coding.documents.n_tokens == 0).sum()))
@@ -74,13 +79,24 @@ def write_tables(
 ) -> RowCount:
     """Write the tables that have lines for each row. Each appears whole, or not at all."""
     n_rows = n_empty = 0
-    with open_tables(out) as tables:
+    with open_tables(out) as tables, held_back() as held:
         for number, batch in enumerate(batches):
             for name, table in tables.items():
                 table.append(table_of(batch, name, may_quote), number)
             own = batch.row_count()
             n_rows, n_empty = n_rows + own.n_rows, n_empty + own.n_empty
+    warn_once(held, n_rows)
     return RowCount(n_rows, n_empty)
+
+
+def warn_once(held: Sequence[Warning], n_rows: int) -> None:
+    """Give each of the batches' warnings once, with the count over all their rows."""
+    whole = {str(x): x for x in held if not isinstance(x, UnreadRows)}
+    if unread := [x.args for x in held if isinstance(x, UnreadRows)]:
+        encoders, examples, counts, _ = zip(*unread, strict=True)
+        whole["unread"] = UnreadRows(encoders[0], examples[0], sum(counts), n_rows)
+    for warning in whole.values():
+        warnings.warn(warning, stacklevel=2)
 
 
 @contextmanager
@@ -94,17 +110,29 @@ def table_of(batch: ScoredBatch, name: str, may_quote: bool) -> pd.DataFrame:
     """A batch's lines in one of the `ROW_TABLES`."""
     if name == "evidence":
         return _evidence(batch, may_quote)
+    if name == "passages":
+        table = batch.passages() if _is_explained(batch) else batch.scores.passages()
+        return _with_ids(table.astype({"start": int, "end": int}), batch)
     own = getattr(batch.coding, name) if name in Coding._fields else getattr(batch.scores, name)()
     return pd.concat([batch.labels, own], axis=1)
 
 
 def _evidence(batch: ScoredBatch, may_quote: bool) -> pd.DataFrame:
-    is_explained = batch.scores.coded is not None and batch.scores.coded.explain is not None
-    table = batch.evidence().copy() if is_explained else batch.scores.evidence()
+    table = batch.evidence() if _is_explained(batch) else batch.scores.evidence()
     if not may_quote:
         reasons = table.columns.intersection(["why", "tone_why"])
         table = table.assign(
             quote="", **{x: [_QUOTED.sub("a word", y) for y in table[x]] for x in reasons}
         )
+    return _with_ids(table, batch)
+
+
+def _is_explained(batch: ScoredBatch) -> bool:
+    """If not, its `scores` say why there is no such table."""
+    return batch.scores.coded is not None and batch.scores.coded.explain is not None
+
+
+def _with_ids(table: pd.DataFrame, batch: ScoredBatch) -> pd.DataFrame:
+    table = table.astype({"probability": float})
     table.insert(0, "id", batch.labels.iloc[table.index, 0].to_numpy())
-    return table.astype({"probability": float})
+    return table

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from regbayes._types import Floats, Ints
 from regbayes.analysis.contrast import distinctive_words, topic_distances, topic_map
+from regbayes.analysis.found_words import NO_MATCH_NEEDED, rows_holding, shown_verdicts
 from regbayes.analysis.review import N_ADDITIONS, Review, review_codebook
 from regbayes.analysis.scored_sample import ScoredSample
+from regbayes.coding.fit import CodingFit
 from regbayes.logic import statements as s
 from regbayes.logic.clauses import TooCostly, clauses_of
 from regbayes.logic.formulas import Formula
@@ -44,11 +47,14 @@ class RuleCheck(NamedTuple):
 class ConceptCheck(NamedTuple):
     name: str
     topic: int | None
-    """None if it is set aside or unmatched."""
-    formation: Literal["formed", "partly formed", "not formed", "not in force"]
+    """None if it is set aside, unmatched or without seeds."""
+    formation: str
+    """How far its topic formed, or why it has no topic."""
     top_words: Formation | None
     review: Review
     strays: list[Passage]
+    found: dict[str, int]
+    """The words that were found for it, each with the documents that hold it."""
 
 
 class TopicCheck(NamedTuple):
@@ -80,36 +86,46 @@ def seeds_of(sample: ScoredSample) -> dict[str, Ints]:
 
 
 def examine(
-    sample: ScoredSample, seeds: dict[str, Ints], quoter: Quoter | None, redactor: Redactor | None
+    fit: CodingFit,
+    sample: ScoredSample,
+    seeds: dict[str, Ints],
+    quoter: Quoter | None,
+    redactor: Redactor | None,
 ) -> Checks:
     """Without a `quoter` there are no passages. A `redactor` keeps names out of the advice."""
-    distances, rules = (
-        topic_distances(sample.fitted.topic_word),
-        list(_rules(sample, seeds, quoter)),
-    )
+    distances = topic_distances(sample.fitted.topic_word)
+    rules = list(_rules(shown_verdicts(fit), sample, seeds, quoter))
     if redactor is not None:
         for rule in rules:
             rule.verdict["reason"] = redactor.without_names(rule.verdict["reason"])
-    reviews = review_codebook(sample, N_ADDITIONS, redactor.hidden_words if redactor else ())
+    hidden = redactor.hidden_words if redactor else set()
+    reviews = review_codebook(sample, N_ADDITIONS, hidden)
+    statuses = {x.verdict["rule"]: x.verdict["status"] for x in rules}
+    concepts = []
+    for concept in _concepts(sample, reviews, seeds, quoter, statuses, fit.code_names):
+        words = [x for x in fit.found_words.get(concept.name, ()) if x not in hidden]
+        found = {word: len(rows_holding(word, sample.atoms)) for word in words}
+        concepts.append(concept._replace(found=found))
     return Checks(
         rules,
-        list(_concepts(sample, reviews, seeds, quoter)),
+        concepts,
         list(_topics(sample, _seeds_by_topic(sample, seeds), distances, quoter)),
         topic_map(distances) if 3 <= len(distances) <= _MOST_MAPPED else None,
     )
 
 
 def _rules(
-    sample: ScoredSample, seeds: dict[str, Ints], quoter: Quoter | None
+    verdicts: pd.DataFrame, sample: ScoredSample, seeds: dict[str, Ints], quoter: Quoter | None
 ) -> Iterator[RuleCheck]:
     fit = sample.fitted
     claims, rated = {x.name: x for x in fit.codebook.claims}, fit.beliefs
     about_tokens = {x.name for x in fit.codebook.token_claims}
     shared = shared_seed_formulas(fit.codebook, {name: seeds[name] for name in fit.concept_names})
     n_cases = int(np.clip(_CASES // max(len(claims), 1), _FEWEST_CASES, _MOST_CASES))
-    for verdict in fit.verdicts.to_dict("records"):
+    for verdict in verdicts.to_dict("records"):
         claim, breaches = claims[verdict["rule"]], None
-        if quoter is not None and claim.name in about_tokens and verdict["status"] != "unmatched":
+        is_matched = verdict["status"] not in ("unmatched", NO_MATCH_NEEDED)
+        if quoter is not None and claim.name in about_tokens and is_matched:
             formula = shared.get(claim.name) or fit.codebook.formula_of(claim)
             breaches = _breaches(claim, formula, sample, n_cases, quoter)
         ratings = list(rated.get(claim.name, {}).values()) or list(claim.beliefs)
@@ -134,17 +150,26 @@ def _breaches(
 
 
 def _concepts(
-    sample: ScoredSample, reviews: dict[str, Review], seeds: dict[str, Ints], quoter: Quoter | None
+    sample: ScoredSample,
+    reviews: dict[str, Review],
+    seeds: dict[str, Ints],
+    quoter: Quoter | None,
+    statuses: dict[str, str],
+    coded: list[str],
 ) -> Iterator[ConceptCheck]:
-    fitted = sample.fitted
+    fitted, codebook = sample.fitted, sample.fitted.codebook
+    seedless = {x.name for x in codebook.concepts if codebook.is_seedless(x) and x.name in coded}
     for name, review in reviews.items():
         if name not in fitted.topic_names:
-            yield ConceptCheck(name, None, "not in force", None, review, [])
+            why = "no seeds" if name in seedless else "not in force"
+            if statuses.get(name) == NO_MATCH_NEEDED:
+                why, review = NO_MATCH_NEEDED, review._replace(seeds=[])
+            yield ConceptCheck(name, None, why, None, review, [], {})
             continue
         k, own = fitted.topic_names.index(name), seeds[name]
         formed = formation_of(fitted.topic_word[k], own, sample.atoms.corpus) if len(own) else None
         strays = quoter.strays(k, own, _STRAY_SHARE) if quoter else []
-        found = ConceptCheck(name, k, "formed", formed, review, strays)
+        found = ConceptCheck(name, k, "formed", formed, review, strays, {})
         if name in fitted.unformed:  # the fit's own verdict, on every document
             yield found._replace(formation="not formed")
         elif formed is not None and formed.share < _WELL_FORMED:

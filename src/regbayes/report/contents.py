@@ -93,7 +93,7 @@ def gather(
         themes=themes,
         documents=documents,
         fields=[] if redactor else list(map(str, rows.labels.columns[1:])),
-        checks=examine(sample, seeds, quoter, redactor),
+        checks=examine(model.fit_, sample, seeds, quoter, redactor),
         vocabulary=list(map(redactor.without_names, words)) if redactor else words,
         rows=rows,
         sample=sample,

@@ -12,9 +12,15 @@ if (byId("listing")) {
   };
 
   // Offsets count code points, as Python's do.
-  const marked = (text, start, end) => {
-    const letters = [...text], part = (...ends) => letters.slice(...ends).join("");
-    return end - start < letters.length - 2 ? [part(0, start), make("mark", "", part(start, end)), part(end)] : [text];
+  const marked = (text, passages) => {
+    const letters = [...text], part = (...ends) => letters.slice(...ends).join(""), pieces = [];
+    let done = 0;
+    for (const [start, end] of [...passages].sort((a, b) => a[0] - b[0])) {
+      if (end - start >= letters.length - 2) return [text];
+      pieces.push(part(done, start), make("mark", "", part(Math.max(start, done), end)));
+      done = end;
+    }
+    return [...pieces, part(done)];
   };
 
   const preview = (text, from) => {
@@ -26,17 +32,17 @@ if (byId("listing")) {
 
   function entry([id, text, values, given]) {
     const [word] = wordsOf(search.value), own = given.find(([k]) => String(k) === withCode.value);
-    const from = word ? plain(text).indexOf(word) : (own?.[3] ?? 0);
-    const labels = given.length ? given.map(([k, , , , , tone]) => make("bdi", "tag", tone ? `${codes[k]}: ${tone}` : codes[k])) : [make("span", "", "no code")];
+    const from = word ? plain(text).indexOf(word) : (own?.[3][0]?.[0] ?? 0);
+    const labels = given.length ? given.map(([k, , , , tone]) => make("bdi", "tag", tone ? `${codes[k]}: ${tone}` : codes[k])) : [make("span", "", "no code")];
     const source = make("cite", "", ...(id ? [make("bdi", "id", id)] : []), ...labels);
     const whole = make("p", "whole", text), reasons = make("ul", "reasons");
-    for (const [k, percent, why, start, end, tone] of given) {
+    for (const [k, percent, why, passages, tone] of given) {
       const chance = percent === null ? "" : ` ${tone ? "The code's probability is" : "Probability"} ${Math.min(percent, 99)}%.`;
       const button = make("button", "tag", codes[k]);
-      button.addEventListener("click", () => whole.replaceChildren(...marked(text, start, end)));
+      button.addEventListener("click", () => whole.replaceChildren(...marked(text, passages)));
       reasons.append(make("li", "", button, ` ${phrases[why]}${chance}`));
     }
-    if (given.length) whole.replaceChildren(...marked(text, ...(own ?? given[0]).slice(3, 5)));
+    if (given.length) whole.replaceChildren(...marked(text, (own ?? given[0])[3]));
     const about = values.map((x, k) => phrases[x] && `${fields[k]}: ${phrases[x]}`).filter(Boolean).join(" · ");
     const summary = make("summary", "", make("span", "preview", preview(text, from)), source);
     return make("details", "document", summary, whole, reasons, make("p", "soft", about));
@@ -50,7 +56,7 @@ if (byId("listing")) {
   function find() {
     const words = wordsOf(search.value), code = withCode.value;
     if (words.length) searchable ??= documents.map(([id, text, values]) => plain([id, text, ...values.map((x) => phrases[x])].join(" ")));
-    const tone = byId("with-tone")?.value, isWanted = (x) => (!code || x[0] === Number(code)) && (!tone || x[5] === tone);
+    const tone = byId("with-tone")?.value, isWanted = (x) => (!code || x[0] === Number(code)) && (!tone || x[4] === tone);
     const hasCode = (given) => (code === "none" ? !given.length : !(code || tone) || given.some(isWanted));
     found = documents.filter((x, row) => hasCode(x[3]) && words.every((word) => searchable[row].includes(word)));
     const [n, total] = [found, documents].map((x) => x.length.toLocaleString("en"));

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,16 +13,21 @@ import regex
 
 from regbayes._types import Ints
 from regbayes.analysis.scored_sample import random_rows
-from regbayes.coding.explanation import COLUMNS
+from regbayes.coding import explanation, located
 from regbayes.coding.scores import Coding, Scores
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.hand_codes.tones import NEUTRAL, TONES
 from regbayes.report.passages import unlike
-from regbayes.report.redaction import MASK, Redactor, evenly_masked
+from regbayes.report.redaction import MASK, Redactor, evenly_masked, spans_when_even
 
 MOST_ROWS, MOST_CHARACTERS, LONGEST_TEXT = 50_000, 20_000_000, 30_000
 _QUOTED = regex.compile("“([^”]*)”")
 _USUAL_QUOTE, _LONGEST_QUOTE, _CANDIDATES = 110, 320, 40
+_QUOTED_WHOLE = 160  # characters of a text
+_SENTENCE_END = r"\p{STerm}+[\p{Pe}\p{Pf}\"']*(?:\s+|$)|[。！？]|\n\s*\n"
+_NEXT_END, _LAST_END = (regex.compile(flag + _SENTENCE_END) for flag in ("", "(?r)"))
+
+Span: TypeAlias = tuple[int, int]
 
 
 class CodedCorpus(NamedTuple):
@@ -33,7 +38,7 @@ class CodedCorpus(NamedTuple):
     labels: pd.DataFrame
     """`id`, the kept columns, and each row's groups."""
     evidence: pd.DataFrame
-    """As in evidence.csv, indexed by the position here."""
+    """As `with_passages` gives it, indexed by the position here."""
     n_rows: int
     """In the whole corpus."""
 
@@ -56,9 +61,8 @@ class GivenCode(NamedTuple):
     probability: float
     source: str
     why: str
-    start: int
-    end: int
-    """Where its passage is in the document's text."""
+    passages: list[Span]
+    """Where they start and end in the document's text, the best first."""
     tone: str = ""
 
     @property
@@ -80,6 +84,8 @@ class Quote(NamedTuple):
     id: str
     codes: list[str]
     """All those of its document."""
+    marked: Span = (0, 0)
+    """The passage that it is quoted for, where that is only a part of it."""
 
 
 def evidence_of(scores: Scores) -> pd.DataFrame:
@@ -88,7 +94,34 @@ def evidence_of(scores: Scores) -> pd.DataFrame:
         return scores.evidence()
     rows, columns = np.nonzero(scores.coded.codes & scores.coded.is_coded[:, None])
     lines = [(scores.coded.columns[k], np.nan, "model", "", "") for k in columns]
-    return pd.DataFrame(lines, rows, COLUMNS)
+    return pd.DataFrame(lines, rows, explanation.COLUMNS)
+
+
+def passages_of(scores: Scores) -> pd.DataFrame:
+    """The table of passages, which is empty for a model that is too old to have one."""
+    if scores.coded is None or scores.coded.locate is not None:
+        return scores.passages()
+    return pd.DataFrame(columns=located.COLUMNS, index=np.zeros(0, int))
+
+
+def with_passages(evidence: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFrame:
+    """The evidence, with all of each code's `passages` in the place of its quote.
+
+    The likeliest come first, and before all others those that have the code's own tone.
+    """
+    ranked = passages.sort_values("probability", ascending=False, kind="stable")
+    tones = [x.get("tone", pd.Series("", x.index)).tolist() for x in (ranked, evidence)]
+    found = defaultdict(list)
+    columns = (x.tolist() for x in (ranked.index, ranked.code, ranked.start, ranked.end))
+    for row, code, start, end, tone in zip(*columns, tones[0], strict=True):
+        found[row, code].append((tone, (start, end)))
+    cells = zip(evidence.index.tolist(), evidence.code.tolist(), tones[1], strict=True)
+    spans = [
+        [span for _, span in sorted(found[row, code], key=lambda x: x[0] != tone)]
+        for row, code, tone in cells
+    ]
+    table = evidence.assign(quote=pd.Series(spans, evidence.index, object))
+    return table.rename(columns={"quote": "passages"})
 
 
 def tones_of(scores: Scores) -> pd.DataFrame:
@@ -118,16 +151,16 @@ def list_documents(rows: CodedCorpus, redactor: Redactor | None) -> list[Documen
     documents = []
     labels = rows.labels.astype(object).where(rows.labels.notna(), "").astype(str)
     for row, (name, *fields) in enumerate(labels.to_numpy().tolist()):
-        codes = []
-        for code, probability, source, quote, why, *of_tone in lines[row]:
+        codes, size = [], len(texts[row])
+        for code, probability, source, spans, why, *of_tone in lines[row]:
             tone, tone_why = of_tone or ("", "")
-            start = texts[row].find(quote)
-            span = (start, start + len(quote)) if start >= 0 else (0, 0)
-            codes.append(
-                GivenCode(code, probability, source, with_tone(why, tone, tone_why), *span, tone)
-            )
+            shown = [(start, min(end, size)) for start, end in spans if start < size]
+            why = with_tone(why, tone, tone_why)
+            codes.append(GivenCode(code, probability, source, why, shown, tone))
         if redactor is None:
             documents.append(Document(name, tuple(fields), texts[row], codes))
+        elif row in rows.corpus.non_answers:  # it is on a list, and so says nothing of its writer
+            documents.append(Document("", (), texts[row], codes))
         else:
             documents.append(_redacted(redactor.masked(row), codes))
     return documents
@@ -135,35 +168,35 @@ def list_documents(rows: CodedCorpus, redactor: Redactor | None) -> list[Documen
 
 def _redacted(masked: str, codes: list[GivenCode]) -> Document:
     def redacted(given: GivenCode) -> GivenCode:
-        start, end = (len(evenly_masked(masked[:k])) for k in (given.start, given.end))
         why = _QUOTED.sub(lambda x: x[0] if x[1] in masked else 3 * MASK, given.why)
-        return given._replace(why=why, start=start, end=end)
+        return given._replace(why=why, passages=[moved(*span) for span in given.passages])
 
+    moved = spans_when_even(masked)
     return Document("", (), evenly_masked(masked), list(map(redacted, codes)))
 
 
 def typical_quotes(documents: Iterable[Document]) -> dict[str, list[Quote]]:
     """For each code, a few passages that surely have it, are easy to read, and differ.
 
-    Where it has a tone, complaints and praise take turns.
+    Each stands in its sentence. Where the code has a tone, complaints and praise take turns.
     """
     ranked: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for document in documents:
-        for given in (x for x in document.codes if x.end > x.start):
-            size = given.end - given.start
+        text = document.text
+        for given in (x for x in document.codes if x.passages):
+            start, end = given.passages[0]
+            size = len(text) if len(text) <= _QUOTED_WHOLE else max(end - start, 1)
             ease = min(size / _USUAL_QUOTE, _USUAL_QUOTE / size) ** 0.3
-            ease /= 1 + document.text.count(MASK, given.start, given.end) / 9
+            ease /= 1 + text.count(MASK, start, end) / 9
             sureness = given.probability**2 / len(document.codes) ** 0.25
-            ranked[given.code][given.tone].append(
-                (-sureness * ease, given.start, given.end, document)
-            )
+            ranked[given.code][given.tone].append((-sureness * ease, start, end, document))
 
     def best(by_tone: dict[str, list[Any]]) -> Iterator[Quote]:
         tones = [x for x in by_tone if x != NEUTRAL] or [NEUTRAL]
         tones.sort(key=lambda x: -len(by_tone[x]))
         lists = (sorted(by_tone[x], key=lambda x: x[0])[:_CANDIDATES] for x in tones)
         for _, start, end, document in filter(None, chain(*zip_longest(*lists))):
-            yield _quote(document, start, end)
+            yield _quote(document, *_around(document.text, start, end), (start, end))
 
     return {name: unlike(best(by_tone)) for name, by_tone in ranked.items()}
 
@@ -175,15 +208,31 @@ def quote_with(document: Document, words: Sequence[str]) -> Quote:
     return _quote(document, start, len(document.text))
 
 
-def _quote(document: Document, start: int, end: int) -> Quote:
+def _around(text: str, start: int, end: int) -> Span:
+    """The sentence that holds a passage, or all of a short text."""
+    if len(text) <= _QUOTED_WHOLE:
+        return 0, len(text)
+    before, after = _LAST_END.search(text, 0, start), _NEXT_END.search(text, end)
+    first, last = before.end() if before else 0, after.end() if after else len(text)
+    return max(first, min(start, end + _USUAL_QUOTE // 2 - _LONGEST_QUOTE)), last
+
+
+def _quote(document: Document, start: int, end: int, passage: Span = (0, 0)) -> Quote:
     """Cut between words, with an ellipsis wherever a sentence is cut."""
     text, end = document.text, min(end, start + _LONGEST_QUOTE)
-    before, inside, after = text[:start], text[start:end], text[end:]
-    if before[-1:].isalnum():
-        inside = regex.sub(r"^\S{,20}\s", "", inside)
-    if after[:1].isalnum() and inside[-1:].isalnum():
-        inside = regex.sub(r"\s\S{,20}$", "", inside)
+    before, after = text[:start], text[end:]
+    if before[-1:].isalnum() and (cut := regex.match(r"\S{,20}\s", text[start:end])):
+        start += cut.end()
+    if after[:1].isalnum() and (cut := regex.search(r"\s\S{,20}(?<=\w)$", text[start:end])):
+        end = start + cut.start()
     opening = "… " if before.rstrip(" ,;")[-1:].isalnum() else ""
-    is_cut = regex.match(r"[ ,;]*\w", after) and not regex.search(r"\p{STerm}\W*$", inside)
-    quoted = opening + " ".join(inside.split()) + (" …" if is_cut else "")
-    return Quote(quoted, document.id, [x.label for x in document.codes])
+    is_cut = regex.match(r"[ ,;]*\w", after) and not regex.search(r"\p{STerm}\W*$", text[start:end])
+
+    def up_to(place: int) -> str:
+        return opening + regex.sub(r"\s+", " ", text[start : min(place, end)].lstrip())
+
+    quoted, (first, last) = up_to(end).rstrip(), (len(up_to(place)) for place in passage)
+    is_part = first < last and regex.search(r"\w", quoted[:first] + quoted[last:])
+    codes = [x.label for x in document.codes]
+    marked = (first, last) if is_part else (0, 0)
+    return Quote(quoted + (" …" if is_cut else ""), document.id, codes, marked)

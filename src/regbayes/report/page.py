@@ -16,6 +16,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from regbayes import __version__
+from regbayes.analysis.found_words import NO_MATCH_NEEDED, how_to_keep
 from regbayes.analysis.scored_sample import prepared_text, random_rows
 from regbayes.analysis.shares import read_given_codes, row_ids
 from regbayes.errors import RegBayesError
@@ -23,7 +24,14 @@ from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.report import charts, effects
 from regbayes.report.checks import Checks
 from regbayes.report.contents import Contents, Quoting, gather
-from regbayes.report.documents import LONGEST_TEXT, CodedCorpus, evidence_of, tones_of
+from regbayes.report.documents import (
+    LONGEST_TEXT,
+    CodedCorpus,
+    evidence_of,
+    passages_of,
+    tones_of,
+    with_passages,
+)
 from regbayes.report.findings import ByGroup, CodeFindings
 from regbayes.report.templates import render, write_page
 from regbayes.report.tones import splits_of
@@ -40,7 +48,7 @@ _TONE = {
     **dict.fromkeys(["strained", "partly formed", "coded fairly"], "warn"),
     **dict.fromkeys(["set_aside", "unmatched", "not formed", "not in force"], "bad"),
     "coded poorly": "bad",
-    "too few to judge": "",
+    **dict.fromkeys(["too few to judge", "no seeds", NO_MATCH_NEEDED], ""),
 }
 
 
@@ -76,7 +84,8 @@ def write_report(
     hand = read_given_codes(hand_codes, ids, model.codebook_, random_sample)
     scores = scores_of(model, corpus, hand and hand.values)
     coding, labels = scores.coding(), splits.with_groups(pd.DataFrame({"id": ids}))
-    rows = CodedCorpus(corpus, coding, labels, evidence_of(scores), len(corpus))
+    evidence = with_passages(evidence_of(scores), passages_of(scores))
+    rows = CodedCorpus(corpus, coding, labels, evidence, len(corpus))
     measured = measure(splits, coding, scores.out_of_sample(), hand, tones_of(scores))
     contents = gather(model, rows, measured, passages)
     write_page(render_report(contents, title, note), Path(path))
@@ -106,6 +115,7 @@ def render_report(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         charts=charts,
         tone=_TONE,
+        how_to_keep=how_to_keep,
         codes=codes,
         code_numbers={code.name: k for k, code in enumerate(codes)},
         topic_groups={} if codes else {x.name: x.groups for x in findings.codes},
@@ -164,7 +174,7 @@ def _listing(contents: Contents, codes: Sequence[CodeFindings]) -> dict[str, Any
 
     def given(x: Any) -> list[Any]:
         percent = round(100 * x.probability) if x.source == "model" and x.why else None
-        return [code[x.code], percent, number(x.why), x.start, x.end, *[x.tone] * bool(x.tone)]
+        return [code[x.code], percent, number(x.why), x.passages, *[x.tone] * bool(x.tone)]
 
     listed = [
         [x.id, x.text, list(map(number, x.fields)), [given(y) for y in x.codes if y.code in code]]
@@ -183,14 +193,18 @@ def _listing(contents: Contents, codes: Sequence[CodeFindings]) -> dict[str, Any
 def _to_look_at(checks: Checks) -> dict[str, list[tuple[str, str]]]:
     """Each kind of trouble, with the anchor and the text of its links."""
     rules = [(f"rule-{k}", x.verdict) for k, x in enumerate(checks.rules)]
-    concepts = [(f"concept-{k}", x) for k, x in enumerate(checks.concepts) if x.topic is not None]
+    concepts = [(f"concept-{k}", x) for k, x in enumerate(checks.concepts)]
     labels = {"set_aside": "Set aside:", "strained": "Strained:", "unmatched": "Without a match:"}
+    labels[NO_MATCH_NEEDED] = "Coded by meaning, with no seed in the texts:"
     return {
         **{
             label: [(anchor, x["rule"]) for anchor, x in rules if x["status"] == status]
             for status, label in labels.items()
         },
         "Not formed:": [(anchor, x.name) for anchor, x in concepts if x.formation == "not formed"],
+        "With words that were found for them:": [
+            (anchor, x.name) for anchor, x in concepts if x.found
+        ],
         "Seeds that seem not to belong:": [
             (anchor, f"{x.review.stranger} in {x.name}")
             for anchor, x in concepts

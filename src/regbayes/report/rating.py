@@ -149,7 +149,11 @@ class _Asker:
                 lines.append(f"“{other.name}”: {other.text}")
             elif isinstance(other, s.Otherwise):
                 lines.append(f"“{other.name}” means that no other code fits.")
-            elif isinstance(other, s.Concept) and other.words and other != claim:
+            elif (
+                isinstance(other, s.Concept)
+                and other != claim
+                and not self.codebook.is_seedless(other)
+            ):
                 words = word_list(self.codebook.terms(other.words)[:_STAND_INS], "and")
                 lines.append(f"“{other.name}” is the topic of {words}.")
         return lines
@@ -157,7 +161,8 @@ class _Asker:
     def _typical_words(self, topic: int) -> Sequence[f.Term]:
         """A concept's seeds. Any other topic has no words until there is a fit."""
         for concept in self.codebook.concepts:
-            if concept.words and self.codebook.positions(concept.name) == (topic,):
+            is_own = self.codebook.positions(concept.name) == (topic,)
+            if is_own and not self.codebook.is_seedless(concept):
                 return self.codebook.terms(concept.words)
         words = list(self._fit.vocabulary_)
         top = (-self._fit.components_[topic]).argsort()[:_STAND_INS]

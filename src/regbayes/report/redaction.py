@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Set
+from itertools import accumulate
 
 import numpy as np
 import regex
@@ -95,3 +97,18 @@ class Redactor:
 def evenly_masked(text: str) -> str:
     """Give every mask one length, so that it does not tell the word's."""
     return _MASKED.sub(3 * MASK, text)
+
+
+def spans_when_even(text: str) -> Callable[[int, int], tuple[int, int]]:
+    """Says where a span of a text lies once that is `evenly_masked`. It takes in whole masks."""
+    masks = [x.span() for x in _MASKED.finditer(text)]
+    starts, ends = [x for x, _ in masks], [x for _, x in masks]
+    shifts = [0, *accumulate(3 - (end - start) for start, end in masks)]
+
+    def moved(start: int, end: int) -> tuple[int, int]:
+        first, last = bisect_right(ends, start), bisect_left(starts, end)
+        if first < last:
+            start, end = min(start, starts[first]), max(end, ends[last - 1])
+        return start + shifts[first], end + shifts[last]
+
+    return moved

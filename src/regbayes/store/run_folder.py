@@ -34,7 +34,7 @@ from regbayes.store.writing import (
 )
 
 MODEL, CHECKPOINT = "model.regbayes", "fit.checkpoint"
-ROW_TABLES = ("documents", "codes", "probabilities", "evidence", "tones")
+ROW_TABLES = ("documents", "codes", "probabilities", "evidence", "passages", "tones")
 """The tables that have lines for each row. A cluster may write them as folders of Parquet files."""
 _FOLDERS = tuple(f"{name}.parquet" for name in ROW_TABLES)
 _TABLES = (

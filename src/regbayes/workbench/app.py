@@ -12,6 +12,7 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
+from regbayes.coding.fit import EARLIER_RELEASE
 from regbayes.errors import RegBayesError, counted
 from regbayes.workbench.guard import Guard
 from regbayes.workbench.pages import codebook, coding, documents, files, forms, results, start, top
@@ -45,7 +46,7 @@ def create_app(served: Project, token: str, port: int) -> Flask:
     jinja.undefined, jinja.trim_blocks, jinja.lstrip_blocks = StrictUndefined, True, True
     jinja.filters.update(n="{:,}".format, percent=_percent, score=_score, when=_when, of=counted)
     jinja.globals.update(project=project, author=author, status=top.status_now)
-    jinja.globals.update(most_megabytes=MOST_MEGABYTES)
+    jinja.globals.update(most_megabytes=MOST_MEGABYTES, earlier_release=EARLIER_RELEASE)
 
     app.before_request(_start_first)
     app.after_request(_keep_fresh)

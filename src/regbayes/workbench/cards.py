@@ -1,14 +1,15 @@
-"""Documents as the pages show them: the text with its evidence marked, and the codes."""
+"""Documents as the pages show them: the text with its codes' passages marked, and the codes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, product
 from typing import NamedTuple, TypeAlias
 
 import regex
 
 from regbayes.constraints.documents.matching import RowMatcher
+from regbayes.corpus.cleaning import cleaned
 from regbayes.corpus.inputs import read_documents
 from regbayes.logic.formulas import Term
 from regbayes.workbench.documents import Document, search_terms
@@ -37,7 +38,7 @@ class Chip(NamedTuple):
 class Card(NamedTuple):
     document: Document
     pieces: list[tuple[str, str]]
-    """The text, each piece with the kind of its mark, if any."""
+    """The cleaned text, each piece with the kind of its mark, if any."""
     chips: list[Chip]
     is_by_hand: bool
 
@@ -55,16 +56,16 @@ def cards(
     found = _matches([x.text for x in documents], _filter_words(project, result, filters))
     made = []
     for document, matched in zip(documents, found, strict=True):
-        row, text = document.row, document.text
+        row, text = document.row, cleaned(document.text)
         own = evidence.get(row, {})
         chips = list(_chips(project, result, row, own, filters)) if result else []
         marked = [x.name for x in chips if x.name in own and x.probability is not None]
         marked = [filters.code] if filters.code in marked else marked
-        spans = sorted(
-            (x for name in marked for x in _evidence_spans(text, own[name])), key=lambda x: x[2]
-        )
-        spans += [*matched, *_search_spans(text, filters.search)]
-        pieces = _pieces(text, spans, longest or len(text))
+        spans = [x for name in marked for x in _evidence_spans(text, own[name])]
+        searched = [*matched, *_search_spans(text, filters.search)]
+        lead = searched[-1] if searched else next(iter(spans), None)
+        spans = [*sorted(spans, key=lambda x: x[2]), *searched]
+        pieces = _pieces(text, spans, lead, longest or len(text))
         made.append(Card(document, pieces, chips, bool(project.hand.is_coded[row])))
     return made
 
@@ -87,7 +88,7 @@ def _chips(
             continue
         change = "absent" if name not in given else "" if name in before else "gained"
         change = "lost" if name in before and name not in given else change
-        source, _, why = evidence.get(name, ("", "", ""))
+        source, _, why = evidence.get(name, Evidence("", [], ""))
         if by_hand.get(name) is not None:
             yield Chip(name, None, "It was coded by hand.", False, change, tones.get(name, ""))
         else:
@@ -124,18 +125,15 @@ def _matches(texts: list[str], terms: list[Term]) -> list[list[_Span]]:
 
 
 def _evidence_spans(text: str, evidence: Evidence) -> Iterator[_Span]:
-    """The word that the reason names and, if it is a part of the text, its passage."""
-    start, word = text.find(evidence.quote), _QUOTED.search(evidence.why)
-    if start < 0 or word is None:
-        return
-    end = start + len(evidence.quote)
-    if len(evidence.quote) < 0.8 * len(text.strip()):
-        yield start, end, "passage"
-    escaped = regex.escape(word[1])
-    for pattern in (rf"\b{escaped}\b", escaped):
-        if found := regex.search(pattern, text, pos=start, endpos=end):
-            yield found.start(), found.end(), "word"
-            return
+    """Each passage that is not the whole text, and in them the word that the reason names."""
+    size = len(" ".join(text.split()))
+    yield from ((a, b, "passage") for a, b in evidence.passages if b - a < size - 2)
+    if word := _QUOTED.search(evidence.why):
+        escaped = regex.escape(word[1])
+        for pattern, (start, end) in product([rf"\b{escaped}\b", escaped], evidence.passages):
+            if found := regex.search(pattern, text, pos=start, endpos=end):
+                yield found.start(), found.end(), "word"
+                return
 
 
 def _search_spans(text: str, query: str) -> Iterator[_Span]:
@@ -148,14 +146,17 @@ def _search_spans(text: str, query: str) -> Iterator[_Span]:
         yield from ((x.start(), x.end(), "found") for x in regex.finditer(pattern, text, regex.I))
 
 
-def _pieces(text: str, spans: list[_Span], longest: int) -> list[tuple[str, str]]:
+def _pieces(
+    text: str, spans: list[_Span], lead: _Span | None, longest: int
+) -> list[tuple[str, str]]:
+    """A long text is cut to `longest` characters, which hold the span `lead`."""
     first = 0
-    if len(text) > longest and spans and spans[-1][1] > longest:
-        first = min(max(spans[-1][0] - _LEAD, 0), len(text) - longest)
+    if len(text) > longest and lead is not None and lead[1] > longest:
+        first = min(max(lead[0] - _LEAD, 0), len(text) - longest)
     shown = text[first : first + longest]
     kinds = [""] * len(shown)
     for start, end, kind in spans:
-        start, end = max(start - first, 0), min(max(end - first, 0), len(shown))
+        start, end = (min(max(x - first, 0), len(shown)) for x in (start, end))
         kinds[start:end] = [kind] * (end - start)
     pieces, place = [("…", "")] * (first > 0), 0
     for kind, run in groupby(kinds):

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from regbayes.corpus.cleaning import cleaned
 from regbayes.errors import RegBayesError
 
 T = TypeVar("T")
@@ -76,6 +77,22 @@ MIGRATIONS = [
     """
     ALTER TABLE hand_codes ADD COLUMN tones TEXT NOT NULL DEFAULT '{}';  -- as JSON, by concept
     """,
+    """
+    ALTER TABLE evidence RENAME TO quoted;
+    CREATE TABLE evidence (
+        result INTEGER NOT NULL,
+        row INTEGER NOT NULL,
+        code TEXT NOT NULL,
+        source TEXT NOT NULL,
+        passages TEXT NOT NULL,  -- a JSON list of starts and ends in the cleaned text, best first
+        why TEXT NOT NULL,
+        PRIMARY KEY (result, row, code)
+    ) WITHOUT ROWID;
+    INSERT INTO evidence
+        SELECT result, row, code, source, passages_of_quote(text, quote), why
+        FROM quoted JOIN documents USING (row);
+    DROP TABLE quoted;
+    """,
 ]
 """Script k takes a file from version k to k + 1. Add to the list, and never edit a released one."""
 
@@ -130,8 +147,15 @@ class Database:
             self.close()
             raise RegBayesError(f"{path} was made by a later regbayes. Upgrade to open it.")
         self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+        self._connection.create_function("passages_of_quote", 2, _passages_of_quote)
         for k, script in enumerate(MIGRATIONS[version:], version + 1):
             self._connection.executescript(f"BEGIN; {script} PRAGMA user_version = {k}; COMMIT;")
+
+
+def _passages_of_quote(text: str, quote: str) -> str:
+    """Earlier releases stored a quote, and not where it stands."""
+    start = cleaned(text).find(quote) if quote else -1
+    return as_json([(start, start + len(quote))] * (start >= 0))
 
 
 def now() -> str:

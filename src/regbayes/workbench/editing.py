@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import regex
 
+from regbayes.analysis.found_words import term_for
 from regbayes.errors import RegBayesError, RuleError
 from regbayes.logic import formulas as f
 from regbayes.logic import statements as s
@@ -81,8 +82,6 @@ def with_code(text: str, old_name: str | None, form: CodeForm) -> str:
     if name != old_name and any(_declares(x, name) for x in lines):
         raise RegBayesError(f"There is already a code called '{name}'. Choose another name.")
     if old_name is None:
-        if not (form.words.strip() or form.definition.strip() or examples):
-            raise RegBayesError("Give the code some words, a definition or an example.")
         lines.add([s.Concept(name)])
     elif name != old_name:
         for statement in lines:
@@ -95,6 +94,15 @@ def with_code(text: str, old_name: str | None, form: CodeForm) -> str:
     if examples != [text for x in _own(lines, s.Example, name) for text in x.texts]:
         _set(lines, s.Example, name, [s.Example(name, x) for x in examples])
     _set_parent(lines, name, " ".join(form.parent.split()))
+    return str(lines)
+
+
+def with_words(text: str, name: str, words: Sequence[str], excluded: bool) -> str:
+    """Add words of the corpus to a concept, as seeds or as words to take out."""
+    lines = RuleText(text)
+    (concept,) = _own(lines, s.Concept, name)
+    added = [term_for(word, excluded) for word in words]
+    lines.replace(concept, replace(concept, words=_once([*concept.words, *added])))
     return str(lines)
 
 

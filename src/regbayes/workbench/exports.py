@@ -7,7 +7,6 @@ import shlex
 import shutil
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Event
@@ -38,7 +37,7 @@ from regbayes.workbench.project import Project
 from regbayes.workbench.results import FitInputs
 
 DOCUMENTS, CODEBOOK, HAND_CODES = "documents.jsonl", "codebook.rules", "hand-codes.csv"
-BATCH_FILES = ("documents.csv", "codes.csv", "probabilities.csv", "evidence.csv", "prevalence.csv")
+_BATCH_TABLES = ("documents", "codes", "probabilities", "evidence", "passages", "prevalence")
 
 
 class Export(msgspec.Struct, frozen=True):
@@ -59,6 +58,7 @@ class Batch(msgspec.Struct, frozen=True):
     at: str
     notes: list[str]
     has_tones: bool = False
+    has_passages: bool = False
 
 
 def last_export(project: Project) -> Export | None:
@@ -124,7 +124,7 @@ def code_batch(
     options = ApplyOptions(
         SavedModel(folder / MODEL),
         CorpusSource(folder / DOCUMENTS),
-        replace(OutputFiles(*(folder / name for name in BATCH_FILES)), tones=tones),
+        OutputFiles(**{name: folder / f"{name}.csv" for name in _BATCH_TABLES}, tones=tones),
     )
     with collected() as notes:
         run_apply(options, listener, cancel)
@@ -137,7 +137,8 @@ def code_batch(
         version,
         now(),
         notes,
-        tones is not None,
+        has_tones=tones is not None,
+        has_passages=True,
     )
     project.database.put("batches", [*batches(project), batch])
 

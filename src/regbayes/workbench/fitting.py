@@ -9,8 +9,10 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from regbayes.analysis.found_words import shown_verdicts
 from regbayes.analysis.missed import missed_themes
 from regbayes.analysis.suggest import candidate_concepts, fitted_sample
+from regbayes.coding.fit import EARLIER_RELEASE
 from regbayes.coding.scores import Scores
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.prepared import PreparedCorpus
@@ -20,7 +22,7 @@ from regbayes.estimators.logic_lda import LogicLDA
 from regbayes.estimators.refitting import Refit
 from regbayes.hand_codes.files import HandCodes
 from regbayes.logic.codebook import Codebook
-from regbayes.report.documents import tones_of, with_tone
+from regbayes.report.documents import tones_of, with_passages, with_tone
 from regbayes.runtime.progress import Progress
 from regbayes.workbench.database import now
 from regbayes.workbench.editing import show_words
@@ -63,14 +65,18 @@ class Fitter:
                 self._corpora[key] = model.prepare(self._project.documents.frame)
             return self._corpora[key]
 
-    def refit(self) -> TopicModel:
-        """Bring the result up to date, and return its model."""
+    def refit(self, is_asked_for: bool = False) -> TopicModel:
+        """Bring the result up to date, and return a model of the project.
+
+        A result of an earlier release that is up to date stays, unless the refit `is_asked_for`.
+        """
         project, progress = self._project, Progress(enabled=True)
         progress.stage("Reading the documents", announce=False)
         with project.database.lock:
             inputs, version = project.fit_inputs, project.versions.current
             table = hand_code_table(project, version)
-        if self._last is not None and self._last[0] == inputs and not project.is_stale:
+        renews = is_asked_for and project.has_earlier_result
+        if self._last is not None and self._last[0] == inputs and not (project.is_stale or renews):
             return self._last[1].model
         corpus, model = self.corpus(version.codebook), new_model(inputs.settings, version.codebook)
         with collected() as about_hand:
@@ -78,7 +84,7 @@ class Fitter:
         progress.stage("Learning from the hand codes" if hand else "Reading the codebook", False)
         refit, notes = self._fit(model, corpus, inputs, hand and hand.values)
         self._last = inputs, refit, notes
-        if project.is_stale:
+        if project.is_stale or renews:
             self._store(model, refit.scores, refit.atoms, inputs, hand, notes + about_hand)
         return model
 
@@ -86,8 +92,10 @@ class Fitter:
         """Make the codes of a run's model the result."""
         model.set_params(text_column="text", verbose=True)
         corpus = self.corpus(model.codebook_)
-        scores, atoms = scores_of(model, corpus), model.fit_.topics.observe(corpus, None)
-        self._store(model, scores, atoms, self._project.fit_inputs, None, [])
+        with collected() as notes:
+            scores, atoms = scores_of(model, corpus), model.fit_.topics.observe(corpus, None)
+        notes = [x for x in notes if x != EARLIER_RELEASE]  # the pages say that themselves
+        self._store(model, scores, atoms, self._project.fit_inputs, None, notes)
 
     def propose_themes(self) -> None:
         """Offer the loose topics too: a person picks, and in short texts most are loose."""
@@ -126,7 +134,7 @@ class Fitter:
         fit, coded = model.fit_, scores.coded
         if coded is None or fit.coder is None:
             raise RegBayesError("This model has no codes. Add some to the codebook.")
-        evidence, concepts = scores.evidence(), fit.coder.concepts
+        evidence, concepts = with_passages(scores.evidence(), scores.passages()), fit.coder.concepts
         codes = np.asfortranarray(coded.codes & coded.is_coded[:, None])
         missed = missed_themes(model, self.corpus(fit.topics.codebook), scores.coding().codes)
         summary = Summary(
@@ -134,12 +142,14 @@ class Fitter:
             now(),
             list(map(str, coded.columns)),
             len(concepts),
-            _records(fit.topics.verdicts),
+            _records(shown_verdicts(fit)),
             _records(fit.quality),
             _records(fit.seed_records),
             [MissedTheme(x.words, x.rows, x.size) for x in missed],
             notes,
             tuple(coded.toned),
+            {str(name): list(words) for name, words in fit.found_words.items()},
+            fit.is_from_earlier_release,
         )
         arrays = Arrays(
             codes=codes,

@@ -79,11 +79,30 @@ class Project:
         is_fresh = result is not None and result.summary.inputs == self.fit_inputs
         return bool(self.versions.current.concepts) and not is_fresh
 
-    def refit(self) -> None:
+    @property
+    def has_earlier_result(self) -> bool:
+        """Are the codes those of an earlier release, which a refit would better?"""
+        result = self.results.current
+        is_earlier = result is not None and result.summary.is_from_earlier_release
+        return is_earlier and bool(self.versions.current.concepts)
+
+    def found_words(self, name: str) -> list[str]:
+        """Those that the last fit found for a concept, and that are neither kept nor dropped."""
+        result, now = self.results.current, self.versions.current.codebook
+        if result is None or not (words := result.summary.found_words.get(name)):
+            return []
+        then = self.versions.all[result.summary.inputs.version].codebook
+        old, new = (next(x for x in book.concepts if x.name == name) for book in (then, now))
+        if then.is_seedless(old) != now.is_seedless(new):
+            return []
+        listed = {term.text for term in now.terms(new.words)}
+        return [word for word in words if word not in listed]
+
+    def refit(self, is_asked_for: bool = False) -> None:
         """Fit in the background, in place of any fit that is under way."""
         self.jobs.cancel(FITTING)
-        if self.is_stale:
-            self.jobs.start(FITTING, lambda *_: self.fitter.refit())
+        if self.is_stale or (is_asked_for and self.has_earlier_result):
+            self.jobs.start(FITTING, lambda *_: self.fitter.refit(is_asked_for))
 
     def show_saved(self, model: TopicModel) -> None:
         self.jobs.start(FITTING, lambda *_: self.fitter.show_saved(model))

@@ -51,6 +51,9 @@ class Summary(msgspec.Struct, frozen=True):
     notes: list[str]
     toned: tuple[str, ...] = ()
     """The concepts that have a tone."""
+    found_words: dict[str, list[str]] = {}
+    is_from_earlier_release: bool = True
+    """Was its model fitted before texts were coded by their passages? Those results do not say."""
 
 
 class Arrays(NamedTuple):
@@ -62,7 +65,7 @@ class Arrays(NamedTuple):
     unseen_probabilities: Floats
     """Like `unseen_codes`, from a model that never saw the row's own hand code."""
     has_text: Bools
-    """By row."""
+    """By row: does it count in the shares? A non-answer does only if it has a code."""
     rule_cases: Ints
     """Three lines: a verdict's place, a row that its rule applies to, and 1 if it fails there."""
     hand_rows: Ints
@@ -75,7 +78,8 @@ class Arrays(NamedTuple):
 
 class Evidence(NamedTuple):
     source: str
-    quote: str
+    passages: list[tuple[int, int]]
+    """Where they start and end in the cleaned text, the best first."""
     why: str
 
 
@@ -154,8 +158,9 @@ class Results:
         result = Result(last + 1, msgspec.json.decode(as_json(summary), type=Summary), arrays)
         with replacing(self._file(result.number)) as file:
             np.savez(file, **arrays._asdict())
-        columns = ["index", "code", "source", "quote", "why"]
-        lines = evidence.reset_index()[columns].to_numpy(object)
+        columns = ["index", "code", "source", "passages", "why"]
+        stored = evidence.assign(passages=list(map(as_json, evidence.passages)))
+        lines = stored.reset_index()[columns].to_numpy(object)
         for first in range(0, len(lines), _LINES_AT_ONCE):
             Progress(enabled=True).stage("Saving the result", announce=False)
             lot = [(result.number, *x) for x in lines[first : first + _LINES_AT_ONCE].tolist()]
@@ -175,8 +180,10 @@ class Results:
         query = (
             "SELECT * FROM evidence WHERE result = ? AND row IN (SELECT value FROM json_each(?))"
         )
-        for _, row, code, *rest in self._database.rows(query, result.number, as_json(rows)):
-            found[row][code] = Evidence(*rest)
+        lines = self._database.rows(query, result.number, as_json(rows))
+        for _, row, code, source, passages, why in lines:
+            spans = msgspec.json.decode(passages, type=list[tuple[int, int]])
+            found[row][code] = Evidence(source, spans, why)
         return found
 
     def _drop_evidence(self, condition: str, number: int) -> None:

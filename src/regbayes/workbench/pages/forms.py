@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from flask import Blueprint, abort, render_template, request
 
-from regbayes.errors import RegBayesError
+from regbayes.errors import RegBayesError, listing
 from regbayes.logic.statements import WordRule
 from regbayes.workbench import editing
 from regbayes.workbench.cards import cards
@@ -46,6 +46,17 @@ def save_code() -> Any:
     except RegBayesError as error:
         return _code_page(old if old in version.keys else None, form, error)
     return go_to("codebook.overview")
+
+
+@pages.post("/code/found")
+def settle_found_words() -> Any:
+    """Drop one of the words that were found for a code, or keep the ticked ones as its seeds."""
+    name, dropped = _code_name() or abort(404), request.form.getlist("drop")
+    if not (words := dropped or request.form.getlist("keep")):
+        raise RegBayesError("Tick the words that you want to keep.")
+    text = editing.with_words(project.versions.current.text, name, words, bool(dropped))
+    save(text, f"Dropped {words[0]} from {name}" if dropped else f"Kept {listing(words)} in {name}")
+    return go_to("forms.code", name=name)
 
 
 @pages.post("/code/merge")

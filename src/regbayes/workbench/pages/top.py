@@ -46,6 +46,8 @@ def status_now() -> Status:
     if last is not None and last.failure:
         kept = " The last result still stands." * (result is not None)
         common["failure"] = f"{last.title} failed.{kept}\n{last.failure}"
+    if project.is_started and project.has_earlier_result and not project.is_stale:
+        return Status("stale", "Coded by an earlier release", **common)
     if not project.is_started or not project.is_stale:
         return Status("fresh", "Up to date", **common) if result else Status("empty", **common)
     if result is None:
@@ -70,7 +72,7 @@ def status() -> Any:
 
 @pages.post("/refit")
 def refit() -> Any:
-    project.refit()
+    project.refit(is_asked_for=True)
     return status()
 
 
