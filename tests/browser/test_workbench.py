@@ -1,6 +1,8 @@
 """Each part of the workbench, as a person uses it."""
 
 import re
+import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -293,3 +295,31 @@ def test_tones_are_shown_listed_and_corrected_by_keyboard(page, project):
     with page.expect_navigation():
         page.keyboard.press("Enter")
     assert project.hand.settled_tones(119, project.versions.current) == {"price": "neutral"}
+
+
+def test_a_code_needs_only_a_name_and_its_found_words_are_dropped_or_kept(project, page):
+    page.goto("/codebook/code")
+    page.fill("[name=name]", "dessert, soup, steak or salad")
+    press(page, "Save the code")
+    until_fitted(page)
+    press(page, "Keep or drop")
+    expect(page.locator("#found label")).to_have_count(4)
+    press(page, "Drop steak")
+    expect(page.locator("#found label")).to_have_count(3)
+    expect(page.locator("[name=words]")).to_have_value("-steak")
+    until_fitted(page)
+    page.get_by_role("checkbox", name="salad").uncheck()
+    press(page, "Keep the ticked words")
+    expect(page.locator("#found")).to_have_count(0)
+    assert set(page.input_value("[name=words]").split(", ")) == {"-steak", "dessert", "soup"}
+
+
+def test_an_earlier_releases_project_offers_a_refit(browser, tmp_path):
+    saved = Path(__file__).parents[1] / "fixtures/workbench/format-2"
+    shutil.copytree(saved, tmp_path / "workbench")
+    with served(tmp_path) as (_, address), browser.new_page(base_url=address) as page:
+        page.goto(f"/?token={TOKEN}")
+        expect(page.locator("#earlier")).to_contain_text("A new fit will code better")
+        press(page, "Refit")
+        until_fitted(page)
+        expect(page.locator("#earlier")).to_have_count(0)

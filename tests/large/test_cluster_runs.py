@@ -26,7 +26,7 @@ from regbayes.runtime.threads import Threads
 
 CORPUS = FRAME.assign(id=[f"r{n}" for n in range(400)], y=Y)
 FIT = "--rules rules --topics 6 --encoder none --max-iter 100"
-TABLES = ("documents", "codes", "probabilities", "evidence")
+TABLES = ("documents", "codes", "probabilities", "evidence", "passages")
 
 
 @pytest.fixture(scope="module")

@@ -76,13 +76,14 @@ def test_apply_writes_the_same_tables_in_either_format(cli, monkeypatch):
     monkeypatch.setattr(corpus_file, "BATCH_ROWS", 37)
     Path("rules").write_text(RULES)
     corpus = FRAME.assign(id=[f"0{n}" for n in range(400)])
+    names = ("out", "codes", "evidence", "passages")
     corpus.loc[:40, "text"] = ""  # so that a whole part has no topic, code or evidence
     write_parts(corpus, Path("corpus"), 150)
     cli("fit corpus --rules rules --encoder none --max-iter 20 --out run")
     for suffix in ("csv", "parquet", "parquet"):
-        tables = " ".join(f"--{x} {x}.{suffix}" for x in ("out", "codes", "evidence"))
+        tables = " ".join(f"--{x} {x}.{suffix}" for x in names)
         cli(f"apply run corpus {tables} --keep year")
-    for name in ("out", "codes", "evidence"):
+    for name in names:
         text = dict.fromkeys(["id", "year"], str)
         expected, found = pd.read_csv(f"{name}.csv", dtype=text), pd.read_parquet(f"{name}.parquet")
         found = found.replace("", np.nan).astype(expected.dtypes)

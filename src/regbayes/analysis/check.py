@@ -11,7 +11,12 @@ import pandas as pd
 
 from regbayes._types import Ints
 from regbayes.analysis.check_codes import CodeRuleCheck, RowConflict, check_code_rules
-from regbayes.analysis.found_words import how_to_keep, rows_holding, words_to_be_found
+from regbayes.analysis.found_words import (
+    HOW_TO_KEEP,
+    kept_and_dropped,
+    rows_holding,
+    words_to_be_found,
+)
 from regbayes.coding.non_answers import codes_for_non_answers
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.reading import bare
@@ -147,8 +152,15 @@ def check(model: TopicModel, prepared: PreparedCorpus) -> Check:
         rules=[rules[claim.name] for claim in codebook.claims],
         overlaps=shared,
         conflicts=conflicts,
-        how_to_keep=next((how_to_keep(x, own[0], codebook) for x, own in found.items()), ""),
+        how_to_keep=_how_to_keep(found, codebook),
     )
+
+
+def _how_to_keep(found: Mapping[str, Sequence[str]], codebook: Codebook) -> str:
+    if not found:
+        return ""
+    name, words = next(iter(found.items()))
+    return HOW_TO_KEEP.format(*(f"'{x}'" for x in kept_and_dropped(name, words[0], codebook)))
 
 
 def _check_rule(

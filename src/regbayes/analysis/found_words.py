@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -20,11 +18,17 @@ from regbayes.estimators.base import TopicModel
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Term
 from regbayes.logic.printer import show_statement, show_term
+from regbayes.logic.statements import Concept
 from regbayes.runtime import parameters
 from regbayes.screening.vocabulary import ModelInput
 from regbayes.topics.compiled_codebook import Plan
 
 NO_MATCH_NEEDED = "coded by meaning"
+HOW_TO_KEEP = (
+    "To keep a found word, add it to the concept, as in {}. To drop it, write {}. Once a concept "
+    "has a seed, only translations are found for it, so add all the words that you want to keep."
+)
+"""To be filled with `kept_and_dropped`."""
 
 
 def words_to_be_found(
@@ -55,17 +59,11 @@ def rows_holding(word: str, atoms: ObservedAtoms) -> Ints:
     return np.unique(tokens.document_row[tokens.document[found]])
 
 
-def how_to_keep(name: str, word: str, codebook: Codebook) -> str:
-    """Say how to keep or drop a found word in the rule file, with this one as the example."""
-    concept = next(x for x in codebook.concepts if x.name == name)
-    kept, dropped = (show_term(term_for(word, excluded)) for excluded in (False, True))
-    opening = show_statement(replace(concept, words=(), belief=(), bound=">=")).partition(";")[0]
-    others = "..., " * bool(concept.words)
-    return (
-        f"To keep a found word, add it to the concept, as in '{opening}: {others}{kept}'. To drop "
-        f"it, write '{opening}: {others}{dropped}'. Once a concept has a seed, only translations "
-        "are found for it, so add all the words that you want to keep."
-    )
+def kept_and_dropped(name: str, word: str, codebook: Codebook) -> list[str]:
+    """The line of the rule file that keeps a found word, and the one that drops it."""
+    has_words = any(x.words for x in codebook.concepts if x.name == name)
+    opening = f"{show_statement(Concept(name))}: {'..., ' * has_words}"
+    return [opening + show_term(term_for(word, excluded)) for excluded in (False, True)]
 
 
 def shown_verdicts(fit: CodingFit) -> pd.DataFrame:

@@ -16,11 +16,12 @@ import pandas as pd
 from markupsafe import Markup
 
 from regbayes import __version__
-from regbayes.analysis.found_words import NO_MATCH_NEEDED, how_to_keep
+from regbayes.analysis.found_words import HOW_TO_KEEP, NO_MATCH_NEEDED, kept_and_dropped
 from regbayes.analysis.scored_sample import prepared_text, random_rows
 from regbayes.analysis.shares import read_given_codes, row_ids
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel, scores_of
+from regbayes.logic.codebook import Codebook
 from regbayes.report import charts, effects
 from regbayes.report.checks import Checks
 from regbayes.report.contents import Contents, Quoting, gather
@@ -115,7 +116,7 @@ def render_report(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         charts=charts,
         tone=_TONE,
-        how_to_keep=how_to_keep,
+        how_to_keep=_how_to_keep(checks, fit.codebook),
         codes=codes,
         code_numbers={code.name: k for k, code in enumerate(codes)},
         topic_groups={} if codes else {x.name: x.groups for x in findings.codes},
@@ -190,6 +191,13 @@ def _listing(contents: Contents, codes: Sequence[CodeFindings]) -> dict[str, Any
     }
 
 
+def _how_to_keep(checks: Checks, codebook: Codebook) -> Markup | None:
+    if (concept := next((x for x in checks.concepts if x.found), None)) is None:
+        return None
+    lines = kept_and_dropped(concept.name, next(iter(concept.found)), codebook)
+    return Markup(HOW_TO_KEEP).format(*map(Markup("<code>{}</code>").format, lines))
+
+
 def _to_look_at(checks: Checks) -> dict[str, list[tuple[str, str]]]:
     """Each kind of trouble, with the anchor and the text of its links."""
     rules = [(f"rule-{k}", x.verdict) for k, x in enumerate(checks.rules)]
@@ -202,9 +210,7 @@ def _to_look_at(checks: Checks) -> dict[str, list[tuple[str, str]]]:
             for status, label in labels.items()
         },
         "Not formed:": [(anchor, x.name) for anchor, x in concepts if x.formation == "not formed"],
-        "With words that were found for them:": [
-            (anchor, x.name) for anchor, x in concepts if x.found
-        ],
+        "Words were found for": [(anchor, x.name) for anchor, x in concepts if x.found],
         "Seeds that seem not to belong:": [
             (anchor, f"{x.review.stranger} in {x.name}")
             for anchor, x in concepts
