@@ -201,7 +201,7 @@ def test_the_least_sure_come_with_suggestions_and_a_disagreement_is_settled(proj
 
 
 def test_a_refit_can_be_cancelled_or_fail_and_else_shows_what_changed(project, page, monkeypatch):
-    def endless():
+    def endless(_):
         while True:
             Progress(enabled=True).stage("Going round", announce=False)
 
@@ -215,7 +215,7 @@ def test_a_refit_can_be_cancelled_or_fail_and_else_shows_what_changed(project, p
         press(page, "Next")
         press(page, "Cancel")
         expect(page.locator("#status-text")).to_have_text("1 newly coded by hand")
-        patch.setattr(project.fitter, "refit", lambda: bytearray(2**62))
+        patch.setattr(project.fitter, "refit", lambda _: bytearray(2**62))
         press(page, "Refit")
         expect(page.locator("#failure")).to_contain_text("The last result still stands")
     assert project.results.current is first

@@ -1,10 +1,12 @@
 """Whole runs on worker processes of this machine, which listen on its loopback address alone."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import dask
@@ -271,3 +273,12 @@ def test_the_parts_of_a_killed_client_are_freed(workers, on, corpus):
     wait_for(lambda n: n == 0)
     Path("rules").unlink()
     assert not Path("run/model.regbayes").exists()
+
+
+def test_an_earlier_releases_model_says_so_once_for_all_partitions(on, cli, monkeypatch):
+    monkeypatch.setattr(corpus_file, "BATCH_ROWS", 37)
+    pd.DataFrame({"text": ["my cat needs a vet"] * 100, "year": 2000}).to_csv("c.csv", index=False)
+    shutil.copy(Path(__file__).parents[1] / "fixtures/format-2/coder.regbayes", "earlier")
+    with warnings.catch_warnings(action="always"):
+        said = cli(f"apply earlier c.csv --out d.csv {on}").stderr
+    assert said.count("A new fit will code better") == 1

@@ -28,8 +28,8 @@ def test_check_shows_rows_words_and_conflicts(cli):
     Path("r.rules").write_text(RULES)
     said = " ".join(cli("check c.csv --rules r.rules").output.split())
     for expected in [
-        "concept rent It has no words, and is learned from its definition.",
-        "concept bare ! It has no words, definition or example",
+        "concept rent It has no seeds, and is learned from its definition.",
+        "concept bare ! It has no seeds, definition or example",
         "always homes: 2 rows landlord*: 2 times in 2 rows",
         "near spellings: tenant",
         "41: The landlords sold it",

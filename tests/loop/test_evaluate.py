@@ -94,7 +94,7 @@ def test_the_command(cli):
     fit(TEXTS, RULES).save("m.regbayes")
     result = cli("evaluate m.regbayes corpus.csv --labels hand --out scores.csv")
     assert "On 80 hand-coded documents" in result.output
-    assert "they have no text: 1" in result.stderr
+    assert "blank or non-answers with no code: 1" in result.stderr
     assert pd.read_csv("scores.csv").prevalence.tolist() == [0.5, 0.5]
     assert "no hand codes: money" in cli("evaluate m.regbayes corpus.csv").stderr
     before = Path("corpus.csv").read_bytes()

@@ -61,6 +61,7 @@ def test_a_concept_of_exclusions_alone_has_no_seeds(cli):
     ("name", "text"),
     [
         ("a.csv", "Code\nfood\nRude staff\n"),
+        ("a.csv", "Our frame\n\nCode\nfood\nRude staff\n"),
         ("a.txt", "food\r\n\r\nRude staff\r\n"),
         ("a.json", '["food", "Rude staff"]'),
         ("a.yml", "food:\nRude staff:\n"),

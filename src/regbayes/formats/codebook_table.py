@@ -166,20 +166,29 @@ def _concepts(rows: list[Row], source: str) -> Concepts:
         Row(line, [x.strip() for x in cells] + [""] * (width - len(cells))) for line, cells in rows
     )
     names = [" ".join(name.split()) for name in header.cells]
-    filled = [x for row in rows for x in row.cells if x.strip()]
-    if _n_filled(names) == 1 and len(filled) == len(rows) > 1:
-        if _NAMES_HEADING.fullmatch(loosely(filled[0])):
-            return concepts_named(filled)
-        if not _STATEMENT_SIGN.search("".join(filled)):
-            message = (
-                f"{source} is read as one concept, '{filled[0].strip():.60}', above its words. If "
-                "it lists the names of codes, head the column 'concept'."
-            )
-            warnings.warn(message, RegBayesWarning, stacklevel=2)
+    is_single = len(rows) > 1 and all(_n_filled(row.cells) == 1 for row in rows)
+    if is_single and (listed := _listed_names(rows, source)):
+        return listed
     if names_columns(names) or (width > 1 and loosely(names[0]) == "concept"):
         body = [row for row in body if row.cells != header.cells]
         return _by_row(_in_our_terms(names), body, source)
     return _by_column(names, body, source)
+
+
+def _listed_names(rows: list[Row], source: str) -> Concepts:
+    """Read a single column as names, if it has a heading for them, which may follow titles."""
+    cells = ["".join(row.cells).strip() for row in rows]
+    for k, cell in enumerate(cells[:HEADER_SEARCH]):
+        is_apart = k == 0 or rows[k].line > rows[k - 1].line + 1 or cells[k - 1].startswith("#")
+        if is_apart and _NAMES_HEADING.fullmatch(loosely(cell)):
+            return concepts_named(cells[k:])
+    if not _STATEMENT_SIGN.search("".join(cells)):
+        message = (
+            f"{source} is read as one concept, '{cells[0]:.60}', above its words. If it lists the "
+            "names of codes, head the column 'concept'."
+        )
+        warnings.warn(message, RegBayesWarning, stacklevel=2)
+    return {}
 
 
 def _by_row(names: list[str], body: list[Row], source: str) -> Concepts:
