@@ -78,8 +78,8 @@ def test_a_definition_is_enough_for_a_concept():
     texts, truth = reviews(most=1)
     model = coder(texts, rules + 'define price: "What the meal costs."', encoder="auto")
     assert f1_score(truth.price, model.predict(texts).price.astype(int)) > 0.8
-    with pytest.raises(RuleError, match="'price' has nothing to be learned from"):
-        coder(TEXTS, rules)
+    with pytest.raises(RuleError, match="'tariff' has nothing to be learned from"):
+        coder(TEXTS, rules.replace("concept price", "concept tariff"))
 
 
 def test_parents_otherwise_and_frames_hold_in_new_rows():

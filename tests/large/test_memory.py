@@ -15,8 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from streams import FRAME, HELD_OUT, RULES, Y, assert_counts_every_token_once
 
 from regbayes import MedLDARegressor, load
-from regbayes.coding import batches as scoring_in_fit
-from regbayes.coding import training
+from regbayes.coding import batches, training
 from regbayes.corpus.batched import BatchedCorpus
 from regbayes.estimators import base
 from regbayes.formats import large_corpus
@@ -35,8 +34,8 @@ def files(cli):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(training, "_MOST_DOCUMENTS", 150)
-    for module in (base, driver, scoring_in_fit):
+    monkeypatch.setattr(sizes, "_MOST_DOCUMENTS", 150)
+    for module in (base, batches):
         monkeypatch.setattr(module, "part_size", lambda n_topics: sizes.PartSize(10**6, 90))
 
 
@@ -59,7 +58,7 @@ def test_scoring_in_batches_changes_no_table(cli, files, small_batches, monkeypa
     hand.assign(codes=np.where(hand.id < 100, "a", "none")).to_csv("hand.csv", index=False)
     n_learned, learn = [], training.learn_coder
     monkeypatch.setattr(
-        "regbayes.topics.coding.learn_coder",
+        "regbayes.coding.driver.learn_coder",
         lambda problem, *rest: n_learned.append(len(problem.rows.corpus)) or learn(problem, *rest),
     )
     cli(f"{FIT} --out batched {options}")
@@ -156,7 +155,9 @@ def test_a_fit_that_runs_out_of_memory_is_streamed(cli, files, monkeypatch):
 )
 def test_a_refusal_comes_before_the_work(cli, files, monkeypatch, n_rows, options, remedy):
     with_room_for(monkeypatch, n_rows)
-    monkeypatch.setattr(driver, "_plan", lambda *_: pytest.fail("The rules were compiled."))
+    monkeypatch.setattr(
+        driver, "CompiledCodebook", lambda *_: pytest.fail("The rules were compiled.")
+    )
     said = cli(f"{FIT} --out run {options}", 2).stderr
     assert f"{n_rows}.00 GB are free" in said
     assert remedy in said

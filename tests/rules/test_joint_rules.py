@@ -75,7 +75,8 @@ def test_frozen_rules_survive_saving_and_ignore_the_batch(rule, tmp_path):
     np.testing.assert_array_equal(loaded.transform(texts), shares)
     np.testing.assert_allclose(loaded.transform(["", *texts[3:5]])[1:], shares[3:5], atol=1e-6)
     assert np.isfinite(loaded.transform(["", "unknown"])).all()
-    loaded.fit_ = replace(loaded.fit_, rules=[x for x in loaded.fit_.topics.rules if x.name != "r"])
+    others = [x for x in loaded.fit_.topics.rules if x.name != "r"]
+    loaded.fit_ = replace(loaded.fit_, topics=replace(loaded.fit_.topics, rules=others))
     assert not np.array_equal(loaded.transform(texts), shares)
 
 

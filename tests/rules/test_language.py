@@ -126,7 +126,7 @@ def test_printing_and_parsing_round_trip(tree):
         ("concept b: x @ 90", 16, "share from 0 to 1"),
         ("concept b: x @ high", 16, "Write a belief as"),
         ("concept b: x; focsu 1", 15, "The options are"),
-        ("concept b: -x", 12, "only takes words out"),
+        ("seed b: -x -> a", 9, "only takes words out"),
         ("concept b: $nope", 12, "no word list 'nope'"),
         ("  concept b: x", 3, "Remove the indent"),
         ("concept pets: x", 9, "declared twice"),
@@ -186,5 +186,4 @@ def test_rules_as_python_objects():
     """
     assert Codebook(built) == Codebook(written)
     assert Codebook({"a": "cat", "b": ["x", "y"]}) == Codebook("concept a: cat\nconcept b: x, y")
-    with pytest.raises(RuleError, match="'money' has an empty list of words"):
-        Codebook({"pets": "cat", "money": []})
+    assert Codebook({"pets": "cat", "money": []}) == Codebook("concept pets: cat\nconcept money")

@@ -30,7 +30,7 @@ def test_all_of_a_codes_passages_are_marked_and_exported(empty):
     empty.start(frame, Source("c.csv", ["text"], "id"), Settings(FitSettings("none")))
     empty.versions.save(RULES, 0, "The first codebook", "Ada")
     refit(empty)
-    assert marks(empty, 0, "food") == "_Tasty pizza_Tasty pizza_"
+    assert marks(empty, 0, "food") == "_Tasty pizza._Tasty pizza."
     assert not empty.has_earlier_result
     exports.write_export(empty, [], None, None)
     table = pd.read_csv(empty.folder / exports.last_export(empty).folder / "run/passages.csv")

@@ -16,7 +16,6 @@ from regbayes.coding.non_answers import codes_for_non_answers
 from regbayes.coding.rows import hand_array
 from regbayes.coding.scorer import PassageScorer
 from regbayes.coding.scores import Scores
-from regbayes.coding.seeds import SeedRules
 from regbayes.coding.training import (
     CoderProblem,
     Learned,
@@ -25,7 +24,7 @@ from regbayes.coding.training import (
     learn_from_codebook,
     teaching_documents,
 )
-from regbayes.coding.verdicts import concepts_to_code, verdicts_with_coder
+from regbayes.coding.verdicts import concepts_to_code, seed_rules, verdicts_with_coder
 from regbayes.constraints.documents.rules import check_rows, check_satisfiable
 from regbayes.corpus.encoders import Encoder
 from regbayes.corpus.inputs import warn_of_skipped_text
@@ -110,7 +109,7 @@ def fit_model(
         if concepts:
             progress.stage("Learning the codes", announce=False)
             record = EncoderRecord(encoder.name, encoder.checksum) if encoder else None
-            own = _seed_rules(topics, concepts, found)
+            own = seed_rules(topics, plan.compiled, concepts, found)
             problem = CoderProblem(
                 rows, own, record, rules.beliefs, rules.is_robust, documents, whole
             )
@@ -121,14 +120,6 @@ def fit_model(
         warn_of_unread_rows(encoder.name if encoder else None, rows.corpus)
         coded = learned and learned.coder.coded(learned.decided)
     return Fitted(fit, Scores.of_rows(topics.topic_names, atoms.corpus, shares, coded), before)
-
-
-def _seed_rules(topics: TopicFit, concepts: list[str], found: dict[str, list[str]]) -> SeedRules:
-    verdicts = topics.verdicts[topics.verdicts.status != "set_aside"]
-    beliefs = dict(zip(verdicts.rule, verdicts.belief.tolist(), strict=True))
-    stop_words = topics.vocabulary_options.all_stop_words
-    found = {name: words for name, words in found.items() if words and name in concepts}
-    return SeedRules(topics.codebook, concepts, topics.priors.n_topics, beliefs, stop_words, found)
 
 
 def _encoder_for(

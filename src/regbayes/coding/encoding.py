@@ -66,7 +66,7 @@ def choose_encoder(
         return open_encoder(wanted), ""
     if tokens.sentence is None:
         return None, "Coding from words alone: a count matrix has no text for an encoder."
-    why = _why_multilingual(tokens, language, codebook)
+    why = why_multilingual(tokens, language, codebook)
     name = MULTILINGUAL if why else DEFAULT
     if row_lengths.sum() > MOST_WORDS:
         remedy = f"To do it anyway, give --encoder {name}."
@@ -106,7 +106,7 @@ def warn_of_unread_rows(encoder_name: str | None, corpus: PreparedCorpus) -> Non
     warn_of_batch(UnreadRows(encoder_name, example, len(rows), len(corpus)), stacklevel=2)
 
 
-def _why_multilingual(tokens: Tokens, language: str, codebook: Codebook | None) -> str:
+def why_multilingual(tokens: Tokens, language: str, codebook: Codebook | None) -> str:
     """The end of a sentence that gives the reason, or nothing if English is enough."""
     if language not in ("en", "none") or is_foreign_to_english(tokens, _FOREIGN_ROWS):
         return ", since not all the texts are English"

@@ -34,7 +34,7 @@ def find_words(
     alone they are the forms of the words that no other concept's name or definition has.
     """
     seeds = {str(x.name): codebook.terms(x.words) for x in codebook.concepts}
-    is_bare = np.array([all(term.excluded for term in terms) for terms in seeds.values()])
+    is_bare = np.array([codebook.is_seedless(x) for x in codebook.concepts])
     translates = encoder is not None and encoder.name == MULTILINGUAL
     if not (is_bare.any() or translates):
         return {}

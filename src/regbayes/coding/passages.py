@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import regex
 
 from regbayes._arrays import runs, union
 from regbayes._types import Bools, Floats, Ints
@@ -18,11 +18,15 @@ from regbayes.corpus.tokens import Tokens
 JOINING_WORDS = ("and", "but", "und", "aber", "et", "mais", "y", "pero", "maar", "ma", "mas")
 _LINKING_VERBS = ("is", "are", "was", "were", "been", "felt", "seemed", "looked")
 _BEFORE_A_SUBJECT = ("the", "my", "our", "their", "your")
+_STOPS = frozenset(".!?。！？")
 LONGEST = 40
 """In words. A longer clause is cut into equal parts."""
 _SHORT_LINE = 4  # words; a line break after more is taken for the wrapping of a paragraph
-_MARK = regex.compile(
-    r"[;|()\[\]•·…—–、，；：]|(?<!\d)[,:/]|[,:/](?!\d)|\.\.|--|\s-\s|\s[+*]\s|\t|\\\\"
+_MARK = re.compile(
+    r"""(?=[^\w ])(?: [;|()\[\]•·…—–、，；：\t] | \.\. | --
+    | (?<!\d)[,:/] | [,:/](?!\d)  # but not in 1,000 or 24/7
+    | (?<=\s)[-+*]\s )""",
+    re.VERBOSE,
 )
 
 
@@ -85,12 +89,18 @@ class Passages:
 
     @cached_property
     def spans(self) -> tuple[Ints, Ints]:
-        """Where each passage starts and ends, in its row's text, without an opening "and"."""
-        tokens = self.corpus.tokens
-        assert tokens.start is not None and tokens.end is not None
+        """Where each starts and ends in its row's text: after any "and", and with any full stop."""
+        tokens, texts = self.corpus.tokens, self.corpus.texts
+        assert texts is not None and tokens.start is not None and tokens.end is not None
         joins = np.isin(self.first, _positions(tokens, JOINING_WORDS)) & (self.sizes > 1)
         joins &= np.diff(self.sentence, prepend=-1) == 0
-        return tokens.start[self.first + joins], tokens.end[self.first + self.sizes - 1]
+        end = tokens.end[self.first + self.sizes - 1]
+        last = np.flatnonzero(np.diff(self.sentence, append=-1))
+        places = zip(self.row[last].tolist(), end[last].tolist(), strict=True)
+        end[last] += np.fromiter(
+            (texts[r][at : at + 1] in _STOPS for r, at in places), bool, len(last)
+        )
+        return tokens.start[self.first + joins], end
 
     def texts(self, which: Ints | slice = slice(None)) -> list[str]:
         texts = self.corpus.texts

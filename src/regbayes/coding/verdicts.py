@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regbayes.coding.fit import CodingFit
 from regbayes.coding.non_answers import is_for_non_answers
+from regbayes.coding.seeds import SeedRules
 from regbayes.coding.training import Learned
 from regbayes.constraints.verdicts import as_table
+from regbayes.corpus.encoders import MULTILINGUAL
 from regbayes.errors import listing
 from regbayes.logic.codebook import Codebook
 from regbayes.topics.compiled_codebook import CompiledCodebook
 from regbayes.topics.fit import TopicFit
+
+NO_MATCH_NEEDED = "coded by meaning"
 
 
 def concepts_to_code(
@@ -22,17 +27,48 @@ def concepts_to_code(
 ) -> list[str]:
     """The concepts whose words are in force, or that have something else to stand on."""
     codebook, coded = compiled.codebook, {case.name for case, _ in compiled.concepts}
+    coded |= _unsupported(compiled)
     for concept in codebook.concepts:
         name = str(concept.name)
-        if found.get(name) or is_for_non_answers(name, codebook.terms(concept.words)):
+        is_seedless = codebook.is_seedless(concept)
+        is_translated = name in found and not is_seedless
+        if (
+            found.get(name)
+            or is_translated
+            or is_for_non_answers(name, codebook.terms(concept.words))
+        ):
             coded.add(name)
-        elif not concept.words and not _teachers(name, codebook, hand):
+        elif is_seedless and not _teachers(name, codebook, hand):
             raise codebook.error(
                 f"The concept '{name}' has nothing to be learned from, and no word of the corpus "
                 "fits its name. Give it words, a definition, an example, or some hand codes.",
                 concept.name,
             )
     return [str(x.name) for x in codebook.concepts if x.name in coded | compiled.vouched_for]
+
+
+def seed_rules(
+    topics: TopicFit,
+    compiled: CompiledCodebook,
+    concepts: list[str],
+    found: Mapping[str, list[str]],
+) -> SeedRules:
+    """The seeds and the rules over tokens that count for the coder."""
+    verdicts = topics.verdicts
+    counts = (verdicts.status != "set_aside") | verdicts.rule.isin(_unsupported(compiled))
+    beliefs = dict(zip(verdicts.rule[counts], verdicts.belief[counts].tolist(), strict=True))
+    stop_words = topics.vocabulary_options.all_stop_words
+    found = {name: words for name, words in found.items() if words and name in concepts}
+    return SeedRules(topics.codebook, concepts, topics.priors.n_topics, beliefs, stop_words, found)
+
+
+def _unsupported(compiled: CompiledCodebook) -> set[str]:
+    """The concepts that steer no topic, as their words keep no company. They are still coded.
+
+    Every hotel review speaks of many things, and "breakfast" is none the worse a seed for that.
+    """
+    concepts = {x.name for x in compiled.codebook.concepts}
+    return {x.name for x in compiled.cases if x.set_aside_by == "corpus" and x.name in concepts}
 
 
 def verdicts_with_coder(
@@ -44,15 +80,40 @@ def verdicts_with_coder(
     for concept in (x for x in codebook.concepts if x.name in seeds.concepts):
         name, teachers = str(concept.name), listing(_teachers(concept.name, codebook, hand))
         words = listing(f"'{word}'" for word in seeds.found.get(name, ()))
-        if all(term.excluded for term in codebook.terms(concept.words)):
+        if codebook.is_seedless(concept):
             rows[name] = _without_words(name)
-            rows[name]["reason"] = f"It has no words, and is learned from {teachers or 'its name'}."
+            rows[name]["reason"] = f"It has no seeds, and is learned from {teachers or 'its name'}."
             rows[name]["reason"] += f" These words were found for it: {words}." * bool(words)
+        elif rows[name]["status"] == "set_aside" and name in seeds.beliefs:
+            rows[name]["reason"] += " So it has no topic, but it is still coded by its words."
         elif rows[name]["status"] in ("unmatched", "set_aside"):
-            rest = "the meaning of its words" if words else "its name or the rules that name it"
+            rest = "its words' meaning, its name, or the rules that name it"
             rows[name]["reason"] += f" It is still coded, from {teachers or rest}."
         _add_seed_records(rows[name], learned)
     return as_table([rows[x.name] for x in codebook.claims if x.name in rows])
+
+
+def shown_verdicts(fit: CodingFit) -> pd.DataFrame:
+    """The table of rules, without a complaint of the concepts that need no match to be coded.
+
+    Those are concepts for non-answers, and those whose seeds are in another language.
+    """
+    table, codebook = fit.topics.verdicts.copy(), fit.topics.codebook
+    unmatched = set(table.rule[table.status == "unmatched"]) & set(fit.code_names)
+    for concept in (x for x in codebook.concepts if x.name in unmatched):
+        name = str(concept.name)
+        if words := fit.found_words.get(name):
+            quoted = listing(f"'{word}'" for word in words)
+            how = f"It is coded by meaning, and by these translations: {quoted}."
+        elif is_for_non_answers(name, codebook.terms(concept.words)):
+            how = "It gets the non-answers that it is for, and texts that mean the same."
+        elif fit.encoder is not None and fit.encoder.name == MULTILINGUAL:
+            how = "It is coded by meaning alone, since no translation of a seed was found either."
+        else:
+            continue
+        reason = f"None of its seeds is among the modelled words. {how}"
+        table.loc[table.rule == name, ["status", "reason"]] = NO_MATCH_NEEDED, reason
+    return table
 
 
 def _teachers(name: str, codebook: Codebook, hand: pd.DataFrame | None) -> list[str]:

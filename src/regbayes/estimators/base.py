@@ -16,6 +16,7 @@ from regbayes.coding.driver import fit_model
 from regbayes.coding.encoding import AUTO, NONE
 from regbayes.coding.fit import CodingFit, ScoringTools
 from regbayes.coding.scores import Coding, Scores, joined
+from regbayes.coding.verdicts import NO_MATCH_NEEDED, shown_verdicts
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.inputs import read_documents
 from regbayes.corpus.on_disk import DiskCorpus
@@ -337,7 +338,8 @@ class TopicModel(TextModel):
         )
 
     def _warn(self) -> None:
-        for verdict in self.rules_[self.rules_.status != "held"].itertuples():
+        verdicts = shown_verdicts(self.fit_)
+        for verdict in verdicts[~verdicts.status.isin(["held", NO_MATCH_NEEDED])].itertuples():
             warnings.warn(RuleWarning(verdict.rule, verdict.status, verdict.reason), stacklevel=5)
         if self.converged_ is False:
             from sklearn.exceptions import ConvergenceWarning

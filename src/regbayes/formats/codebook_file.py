@@ -90,6 +90,7 @@ def flattened(tree: Any, source: str) -> Concepts:
             is_text = depth == len(keys) - 1 and not is_listed
             keys_below.setdefault(keys[:depth], {})[keys[depth]] = is_text
     is_described = any(map(_describes_a_concept, keys_below.values()))
+    is_described |= all(is_word_heading(key) for below in keys_below.values() for key in below)
     described = {
         keys
         for keys, below in keys_below.items()

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from regbayes.analysis.found_words import shown_verdicts
 from regbayes.analysis.held_out import HeldOutScore, Target
+from regbayes.coding.verdicts import shown_verdicts
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesWarning

@@ -11,10 +11,11 @@ import pandas as pd
 
 from regbayes._types import Floats, Ints
 from regbayes.analysis.contrast import distinctive_words, topic_distances, topic_map
-from regbayes.analysis.found_words import NO_MATCH_NEEDED, rows_holding, shown_verdicts
+from regbayes.analysis.found_words import rows_holding
 from regbayes.analysis.review import N_ADDITIONS, Review, review_codebook
 from regbayes.analysis.scored_sample import ScoredSample
 from regbayes.coding.fit import CodingFit
+from regbayes.coding.verdicts import NO_MATCH_NEEDED, shown_verdicts
 from regbayes.logic import statements as s
 from regbayes.logic.clauses import TooCostly, clauses_of
 from regbayes.logic.formulas import Formula

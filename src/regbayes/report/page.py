@@ -16,9 +16,10 @@ import pandas as pd
 from markupsafe import Markup
 
 from regbayes import __version__
-from regbayes.analysis.found_words import HOW_TO_KEEP, NO_MATCH_NEEDED, kept_and_dropped
+from regbayes.analysis.found_words import HOW_TO_KEEP, kept_and_dropped
 from regbayes.analysis.scored_sample import prepared_text, random_rows
 from regbayes.analysis.shares import read_given_codes, row_ids
+from regbayes.coding.verdicts import NO_MATCH_NEEDED
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.logic.codebook import Codebook

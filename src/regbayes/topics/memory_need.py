@@ -20,6 +20,7 @@ from regbayes.topics.room import check_room
 from regbayes.topics.sizes import (
     RESIDUAL_RUN_TOKENS,
     RESIDUAL_WEIGHTS,
+    most_teaching_passages,
     psi_bytes,
     residual_sample_size,
 )
@@ -27,6 +28,7 @@ from regbayes.topics.sizes import (
 WORTH_SAYING = 5e8
 _KERNELS, _LIBRARIES_OF_REPORT = 40e6, 40e6
 _VECTOR = 4 * 384  # of the default encoder
+_TOKENS_A_PASSAGE, _CELLS_A_BLOCK = 7, 250_000
 
 
 class Rows(NamedTuple):
@@ -35,6 +37,10 @@ class Rows(NamedTuple):
     documents: float
     tokens: float
     """Stop words included."""
+
+    @property
+    def passages(self) -> float:
+        return max(self.documents, self.tokens / _TOKENS_A_PASSAGE)
 
     def at_most(self, documents: float, tokens: float = float("inf")) -> Rows:
         share = min(1, documents / self.documents, tokens / max(self.tokens, 1))
@@ -136,14 +142,17 @@ def _sweeps(shape: Shape) -> float:
 def _scoring(shape: Shape, rows: Rows) -> float:
     by_document = 16 * shape.n_topics + 50 * shape.n_concepts + 4 * _VECTOR * shape.has_vectors
     by_token = 40 if shape.n_concepts else 20
-    return (
-        rows.documents * by_document + by_token * rows.tokens + 4 * shape.n_words * shape.n_topics
-    )
+    by_passage = (8 * shape.n_concepts + _VECTOR / 2 * shape.has_vectors) * bool(shape.n_concepts)
+    by_rows = rows.documents * by_document + by_token * rows.tokens + rows.passages * by_passage
+    block = 40 * min(rows.passages * shape.n_concepts, _CELLS_A_BLOCK)
+    return by_rows + block + 4 * shape.n_words * shape.n_topics
 
 
 def _coder(shape: Shape) -> float:
     by_term = 60 * shape.n_words * shape.n_concepts
     learning = by_term + 4 * _VECTOR * shape.teaching.documents * shape.has_vectors
+    passages = min(shape.teaching.passages, most_teaching_passages(shape.n_concepts))
+    learning = max(learning, passages * (30 * shape.n_concepts + 6 * _VECTOR * shape.has_vectors))
     return _scoring(shape, shape.scored) + max(learning, 24 * shape.judged * shape.n_concepts)
 
 

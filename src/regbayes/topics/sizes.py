@@ -65,6 +65,10 @@ def most_teaching_documents(has_vectors: bool) -> int:
     return _MOST_WITH_VECTORS if has_vectors else _MOST_DOCUMENTS
 
 
+def most_teaching_passages(n_concepts: int) -> int:
+    return min(25_000, 2_000_000 // max(n_concepts, 1))
+
+
 def residual_sample_size(has_vectors: bool) -> PartSize:
     """The most that MedLDA's residual learns from."""
     return PartSize(10_000_000, 50_000 if has_vectors else 200_000)

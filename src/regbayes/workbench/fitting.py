@@ -9,11 +9,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from regbayes.analysis.found_words import shown_verdicts
 from regbayes.analysis.missed import missed_themes
 from regbayes.analysis.suggest import candidate_concepts, fitted_sample
 from regbayes.coding.fit import EARLIER_RELEASE
 from regbayes.coding.scores import Scores
+from regbayes.coding.verdicts import shown_verdicts
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError

@@ -76,8 +76,8 @@ class Likeness(NamedTuple):
         alike = np.clip((apart @ apart.T - 0.15) / 0.5, 0, 1) * (1 - np.eye(n_concepts))
         # The more concepts there are, the more of a concept's passages the others take from it.
         prevalence = np.log(share) + np.log(n_concepts) / 2
-        *learned, alike = (x.astype(np.float32) for x in (maps, -mean @ maps, prevalence, alike))
-        return cls(space, *learned), alike
+        learned = (x.astype(np.float32) for x in (maps, -mean @ maps, prevalence))
+        return cls(space, *learned), alike.astype(np.float32)
 
     def features(self, texts: Texts, blocks: Sequence[slice]) -> Iterator[Features]:
         for block in blocks:

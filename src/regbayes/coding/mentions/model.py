@@ -25,8 +25,8 @@ from regbayes.coding.mentions.weights import Weights
 from regbayes.coding.passages import Passages
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import FOUND_WORD, SeedEvidence
+from regbayes.topics.sizes import most_teaching_passages
 
-_MOST_PASSAGES, _MOST_CELLS = 40_000, 3_000_000  # that the sources learn from
 VETO, _PLAIN_MENTION = 8.0, -0.5  # in log-odds
 _CROWDED = 1.5  # the sum of its likenesses to the other concepts
 
@@ -51,7 +51,7 @@ class Mentions(NamedTuple):
         """Learn from the passages of these documents, with no hand codes."""
         hits, n_concepts = seeds.hits, len(descriptions)
         chosen = np.flatnonzero(np.isin(rows.passages.document, documents))
-        if len(chosen) > (most := min(_MOST_PASSAGES, _MOST_CELLS // n_concepts)):
+        if len(chosen) > (most := most_teaching_passages(n_concepts)):
             chosen = np.sort(np.random.default_rng(0).choice(chosen, most, replace=False))
         space: Space
         if rows.encode is None:
