@@ -4,7 +4,6 @@ Every set gets the same defaults. The "hand codes" are the data makers' labels o
 those rows are left out of the scores. Accuracy is the likeliest code's, on rows with one label.
 """
 
-import time
 import warnings
 
 import numpy as np
@@ -16,13 +15,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-from regbayes import Codebook, Coder, LogicLDA
-from regbayes.constraints.matching import Matcher
+from regbayes import Codebook, Coder
 from regbayes.corpus.encoders import DEFAULT, open_encoder
-from regbayes.corpus.tokens import tokenize
 from regbayes.runtime.progress import Progress
 from regbayes.runtime.threads import Threads
-from regbayes.topics import driver
 
 _SMALL, _N_SMALL = 300, 3
 
@@ -30,10 +26,6 @@ _SMALL, _N_SMALL = 300, 3
 def encode(texts):
     with Threads(2) as threads:
         return open_encoder(DEFAULT).encode(texts, threads, Progress(False))
-
-
-def hand_rows(task, n):
-    return np.sort(np.random.default_rng(n).permutation(len(task.texts))[:n])
 
 
 def accuracy(task, scores, left_out=()):
@@ -53,17 +45,20 @@ def calibration_error(truth, probabilities):
     )
 
 
-def coded(task, n_hand=0, encoder="auto"):
-    rows = hand_rows(task, n_hand)
-    y = task.truth.iloc[rows].reindex(task.truth.index) if n_hand else None
-    model = Coder(task.codebook, encoder)
+def coded(task, n_hand=0, encoder="auto", is_single=False):
+    (y, rows), codebook = task.hand_codes(n_hand), Codebook(task.codebook)
+    model = Coder(codebook.with_single() if is_single else codebook, encoder)
     corpus = model.prepare(task.texts)
-    codes = model.fit_predict(corpus, y).fillna(0).to_numpy(dtype=int)
+    documents, codes = model.fit_code(corpus, y)
+    codes, top = codes.fillna(0).to_numpy(dtype=int), documents.top_concept.to_numpy()
     probabilities = model.predict_proba(corpus).fillna(0).to_numpy()
     rest, truth = np.setdiff1d(np.arange(len(codes)), rows), task.truth.to_numpy()
     has_none, is_in_scope = ~codes[rest].any(axis=1), truth[rest].any(axis=1)
     return {
         "accuracy": accuracy(task, probabilities, rows),
+        "accuracy of top_concept": accuracy(
+            task, top[:, None] == task.truth.columns.to_numpy(), rows
+        ),
         "micro F1": f1_score(truth[rest], codes[rest], average="micro"),
         "macro F1": f1_score(truth[rest], codes[rest], average="macro", zero_division=0),
         "calibration error": calibration_error(truth[rest], probabilities[rest]),
@@ -73,16 +68,8 @@ def coded(task, n_hand=0, encoder="auto"):
     }
 
 
-def keyword_hits(task):
-    tokens, codebook = tokenize(task.texts), Codebook(task.codebook)
-    found = (Matcher(tokens).positions(x.words) for x in codebook.concepts)
-    return np.column_stack(
-        [np.bincount(tokens.document[x], minlength=len(task.texts)) for x in found]
-    )
-
-
 def regression(task, vectors, n_hand):
-    rows = hand_rows(task, n_hand)
+    _, rows = task.hand_codes(n_hand)
     words = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), min_df=2).fit_transform(
         task.texts
     )
@@ -100,44 +87,17 @@ def measure(task):
         [f"{', '.join(x['words'])}. {x['definition']}" for x in task.codebook.values()]
     )
     runs = {f"{n} hand codes": coded(task, n) for n in (0, 300, 1000)}
+    runs |= {f"single, {n}": coded(task, n, is_single=True) for n in (0, 300)}
     runs["words alone"] = coded(task, encoder=None)
     starts = range(0, _SMALL * _N_SMALL, _SMALL)
     small = pd.DataFrame(coded(task.rows(range(x, x + _SMALL))) for x in starts)
     runs["300 rows"] = small.mean().to_dict()
     peers = {
-        "keywords": accuracy(task, keyword_hits(task)),
+        "keywords": accuracy(task, task.keyword_hits()),
         "cosine": accuracy(task, vectors @ described.T),
         **{f"regression, {n}": regression(task, vectors, n) for n in (300, 1000)},
     }
     return runs | {name: {"accuracy": value} for name, value in peers.items()}
-
-
-def coding_time(task):
-    """CPU seconds of a fit, and of its part that learns and gives codes, with vectors cached."""
-    spent, timed = (
-        [],
-        {name: getattr(driver, name) for name in ("learn_from_codebook", "with_coder")},
-    )
-
-    def timing(function):
-        def run(*arguments):
-            start, result = time.process_time(), function(*arguments)
-            spent.append(time.process_time() - start)
-            return result
-
-        return run
-
-    vars(driver).update({name: timing(x) for name, x in timed.items()})
-    start = time.process_time()
-    LogicLDA(rules=task.codebook, encoder="auto", random_state=0).fit(task.texts)
-    whole = time.process_time() - start
-    vars(driver).update(timed)
-    return {
-        "set": task.name,
-        "topics": whole - sum(spent),
-        "codes": sum(spent),
-        "added": sum(spent) / (whole - sum(spent)),
-    }
 
 
 if __name__ == "__main__":
@@ -152,4 +112,3 @@ if __name__ == "__main__":
         table = table.droplevel("measure").dropna(axis=1, how="all")
         table.loc["mean"] = table.mean()
         show(name, table.reset_index())
-    show("CPU seconds with vectors cached", map(coding_time, tasks), decimals=2)

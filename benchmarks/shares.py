@@ -8,15 +8,13 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
-from coding_sets import load
+from coding_sets import SURVEYS, load, load_survey
 from common import arguments, read_set, show
-from regbayes.topics.coding import coder_problem
 
 from regbayes import Coder
 from regbayes.coding.training import learn_coder
+from regbayes.estimators.refitting import Refit
 from regbayes.hand_codes.files import HandCodes
-from regbayes.runtime.progress import Progress
-from regbayes.runtime.threads import Threads
 from regbayes.shares import prevalence
 from regbayes.shares.breakdowns import Splits
 from regbayes.shares.comparisons import differences
@@ -24,7 +22,7 @@ from regbayes.shares.correction import Design
 from regbayes.shares.groups import read_groups
 from regbayes.shares.sampling import draw_at_random, pick_unsure
 
-SETS = {"nhs_fft": "trust", "us_bills": None, "ag_news": None}
+SETS = dict.fromkeys([*SURVEYS, "us_bills", "ag_news"]) | {"nhs_fft": "trust"}
 N_DRAWN, N_UNSURE, CLUSTER_SIZE = 300, 200, 20
 
 
@@ -32,14 +30,10 @@ class Study:
     """One set, with all of its coder that hand codes do not change."""
 
     def __init__(self, data, name):
-        task = load(data, name)
-        model = Coder(task.codebook, n_jobs=1).fit(task.texts)
-        fit, corpus, threads = model.fit_, model.prepare(task.texts), Threads()
-        atoms, encoder = fit.observe(corpus, None), fit.coder.encoder.open(None)
-        shares = fit.shares(atoms, threads)
-        rows = fit.coder_input(corpus, atoms, shares, encoder, threads, Progress(False))
-        self.problem = coder_problem(fit, rows, fit.coder.concepts, encoder, True)
-        self.evidence, self.truth = fit.coder.evidence, task.truth[fit.coder.concepts].astype(float)
+        task = (load_survey if name in SURVEYS else load)(data, name)
+        model = Coder(task.codebook, n_jobs=1)
+        self.before = Refit.of(model, model.prepare(task.texts), None).before
+        self.truth = task.truth[model.fit_.code_names].astype(float)
         self.n, self.codes = len(self.truth), model.predict(task.texts).astype(float)
         self.groups = [prevalence.whole(self.n)]
         if SETS[name]:
@@ -58,7 +52,8 @@ class Study:
     def predictions(self, rows):
         """Out of sample, from a coder that has learned these rows' labels."""
         hand = self.truth.iloc[np.unique(rows)]
-        coded = learn_coder(self.problem, self.evidence, hand).coded
+        learned = learn_coder(self.before.problem, self.before.scorer, hand)
+        coded = learned.coder.coded(learned.decided)
         return pd.DataFrame(coded.out_of_sample, columns=coded.columns)
 
     def cells(self, predicted, draw, weights=None, chosen=(), rows=None, clusters=None):
@@ -96,13 +91,15 @@ class Study:
         unguarded = np.mean([x.interval[0] > 0 or x.interval[1] < 0 for x in changes])
         return any(x.is_real for x in changes), unguarded
 
-    def sample(self, random):
+    def sample(self, random, is_simple):
         """One sample under each design, and the false differences of the simple one."""
         is_open = np.ones(self.n, bool)
         draw = draw_at_random(is_open, N_DRAWN, random)
         predicted = self.predictions(draw.rows)
         found = {"simple": self.cells(predicted, draw)}
         found["weights"] = self.cells(predicted, draw, self.weights)
+        if is_simple:
+            return found, self.false_differences(predicted, draw, random)
 
         is_left = ~np.isin(np.arange(self.n), draw.rows)
         chosen = pick_unsure(predicted.to_numpy(), is_left, N_UNSURE, random).rows
@@ -122,10 +119,10 @@ class Study:
         return found, self.false_differences(predicted, draw, random)
 
 
-def measure(name, study, n_samples):
+def measure(name, study, n_samples, is_simple):
     random, cells, false = np.random.default_rng(1), defaultdict(list), []
     for _ in range(n_samples):
-        found, called = study.sample(random)
+        found, called = study.sample(random, is_simple)
         false.append(called)
         for design, own in found.items():
             cells[design] += own
@@ -148,7 +145,8 @@ if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--samples", type=int, default=200)
     parser.add_argument("--sets", nargs="+", choices=list(SETS), default=list(SETS))
+    parser.add_argument("--simple", action="store_true", help="only simple random samples")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in options.sets:
-        measure(name, Study(options.data, name), options.samples)
+        measure(name, Study(options.data, name), options.samples, options.simple)

@@ -10,7 +10,6 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from coding import hand_rows
 from coding_sets import SHORT, load
 from common import arguments, show
 from sklearn.feature_extraction.text import CountVectorizer
@@ -41,7 +40,7 @@ def judged(task):
     for word, code in zip(planted.word, planted.code, strict=True):
         codebook[code]["words"].append(word)
     always = [Always(f"rule{x.Index}", x.word, x.code) for x in rules.itertuples()]
-    y = task.truth.iloc[hand_rows(task, N_HAND)].reindex(task.truth.index)
+    y, _ = task.hand_codes(N_HAND)
     model = Coder([*Codebook(codebook).statements, *always]).fit(task.texts, y)
 
     verdicts = model.rules_.set_index("rule")
