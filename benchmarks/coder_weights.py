@@ -23,7 +23,9 @@ from regbayes.coding.mentions.source import Texts
 from regbayes.coding.subject.chances import read_subject
 from regbayes.estimators.refitting import Refit
 
-_MOST_CELLS, _OF_ONE_LABEL, _OF_ONE_LABEL_FOR_SUBJECT = 150_000, 0.12, 0.7
+_MOST_CELLS, _OF_ONE_LABEL = 150_000, 0.12
+_OF_ONE_LABEL_FOR_SUBJECT = {"with an encoder": 0.7, "by words": 0.2}
+"""By words alone, a main subject that no passage bears out is more often wrong in a survey."""
 _PRIOR = 1e-4  # the penalty on the squares of the weights
 
 
@@ -142,11 +144,11 @@ def fitted(cases, like):
     start = np.array([x for own in like[:3] for x in own.values()], float)
     values = _likeliest(start, [(weight(x, _OF_ONE_LABEL), x.passage_loss) for x in cases], spread)
 
-    losses = []
+    losses, kind = [], "with an encoder" if "nearest_word" in like.no_seeds else "by words"
     for x in cases:
         mentioned = -np.expm1(-(x.rows @ hazard(x.log_odds(values)[0])))
         loss = partial(x.subject_loss, mentioned=mentioned)
-        losses.append((weight(x, _OF_ONE_LABEL_FOR_SUBJECT), loss))
+        losses.append((weight(x, _OF_ONE_LABEL_FOR_SUBJECT[kind]), loss))
     gate = _likeliest(np.array(list(like.subject.values()), float), losses, 1.0)
     found = iter(np.append(values, gate).round(2).tolist())
     return usual.Weights(*({name: next(found) for name in own} for own in like))

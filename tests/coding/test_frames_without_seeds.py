@@ -32,10 +32,17 @@ def test_a_frame_without_seeds_codes_well():
     assert f1_score(TRUTH, codes, average="macro") > 0.8
 
 
+def test_a_name_finds_its_singular_by_words_alone():
+    texts = ["the bus is late", "a small bed", "no city nearby", "our house", "we care"] * 4
+    model = coder(texts, {name: [] for name in ("buses", "beds", "cities", "houses")})
+    assert list(model.fit_.found_words.values()) == [["bus"], ["bed"], ["city"], ["house"]]
+
+
 def test_a_found_word_can_be_dropped():
     rules = CONCEPTS.replace("ambience: atmosphere, music, decor, cozy", "ambience: -music")
     model = coder(TEXTS, rules + 'define ambience: "The atmosphere, music and decor."')
     assert set(model.fit_.found_words["ambience"]) == {"atmosphere", "decor"}
+    assert not codes_of(model, "music")
     with pytest.raises(RuleError, match="'music' has nothing to be learned from"):
         coder(TEXTS, CONCEPTS + "concept music: -music")
 
@@ -51,6 +58,9 @@ def test_a_found_word_can_be_dropped():
         ('c99: nothing, none, "all good"', True),
         ("praise: great, lovely, nothing", False),
         ("none_left_in_stock: stock", False),
+        ("nothing_works: broken, faulty", False),
+        ("no_response: ignored, unanswered", False),
+        ("`Cancelled / refused`", False),
         ("deleted: deleted, removed", False),
     ],
 )

@@ -35,6 +35,7 @@ def cut(*texts):
         ["jobs", "/", "housing", " - ", "crime"],
         ["However, parking costs extra"],
         ["Don ' t expect a well-kept garden"],
+        ["Lovely park", " & ", "awful R&D"],
         ["money", "\n", "health"],
         ["A line that a mail program has wrapped\nhere"],
         ["房间很干净", "，", "早餐不好吃。"],
@@ -144,6 +145,21 @@ def test_a_passage_whose_seed_a_rule_takes_away_does_not_have_the_code(encoder):
     text = "A wooden staff. Our waiter smiled."
     found = model.passages([text]).query("code == 'service'")
     assert found.start.tolist() == [text.index("Our")]
+
+
+@each_encoder
+def test_an_excluded_word_does_not_give_the_code(encoder):
+    rules = CONCEPTS.replace("price*,", 'price*, -priceless, -"money plant",')
+    model = coder(TEXTS + ["a priceless view", "a money plant"] * 3, rules, encoder=encoder)
+    assert model.predict(["priceless", "a money plant", "prices"]).price.tolist() == [0, 0, 1]
+
+
+def test_the_passages_are_those_of_the_given_codes():
+    model = coder(TEXTS, CONCEPTS + "parent meal = food, price\notherwise other")
+    texts = [*TEXTS[:20], "xylophone"]
+    found, codes = model.passages(texts), model.predict(texts).stack()
+    assert set(zip(found.index, found.code, strict=True)) == set(codes[codes == 1].index)
+    assert found.loc[20, ["start", "end", "code"]].tolist() == [0, 9, "other"]
 
 
 def test_a_count_matrix_has_codes_but_no_passages():

@@ -10,7 +10,7 @@ import numpy as np
 from regbayes._types import Bools, Floats
 from regbayes.coding.algebra import unit
 from regbayes.coding.descriptions import Description, describe
-from regbayes.coding.terms import stem_of
+from regbayes.coding.terms import singular_stem
 from regbayes.corpus.encoders import MULTILINGUAL, Encoder
 from regbayes.corpus.words import can_carry_topic
 from regbayes.logic.codebook import Codebook
@@ -91,9 +91,11 @@ def _by_meaning(
 
 def _by_stems(descriptions: Sequence[Description], words: list[str], in_name: Bools) -> Floats:
     """Words by concepts: more for a word of the name, and for one as written than for its forms."""
-    stems = [set(map(stem_of, x.words)) for x in descriptions]
+    stems = [set(map(singular_stem, x.words)) for x in descriptions]
     n_using = Counter(stem for own in stems for stem in own)
-    is_own = _has([[x for x in own if n_using[x] == 1] for own in stems], list(map(stem_of, words)))
+    is_own = _has(
+        [[x for x in own if n_using[x] == 1] for own in stems], list(map(singular_stem, words))
+    )
     is_named = in_name & (in_name.sum(axis=1, keepdims=True) == 1)
     return 2.0 * is_named + is_own * (1 + _has([x.words for x in descriptions], words))
 

@@ -80,7 +80,7 @@ def passage_table(
         }
     )
     parts = [own]
-    for k in range(columns.n_concepts, len(columns.names)):
+    for k in range(columns.n_concepts, columns.otherwise or len(columns.names)):
         children = own[own.code.isin(columns.below[k])].sort_values("probability", kind="stable")
         parts.append(
             children.drop_duplicates(["row", "start"], keep="last").assign(code=k, tone="")

@@ -21,7 +21,8 @@ _KINDS = {
     "nothing": """n/a, not applicable, does not apply, nil, none, none at all, nothing,
         nothing else, nothing really, nothing to add, nothing at all, nothing to say,
         nothing comes to mind, can't think of anything, nothing in particular, no concerns,
-        no issues, no problems, no suggestions, nichts, rien, RAS, nada, ninguno, 无, 没有, なし,
+        nothing to improve, nothing to change, no issues, no problems, no suggestions,
+        nichts, rien, RAS, nada, ninguno, 无, 没有, なし,
         特になし""",
     "don't know": """no opinion, no idea, don't know, do not know, I don't know, I do not know,
         does not know, doesn't know, dk, idk, not sure, unsure, weiß nicht, ne sais pas,
@@ -32,6 +33,7 @@ _KINDS = {
 }
 """What respondents say, and what codes for that are called. Marks such as -99 are of no kind."""
 _KIND_OF = {bare(text): kind for kind, texts in _KINDS.items() for text in texts.split(",")}
+_UNMISTAKABLE = ("nothing", "dontknow")
 _NEXT_BEST = {"nothing": "don't know", "don't know": "nothing", "no comment": "nothing"}
 
 
@@ -72,15 +74,23 @@ def _bare_seeds(terms: Sequence[Term]) -> list[str]:
 
 
 def _kinds_of(name: str, terms: Sequence[Term]) -> set[str]:
-    """The kinds of non-answer that a concept is plainly for: by its name, or by most seeds."""
-    parts = map(bare, [name, *regex.split(r"(?i)[/,;|]|[ _]or[ _]", name)])
-    words = [x for word in regex.split(r"[\W_]+", name) if (x := bare(word))]
-    named = [x for x in parts if x in _KIND_OF]
-    if words[:1] == ["nothing"] or all(x in _KIND_OF for x in words):  # nothing_to_improve, dk_na
-        named += [x for x in words if x in _KIND_OF]
+    """The kinds of non-answer that a concept is plainly for.
+
+    Most of its seeds are non-answers, or its name is one and its seeds do not say otherwise, as
+    those of `no_response: ignored, unanswered` do.
+    """
     seeds = _bare_seeds(terms)
     listed = [x for x in seeds if x in _KIND_OF]
-    return {_KIND_OF[x] for x in named or (listed if 2 * len(listed) > len(seeds) else [])}
+    if listed or not seeds or bare(name) in _UNMISTAKABLE:
+        for between in (
+            "^",
+            r"(?i)[/,;|]|[ _]or[ _]",
+            r"[\W_]+",
+        ):  # whole; Don't know / Refused; dk_na
+            parts = [x for x in map(bare, regex.split(between, name)) if x]
+            if parts and all(x in _KIND_OF for x in parts):
+                return {_KIND_OF[x] for x in parts}
+    return {_KIND_OF[x] for x in listed} if 2 * len(listed) > len(seeds) else set()
 
 
 def learn_non_answers(

@@ -25,7 +25,7 @@ _SHORT_LINE = 4  # words; a line break after more is taken for the wrapping of a
 _MARK = re.compile(
     r"""(?=[^\w ])(?: [;|()\[\]•·…—–、，；：\t] | \.\. | --
     | (?<!\d)[,:/] | [,:/](?!\d)  # but not in 1,000 or 24/7
-    | (?<=\s)[-+*]\s )""",
+    | (?<=\s)[-+*&]\s )""",
     re.VERBOSE,
 )
 

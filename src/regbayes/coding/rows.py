@@ -13,7 +13,7 @@ from scipy import sparse
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.passages import Passages
-from regbayes.coding.terms import stem_of, stems_of
+from regbayes.coding.terms import singular_stem, stems_of
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.symbols import is_symbol
@@ -74,9 +74,9 @@ class CoderInput:
     @cached_property
     def passage_stems(self) -> sparse.csr_array:
         """Passages by the vocabulary's stems: 1 where the passage has a word with that stem."""
-        tokens, stems = self.corpus.tokens, pd.Index(stems_of(self.vocabulary))
+        tokens, stems = self.corpus.tokens, pd.Index(stems_of(self.vocabulary, singular_stem))
         column = np.where(
-            self._is_content, stems.get_indexer(list(map(stem_of, tokens.lexicon))), -1
+            self._is_content, stems.get_indexer(list(map(singular_stem, tokens.lexicon))), -1
         )
         at = np.flatnonzero(column[tokens.word] >= 0)
         entries = np.ones(len(at), bool), (self.passages.of_token[at], column[tokens.word[at]])

@@ -14,7 +14,7 @@ from scipy.special import expit, softmax
 from regbayes._types import Floats, Ints
 from regbayes.coding.hand.head import Head, HeadInput
 from regbayes.coding.hand.passage_head import PassageHead
-from regbayes.coding.mentions.model import Mentions, hazard, weighed
+from regbayes.coding.mentions.model import VETO, Mentions, hazard, weighed
 from regbayes.coding.mentions.source import Features, Texts
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import SeedEvidence
@@ -96,6 +96,10 @@ class PassageScorer(NamedTuple):
 
     def _read(self, rows: CoderInput, seeds: SeedEvidence) -> tuple[Texts, Subject, Floats]:
         subject = read_subject(self.subject, rows, seeds)
+        lost, taken = seeds.lost, np.zeros_like(seeds.counts)
+        np.maximum.at(taken, (rows.atoms.tokens.document[lost.token], lost.concept), lost.weight)
+        taken[(seeds.counts > 0) | (seeds.vetoed > 0)] = 0  # the subject has allowed for vetoes
+        subject = subject._replace(chances=subject.chances * np.exp(-VETO * taken))
         texts = Texts(rows, seeds, subject.best)
         return texts, subject, self.mentions.log_odds(texts)
 

@@ -70,7 +70,7 @@ class SeedEvidence(NamedTuple):
     vetoed: Floats
     """Documents by concepts, from 0 to 1: how surely rules took away all that spoke for it."""
     lost: Hits
-    """The hits that rules weakened, each with the strength of its rule."""
+    """The hits that rules weakened, each with the strength of its rule, and all of `barred`."""
     barred: Hits
     """The tokens that a concept excludes, and those of the seeds that hand codes dropped."""
 
@@ -97,7 +97,7 @@ class SeedRules:
         opened = self.opened(atoms)
         corpus, shape = opened.corpus, (atoms.corpus.n_documents, len(self.concepts))
         hits, barred = self._own_hits(opened)
-        lost: list[Hits] = []
+        lost = [barred]
         vetoed = np.zeros(shape, np.float32)
         demands = list(self._demands(opened))
         for demand in demands:
@@ -118,7 +118,8 @@ class SeedRules:
             kept = [x for x in terms if (name, show_term(x)) not in self.dropped]
             hits.append(Hits.of(own := matches(kept, opened), k, self.beliefs.get(name, 0.0)))
             unwanted = [replace(x, excluded=False) for x in terms if x.excluded or x not in kept]
-            barred.append(Hits.of(np.setdiff1d(opened.matcher.positions(unwanted), own), k))
+            tokens = np.setdiff1d(opened.matcher.positions(unwanted), own)
+            barred.append(Hits.of(tokens, k)._replace(weight=_against(tokens, kept, opened)))
             if words := self.found.get(name):
                 found = matches([Term(word, "literal") for word in words], opened)
                 found = np.setdiff1d(found, union(own, barred[-1].token))
@@ -170,6 +171,19 @@ class SeedRules:
 def matches(terms: Sequence[Term], opened: ObservedAtoms) -> Ints:
     """The tokens that these words match, but for stop words."""
     return opened.corpus.only_modelled(opened.matcher.positions(terms))
+
+
+def _against(barred: Ints, terms: Sequence[Term], opened: ObservedAtoms) -> Floats:
+    """How far unwanted tokens count against their concept, from 0 to 1.
+
+    One that would have matched a seed counts fully, and another by its share of its sentence.
+    """
+    if not len(barred):
+        return np.zeros(0)
+    tokens, seeds = opened.tokens, matches([x for x in terms if not x.excluded], opened)
+    sentence = tokens.document if tokens.sentence is None else tokens.sentence
+    n_words = np.bincount(sentence[opened.corpus.modelled], minlength=sentence[-1] + 1)
+    return np.where(np.isin(barred, seeds), 1, 1 / np.maximum(n_words[sentence[barred]], 1))
 
 
 class _Demand(NamedTuple):

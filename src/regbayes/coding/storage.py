@@ -36,7 +36,7 @@ from regbayes.coding.saved_arrays import (
 from regbayes.coding.scorer import PassageScorer, allows_one_concept
 from regbayes.coding.seeds import SeedRules
 from regbayes.coding.subject.evidence import Evidence, LinearMap
-from regbayes.coding.terms import n_terms, stems_of
+from regbayes.coding.terms import n_terms, singular_stem, stems_of
 from regbayes.constraints.documents.rules import CodeRules
 from regbayes.store.saveable import plain
 from regbayes.store.saved import Archive, checked
@@ -143,7 +143,7 @@ def _coder(archive: Archive, topics: TopicFit) -> DocumentCoder:
         scorer = Format2Scorer(subject, head)
         coder = Format2Coder(seeds, encoder, scorer, rules, held_out, non_answers)
     else:
-        size = "width" if encoder else len(stems_of(words))
+        size = "width" if encoder else len(stems_of(words, singular_stem))
         mentions = _mentions(archive, passages, size, n_concepts)
         passage_head = head and PassageHead(
             floats(archive, "codes/passage_head/by_vector", size, n_concepts),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from hashlib import blake2b
 
 import numpy as np
@@ -15,6 +16,7 @@ from regbayes.corpus.tokens import Tokens
 
 _LEAD_BOOST, _LEAD_TOKENS = 3.0, 8.0  # titles and first sentences say what a text is about
 _STEM_LETTERS = 5  # words that begin alike share a feature, in any language that adds suffixes
+_PLURAL = re.compile(r"(?<=\w\w)ies$|(?:(?<=x)|(?<=[cs]h|ss)|(?<=[^ao]us))es$|(?<=\w\w[^su])s$")
 _MIXER = np.int64(0x1E3779B97F4A7C15)  # makes a pair's hash depend on the order of its words
 
 
@@ -22,8 +24,15 @@ def stem_of(word: str) -> str:
     return word[:_STEM_LETTERS]
 
 
-def stems_of(vocabulary: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(map(stem_of, vocabulary)))
+def stems_of(vocabulary: Sequence[str], stem: Callable[[str], str] = stem_of) -> list[str]:
+    return list(dict.fromkeys(map(stem, vocabulary)))
+
+
+def singular_stem(word: str) -> str:
+    """The stem without a plural's ending, so that short words match too: bus and buses."""
+    if len(word) > _STEM_LETTERS + 2 or not word.endswith("s"):
+        return word[:_STEM_LETTERS]
+    return stem_of(_PLURAL.sub(lambda x: "y" * (x[0] == "ies"), word))
 
 
 def word_terms(corpus: Corpus, vocabulary: Sequence[str]) -> sparse.csr_array:

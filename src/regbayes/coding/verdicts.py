@@ -84,6 +84,8 @@ def verdicts_with_coder(
             rows[name] = _without_words(name)
             rows[name]["reason"] = f"It has no seeds, and is learned from {teachers or 'its name'}."
             rows[name]["reason"] += f" These words were found for it: {words}." * bool(words)
+            if is_for_non_answers(name, ()):
+                rows[name]["reason"] += " It gets the non-answers that it is for."
         elif rows[name]["status"] == "set_aside" and name in seeds.beliefs:
             rows[name]["reason"] += " So it has no topic, but it is still coded by its words."
         elif rows[name]["status"] in ("unmatched", "set_aside"):

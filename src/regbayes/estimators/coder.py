@@ -18,7 +18,7 @@ from regbayes.topics.labels import Labels
 
 
 class Coder(LogicLDA):
-    """Gives each document the codes of a codebook, with a probability and a reason for each.
+    """Gives each document every code that it mentions, with a probability and a reason for each.
 
     It learns from the codebook's words, definitions and examples, from the corpus, and from any
     hand codes. The codes that it gives obey the codebook's rules over codes.
@@ -30,8 +30,8 @@ class Coder(LogicLDA):
 
     Args:
         rules: the codebook: rule text, the path of a file, a mapping, or a list of statements.
-        encoder: "auto" takes a small English sentence encoder for short texts, and else words
-            alone, as None does. Or a model's name or folder, or a function from a list of texts
+        encoder: "auto" takes a small sentence encoder for the texts' languages, and None codes
+            from words alone. Or a model's name or folder, or a function from a list of texts
             to a matrix.
 
     The other arguments and attributes are those of `LogicLDA`, whose topics are part of the

@@ -16,7 +16,7 @@ class SeedHits:
     - `seed`: the passage has a seed of the concept.
     - `shared_seed`: other concepts have the same seed.
     - `found_word`: it has one of the words that were found for a concept without seeds.
-    - `vetoed`: a rule took the concept from the passage, or from its whole document.
+    - `vetoed`: a rule or a `-word` took the concept from the passage, or from its whole document.
     """
 
     def features(self, texts: Texts, blocks: Sequence[slice]) -> Iterator[Features]:
@@ -33,5 +33,5 @@ class SeedHits:
                 "seed": seed,
                 "shared_seed": (1 - own) * (own > 0),
                 "found_word": found,
-                "vetoed": np.maximum(whole, taken * (seed <= 0.5)),
+                "vetoed": np.maximum(whole, taken * (np.maximum(seed, found) <= 0.5)),
             }
