@@ -119,7 +119,7 @@ class SeedRules:
             hits.append(Hits.of(own := matches(kept, opened), k, self.beliefs.get(name, 0.0)))
             unwanted = [replace(x, excluded=False) for x in terms if x.excluded or x not in kept]
             tokens = np.setdiff1d(opened.matcher.positions(unwanted), own)
-            barred.append(Hits.of(tokens, k)._replace(weight=_against(tokens, kept, opened)))
+            barred.append(Hits.of(tokens, k)._replace(weight=_against(tokens, terms, opened)))
             if words := self.found.get(name):
                 found = matches([Term(word, "literal") for word in words], opened)
                 found = np.setdiff1d(found, union(own, barred[-1].token))
@@ -128,8 +128,9 @@ class SeedRules:
         return Hits.joined(hits), Hits.joined(barred)
 
     def seeds(self) -> dict[str, tuple[Term, ...]]:
-        """Each concept's seeds. One whose words are set aside has none."""
-        words = {x.name: x.words for x in self.codebook.concepts if x.name in self.beliefs}
+        """Each concept's seeds and `-words`. One whose words are set aside has none."""
+        concepts, is_seedless = self.codebook.concepts, self.codebook.is_seedless
+        words = {x.name: x.words for x in concepts if x.name in self.beliefs or is_seedless(x)}
         return {name: self.codebook.terms(words.get(name, ())) for name in self.concepts}
 
     def opened(self, atoms: ObservedAtoms) -> ObservedAtoms:
@@ -176,14 +177,17 @@ def matches(terms: Sequence[Term], opened: ObservedAtoms) -> Ints:
 def _against(barred: Ints, terms: Sequence[Term], opened: ObservedAtoms) -> Floats:
     """How far unwanted tokens count against their concept, from 0 to 1.
 
-    One that would have matched a seed counts fully, and another by its share of its sentence.
+    One that a `-word` takes from a seed counts fully, and that of another `-word` by its share of
+    its sentence. That of a dropped seed does not count.
     """
     if not len(barred):
         return np.zeros(0)
     tokens, seeds = opened.tokens, matches([x for x in terms if not x.excluded], opened)
     sentence = tokens.document if tokens.sentence is None else tokens.sentence
     n_words = np.bincount(sentence[opened.corpus.modelled], minlength=sentence[-1] + 1)
-    return np.where(np.isin(barred, seeds), 1, 1 / np.maximum(n_words[sentence[barred]], 1))
+    excluded = opened.matcher.positions([replace(x, excluded=False) for x in terms if x.excluded])
+    strength = np.where(np.isin(barred, seeds), 1, 1 / np.maximum(n_words[sentence[barred]], 1))
+    return strength * np.isin(barred, excluded)
 
 
 class _Demand(NamedTuple):

@@ -149,9 +149,10 @@ def _with_heads(
 ) -> tuple[PassageScorer, HeldOut]:
     """Teach the passages, and then the head that weighs them against the whole text."""
     hand, others = judged[taught], np.setdiff1d(problem.teaching_rows, taught)
-    added = rows_passed_over(read.probabilities, hand, taught, others)
+    given = read.probabilities > expit(-LEAN)
+    added = rows_passed_over(read.probabilities, given, hand, taught, others)
     is_judged = ~np.isnan(hand)
-    as_given = np.where(is_judged.any(axis=0), read.probabilities[added] > expit(-LEAN), np.nan)
+    as_given = np.where(is_judged.any(axis=0), given[added], np.nan)
     rows, order = np.unique(np.append(taught, added), return_index=True)
     hand = np.vstack([hand, as_given])[order]
 
