@@ -37,6 +37,8 @@ class LineChart(NamedTuple):
     points: list[Point]
     line: str
     band: str
+    trend: str
+    """The ends of the straight line that the sentence speaks of, if there is one."""
     x_ticks: list[Tick]
     y_ticks: list[Tick]
 
@@ -56,22 +58,39 @@ class Bubble(NamedTuple):
 def line_chart(groups: ByGroup) -> LineChart | None:
     """None unless enough groups lie along a scale."""
     figures = [x for x in groups.figures if x.group in groups.places and not math.isnan(x.estimate)]
-    if len(figures) < _FEWEST_POINTS:
+    if len(figures) < (_FEWEST_POINTS if groups.trend is None else 2):
         return None
     place = np.array([groups.places[x.group] for x in figures])
     is_firm = np.array([not x.caveat for x in figures])
     values = np.array([(x.estimate, x.low, x.high) for x in figures])
-    top = _round_up(max(values[:, 0].max(), values[is_firm, 2].max(initial=0)))
-    x = _between(LEFT + _INSET, WIDTH - 3 * _INSET, (place - place[0]) / (place[-1] - place[0]))
+    ends = _trend_ends(groups)
+    top = _round_up(max([values[:, 0].max(), *values[is_firm, 2], *ends[:, 1]]))
+    first, last = min([place[0], *ends[:, 0]]), max([place[-1], *ends[:, 0]])
+    x, trend_x = (
+        _between(LEFT + _INSET, WIDTH - 3 * _INSET, (own - first) / (last - first))
+        for own in (place, ends[:, 0])
+    )
     y, low, high = _between(BOTTOM, TOP, np.minimum(values / top, 1)).T
     on = (is_firm.cumsum() > 0) & (is_firm[::-1].cumsum()[::-1] > 0)
     return LineChart(
         list(map(Point, figures, x, y, low, high)),
         _points(x[on], y[on]),
         _points([*x[on], *x[on][::-1]], [*high[on], *low[on][::-1]]),
+        _points(trend_x, _between(BOTTOM, TOP, ends[:, 1] / top)),
         _scale_ticks(x, [figure.group for figure in figures]),
         [Tick(BOTTOM + (TOP - BOTTOM) * t, _percent(top * t)) for t in (0, 0.5, 1)],
     )
+
+
+def _trend_ends(groups: ByGroup) -> Floats:
+    """The place and the share at each end of the trend line, which stops where it reaches 0."""
+    if (trend := groups.trend) is None:
+        return np.zeros((0, 2))
+    places = np.array([groups.places[trend.first], groups.places[trend.second]])
+    shares = np.array([trend.start, trend.start + trend.estimate])
+    if shares.min() < 0 < shares.max():
+        places[shares < 0] = places[0] - trend.start / trend.estimate * np.ptp(places)
+    return np.column_stack([places, np.maximum(shares, 0)])
 
 
 def largest(figures: Sequence[Figure]) -> list[Figure]:

@@ -65,6 +65,7 @@ class ByGroup(NamedTuple):
     sentence: str
     change: Comparison | None
     """The trend or difference that the sentence reports, if one is real."""
+    trend: Comparison | None
 
 
 class CodeFindings(NamedTuple):
@@ -140,6 +141,7 @@ def _by_group(breakdown: Breakdown, comparisons: Sequence[Comparison]) -> dict[s
             figures,
             places,
             *describe_comparisons(by_name[name], breakdown.column, figures[0].is_corrected),
+            next((x for x in by_name[name] if x.kind == "trend"), None),
         )
         for name, figures in _figures(breakdown, fewest=2).items()
     }

@@ -54,8 +54,15 @@ def describe_comparisons(
 def _of_trend(trend: Comparison, column: str) -> str:
     span = f"from {_named(trend.first, column)} to {_short(trend.second)}"
     if not trend.is_real:
-        return f"No clear rise or fall {span}: the change is {_between(trend.joint)} points."
-    return f"It {'rose' if trend.estimate > 0 else 'fell'} {span}, by {_size(trend)}."
+        change = _between(trend.joint)
+        return f"No clear rise or fall {span}: the change in its trend line is {change} points."
+    start, end = (
+        f"{x:z.1%}".replace("-", "−") for x in (trend.start, trend.start + trend.estimate)
+    )
+    return (
+        f"It {'rose' if trend.estimate > 0 else 'fell'} {span}, by {_size(trend)}, along a trend "
+        f"line from {start} to {end}."
+    )
 
 
 def _of_difference(pair: Comparison, column: str, n_others: int) -> str:

@@ -37,6 +37,8 @@ class Comparison(NamedTuple):
     interval: tuple[float, float]
     joint: tuple[float, float]
     is_corrected: bool
+    start: float = math.nan
+    """For a trend, the line's height at the `first` group."""
 
     @property
     def is_real(self) -> bool:
@@ -102,7 +104,10 @@ def trends(breakdown: Breakdown) -> list[Comparison]:
         rise, error = float(factors @ y), math.sqrt(factors**2 @ variance)
         interval, joint = ((rise - z * error, rise + z * error) for z in zs)
         first, *_, last = shares
-        found.append(Comparison(name, "trend", first, last, rise, interval, joint, is_corrected))
+        start = float(size @ y / size.sum() + rise * centred[0] / (x[-1] - x[0]))
+        found.append(
+            Comparison(name, "trend", first, last, rise, interval, joint, is_corrected, start)
+        )
     return found
 
 

@@ -6,19 +6,29 @@ import math
 import unicodedata
 import warnings
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import count
+from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 import regex
 
-from regbayes.errors import RegBayesWarning, listing
+from regbayes._arrays import union
+from regbayes._types import Ints
+from regbayes.errors import RegBayesWarning, counted, listing
 from regbayes.formats.columns import NO_VALUE, cell_text, loosely
 from regbayes.formats.numbers import read_numbers
-from regbayes.shares.dates import read_dates
+from regbayes.shares.choices import read_choices
+from regbayes.shares.dates import far_from_the_rest, read_dates
 
-MISSING = "(missing)"
+MISSING, OTHER_DATES = "(missing)", "(other dates)"
+_FEWEST_TO_JUDGE, _TINY = 20, 5
+_VERSION, _THOUSANDS = r"[vV]?\d+(?:\.\d+)*(?:[-+ ]?[A-Za-z(][\w.()]*)?", r"\d{1,3}(?:\.\d{3})+"
+_OF_VERSIONS = regex.compile(
+    r"(?i)versi[oó]n|versão|firmware|(?<![a-z])(?:ver|build|release)(?![a-z])"
+)
 _MOST_BINS = 30
 _WHOLE_BIN = 0.9
 _INVISIBLE = regex.compile(r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
@@ -29,7 +39,7 @@ _Bins: TypeAlias = dict[str, tuple[float, float]]
 
 class Groups(NamedTuple):
     labels: pd.Categorical
-    """Each row's group. It is `ordered` if the groups lie along a scale."""
+    """Each row's group, or all its choices. It is `ordered` if the groups lie along a scale."""
     places: dict[str, float]
     """The middle of each group that lies on the scale; in years, if they are dates."""
     partial: tuple[str, ...] = ()
@@ -37,6 +47,18 @@ class Groups(NamedTuple):
     is_time: bool = False
     notes: tuple[str, ...] = ()
     """What was merged, and how dates were read."""
+    choices: Mapping[str, Sequence[str]] = MappingProxyType({})
+    """Where cells list several choices: each choice, with the labels that include it."""
+
+    def members(self) -> dict[str, Ints]:
+        """The rows of each group that has any, in order. Choices overlap."""
+        codes, names = self.labels.codes, self.labels.categories
+        order = np.argsort(codes, kind="stable")
+        parts = np.split(order, codes[order].searchsorted(range(len(names))))[1:]
+        rows: dict[str, Ints] = dict(zip(names, parts, strict=True))
+        if self.choices:
+            rows = {name: union(*map(rows.__getitem__, own)) for name, own in self.choices.items()}
+        return {name: own for name, own in rows.items() if len(own)}
 
 
 def groups_of(column: pd.Series) -> pd.Categorical:
@@ -60,24 +82,88 @@ def read_groups(column: pd.Series) -> Groups:
     filled = texts[~texts.str.lower().isin(NO_VALUE)]
     dates, notes = read_dates(filled, name)
     if is_time := len(dates) > len(filled) / 2:
-        labels, bins = _date_bins(dates)
-        values = _in_years(dates)
+        is_placeholder, is_far = far_from_the_rest(dates)
+        notes += _notes_on_far_dates(filled, is_placeholder, is_far, name)
+        labels, bins = _date_bins(near := dates[~is_placeholder & ~is_far])
+        labels = labels.combine_first(is_far.map({True: OTHER_DATES, False: ""}))
+        values = _in_years(near)
+    elif choices := read_choices(filled):
+        return _noted(_by_choices(texts, choices, name), name)
+    elif versions := _versions(filled, name):
+        places = {version: float(k) for k, version in enumerate(versions)}
+        labels = texts.where(texts.index.isin(filled.index), "")
+        return _noted(Groups(_categorical(labels, versions, True), places), name)
     elif len(values := _numbers(filled, name)) > len(filled) / 2:
         labels, bins = _number_bins(values)
     else:
         labels, notes = _merged(texts, name)
-        return _noted(Groups(_categorical(labels, [], False), {}, notes=tuple(notes)))
+        return _noted(Groups(_categorical(labels, [], False), {}, notes=tuple(notes)), name)
     strays, merges = _merged(filled.drop(labels.index), name)
     labels = labels.astype(object).combine_first(strays).reindex(texts.index, fill_value="")
     places = {label: (start + end) / 2 for label, (start, end) in bins.items()}
-    categorical = _categorical(labels, list(bins), True)
-    return _noted(Groups(categorical, places, _partial(values, bins), is_time, (*notes, *merges)))
+    categorical, partial = _categorical(labels, list(bins), True), _partial(values, bins)
+    return _noted(Groups(categorical, places, partial, is_time, (*notes, *merges)), name)
 
 
-def _noted(groups: Groups) -> Groups:
-    for note in groups.notes:
+def _noted(groups: Groups, name: str) -> Groups:
+    """Warn of the notes, and of a grouping that can show nothing."""
+    sizes, notes = np.array([len(x) for x in groups.members().values()]), groups.notes
+    if len(sizes) == 1 and sizes[0] >= _FEWEST_TO_JUDGE:
+        notes += (f"The column '{name}' has only one group, so there is nothing to compare.",)
+    elif len(sizes) >= _FEWEST_TO_JUDGE and 2 * sizes[sizes < _TINY].sum() > sizes.sum():
+        notes += (
+            f"The column '{name}' makes {len(sizes):,} groups of {len(groups.labels):,} rows, "
+            "too small for their shares to mean much. Group by a column with fewer values.",
+        )
+    for note in notes:
         warnings.warn(note, RegBayesWarning, stacklevel=3)
-    return groups
+    return groups._replace(notes=notes)
+
+
+def _notes_on_far_dates(
+    texts: pd.Series, is_placeholder: pd.Series, is_far: pd.Series, name: str
+) -> list[str]:
+    return [
+        f"In the column '{name}', dates far from the others, such as '{texts[marked.idxmax()]}', "
+        f"are in the group {group}. They are on {counted(int(marked.sum()), 'row')}."
+        for marked, group in ((is_placeholder, MISSING), (is_far, OTHER_DATES))
+        if marked.any()
+    ]
+
+
+def _by_choices(texts: pd.Series, choices: dict[str, list[str]], name: str) -> Groups:
+    written = pd.Series([x for own in choices.values() for x in own], dtype=object)
+    merged, notes = _merged(written, name)
+    spelling = dict(zip(written, merged, strict=True))
+    own = {cell: sorted({spelling[x] for x in parts} - {""}) for cell, parts in choices.items()}
+    labels = texts.map({cell: "; ".join(parts) for cell, parts in own.items()}).fillna("")
+    including = defaultdict(set)
+    for parts in own.values():
+        for part in parts:
+            including[part].add("; ".join(parts))
+    groups = {x: sorted(including[x]) for x in sorted(including, key=str.casefold)}
+    groups |= {MISSING: [MISSING]} if (labels == "").any() else {}
+    notes.append(
+        f"The column '{name}' lists several choices in a cell, so its groups overlap: a row "
+        "counts for each of its choices."
+    )
+    return Groups(_categorical(labels, [], False), {}, notes=tuple(notes), choices=groups)
+
+
+def _versions(texts: pd.Series, name: str) -> list[str]:
+    """The versions in order, if that is what most cells are. Then 2.10 comes after 2.9.
+
+    They are if the column's name says so, if some have a third part, or if as numbers two of them
+    would be the same, as 2.1 and 2.10 would.
+    """
+    found = texts[texts.str.fullmatch(_VERSION)]
+    versions = found.unique().tolist()
+    decimals = [x for x in versions if regex.fullmatch(r"\d+\.\d*[1-9]\d*", x)]
+    is_plain = _OF_VERSIONS.search(name) or len(set(map(float, decimals))) < len(decimals)
+    is_dotted = any(x.count(".") > 1 and not regex.fullmatch(_THOUSANDS, x) for x in versions)
+    if len(found) <= len(texts) / 2 or not (is_plain or is_dotted):
+        return []
+    return sorted(versions, key=lambda x: (list(map(int, regex.findall(r"\d+", x))), x))
 
 
 def _categorical(labels: pd.Series, order: list[str], is_ordered: bool) -> pd.Categorical:
