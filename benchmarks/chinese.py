@@ -7,7 +7,7 @@ from coding import accuracy
 from coding_sets import load
 from common import arguments, show
 
-from regbayes import Coder
+from regbayes import Codebook, Coder
 
 
 def characters(text):
@@ -16,7 +16,7 @@ def characters(text):
 
 
 def measure(task, **options):
-    model = Coder(task.codebook, **options).fit(task.texts)
+    model = Coder(Codebook(task.codebook).with_single(), **options).fit(task.texts)
     return accuracy(task, model.predict_proba(task.texts))
 
 
