@@ -43,7 +43,7 @@ def stopped_at(step, folder, number):
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.fsync = lambda _: None  # it guards against a power cut, and would be most of the time here
-    for step in range(0, 400, int(sys.argv[3])):
+    for step in range(0, 600, int(sys.argv[3])):
         folder = Path(sys.argv[1], str(step))
         write_run(folder, "oldest")
         write_run(folder, "old")

@@ -126,28 +126,34 @@ def with_room_for(monkeypatch, n_rows):
     monkeypatch.setattr(room, "available_memory", lambda: 1e9 * n_rows)
 
 
-def test_a_run_without_room_streams_and_says_so(cli, files, monkeypatch):
-    with_room_for(monkeypatch, 300)
+@pytest.mark.parametrize("n_rows", [300, 10**6])
+def test_a_large_fit_streams_whatever_is_free(cli, files, monkeypatch, n_rows):
+    with_room_for(monkeypatch, n_rows)
     monkeypatch.setattr(large_corpus, "BATCH_ROWS", 70)
     said = " ".join(cli(f"{FIT} --out unasked --by year").output.split())
-    assert re.search(r"and 300.00 GB are free. Streaming 400 documents.* add --stream", said)
+    assert "would need over 4 GB. Streaming 400 documents" in said
     cli(f"{FIT} --out asked --by year --stream")
     for path in Path("asked").glob("*.csv"):
         assert (Path("unasked") / path.name).read_bytes() == path.read_bytes()
 
 
-def test_a_fit_that_runs_out_of_memory_is_streamed(cli, files, monkeypatch):
+def test_a_smaller_fit_without_room_is_refused_and_not_streamed(cli, files, monkeypatch):
+    monkeypatch.setattr(room, "available_memory", lambda: 10**6)
+    assert "GB are free. Add --stream" in cli(f"{FIT} --out run", 2).stderr
+
+
+def test_a_fit_that_runs_out_of_memory_is_not_streamed(cli, files, monkeypatch):
     def fail(*_):
         raise MemoryError
 
     monkeypatch.setattr(driver.Sweeps, "run", fail)
-    assert "The memory ran out. Streaming 400" in cli(f"{FIT} --out run").output
+    assert "The memory ran out. Add --stream" in cli(f"{FIT} --out run", 2).stderr
 
 
 @pytest.mark.parametrize(
     ("n_rows", "options", "remedy"),
     [
-        (300, "--no-stream", "Leave out --no-stream"),
+        (300, "--no-stream", "--stream in place of --no-stream"),
         (300, "--method gibbs", "Leave out --method"),
         (50, "", "with the corpus on disk"),
         (50, "--stream", "with the corpus on disk"),
@@ -167,7 +173,9 @@ def test_a_refusal_comes_before_the_work(cli, files, monkeypatch, n_rows, option
 def test_a_corpus_too_large_to_read(cli, files, monkeypatch):
     monkeypatch.setattr(large_corpus, "available_memory", lambda: 10**6)
     assert "Reading the corpus needs more" in cli(f"{FIT} --out run --no-stream", 2).stderr
-    assert re.search("Reading the corpus needs more.* Streaming", cli(f"{FIT} --out run").output)
+    assert re.search("Reading the corpus.* Add --stream", cli(f"{FIT} --out run", 2).stderr)
+    monkeypatch.setattr(large_corpus, "MOST_ROWS", 399)
+    assert "has over 399 rows. Streaming" in cli(f"{FIT} --out run").output
 
 
 @pytest.mark.parametrize(

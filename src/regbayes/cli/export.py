@@ -18,7 +18,7 @@ from regbayes.cli.options import PATH
     type=PATH,
     required=True,
     metavar="FILE",
-    help="A new file, whose suffix is its format.",
+    help="The file to write, whose suffix is its format.",
 )
 @click.option("--codes", type=PATH, metavar="FILE.csv", help="For .sav, codes that 'apply' wrote.")
 def export(source: Path, out: Path, codes: Path | None) -> None:

@@ -125,6 +125,7 @@ def fit(corpus: Path, out: Path, stream: bool | None, **options: Any) -> None:
 
 def show_run(result: RunResult, corpus: object = "CORPUS") -> None:
     from regbayes.report import summaries
+    from regbayes.store.run_folder import MODEL
 
     topics, rules = result.model.topics_, result.verdicts
     extra = [name for name in topics if name == "coefficient"]
@@ -150,9 +151,16 @@ def show_run(result: RunResult, corpus: object = "CORPUS") -> None:
                 for x in rules.itertuples()
             ],
         )
-    codes = summaries.of_codes(result.findings, result.model.fit_, result.folder, corpus)
+    has_model = (result.folder / MODEL).exists()
+    run = result.folder if has_model else "RUN"
+    codes = summaries.of_codes(result.findings, result.model.fit_, run, corpus)
     display.show_summary(codes, None)
-    for note in filter(None, [result.held_out, result.note]):
+    for note in filter(None, [result.held_out, result.note, result.model.made_with_]):
         show_text(f"\n{note}", "bold")
     report = result.folder / "report.html"
     show_text(f"\n{display.scored(*result.rows)} Open {report}; the tables are beside it.")
+    if not has_model:
+        show_text(
+            "The folder is for sending on, so it has no model and no table by document. "
+            "For those, fit without --redact into another folder."
+        )

@@ -9,6 +9,7 @@ import click
 
 from regbayes import __version__
 from regbayes.cli.apply import apply
+from regbayes.cli.cache import cache
 from regbayes.cli.check import check
 from regbayes.cli.choose_k import choose_k
 from regbayes.cli.compare import compare
@@ -64,5 +65,5 @@ def main() -> None:
 
 
 _COMMANDS = (demo, check, fit, apply, sample, evaluate, compare, stability, choose_k, rate, suggest)
-for _command in (*_COMMANDS, export, serve):
+for _command in (*_COMMANDS, export, serve, cache):
     main.add_command(_command)

@@ -185,7 +185,8 @@ passage_options = together(
     click.option(
         "--redact",
         is_flag=True,
-        help="In the report and the workbook, mask names, addresses, numbers and rare words.",
+        help="Write a folder to send on: names, addresses, numbers and rare words are masked, "
+        "and it has no model, ids or tables by document.",
     ),
 )
 single_option = click.option(

@@ -28,7 +28,7 @@ from regbayes.project.options import (
 @click.command()
 @click.argument("corpus", type=PATH)
 @click.option("--rules", type=PATH, metavar="FILE", help="A codebook to find further words for.")
-@click.option("--out", type=PATH, metavar="FILE", help="A new file. [default: standard output]")
+@click.option("--out", type=PATH, metavar="FILE", help="[default: standard output]")
 @click.option(
     "--words",
     "n_words",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from regbayes.corpus.encoders import (
     DEFAULT,
     MULTILINGUAL,
     Encoder,
-    EncoderUnavailable,
     open_encoder,
 )
 from regbayes.corpus.languages import ENGLISH, foreign_rows, is_foreign_to_english
@@ -51,6 +50,16 @@ class EncoderRecord(NamedTuple):
         return open_encoder(self.name, self.checksum)
 
 
+def described(encoder: EncoderRecord | None) -> str:
+    """The end of a sentence about a result. A folder's path is left out: it may name its owner."""
+    if encoder is None:
+        return "from words alone, with no sentence encoder"
+    if encoder.name is None:
+        return "with a Python function as the sentence encoder"
+    name = Path(encoder.name).name if Path(encoder.name).is_absolute() else encoder.name
+    return f"with the sentence encoder {name}"
+
+
 def choose_encoder(
     wanted: Any, tokens: Tokens, language: str, row_lengths: Ints, codebook: Codebook | None = None
 ) -> tuple[Encoder | None, str]:
@@ -71,12 +80,7 @@ def choose_encoder(
     if row_lengths.sum() > MOST_WORDS:
         remedy = f"To do it anyway, give --encoder {name}."
         return None, f"Coding from words alone: encoding so much text is slow. {remedy}"
-    try:
-        return open_encoder(name), f"Coding with the sentence encoder {name}{why}."
-    except EncoderUnavailable as error:
-        message = f"Coding from words alone, which is less accurate on short texts. {error}"
-        warnings.warn(message, RegBayesWarning, stacklevel=2)
-        return None, ""
+    return open_encoder(name), f"Coding with the sentence encoder {name}{why}."
 
 
 class UnreadRows(RegBayesWarning):

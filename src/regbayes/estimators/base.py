@@ -13,7 +13,7 @@ import pandas as pd
 from regbayes._types import Floats
 from regbayes.coding import storage
 from regbayes.coding.driver import fit_model
-from regbayes.coding.encoding import AUTO, NONE
+from regbayes.coding.encoding import AUTO, NONE, described
 from regbayes.coding.fit import CodingFit, ScoringTools
 from regbayes.coding.scores import Coding, Scores, joined
 from regbayes.coding.verdicts import NO_MATCH_NEEDED, shown_verdicts
@@ -22,6 +22,7 @@ from regbayes.corpus.inputs import read_documents
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError, RuleWarning
+from regbayes.estimators.indexed import coding_like, indexed_like, prepared_from
 from regbayes.estimators.text_model import TextModel
 from regbayes.logic.codebook import Codebook
 from regbayes.runtime import parameters
@@ -89,13 +90,14 @@ class TopicModel(TextModel):
         """Read and tokenise documents once, for several fits or calls to share.
 
         The result can be passed as X to any topic model with the same `tokenizer`, `paragraphs`
-        and `non_answers`, whatever its rules, seed or number of topics. It carries the metadata.
+        and `non_answers`, whatever its rules, seed or number of topics. It carries the metadata
+        and any pandas index.
         """
         if isinstance(X, Batches | DiskCorpus):
             return self._on_disk(Inputs(X, metadata, vocabulary), Codebook(self.rules))
         if hasattr(self, "fit_"):
-            return self._read_as_fitted(X, metadata, vocabulary)
-        return self._read(X, metadata, vocabulary, Codebook(self.rules))
+            return prepared_from(X, self._read_as_fitted(X, metadata, vocabulary))
+        return prepared_from(X, self._read(X, metadata, vocabulary, Codebook(self.rules)))
 
     def fit(self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None) -> Self:
         """Learn topics from documents.
@@ -120,7 +122,7 @@ class TopicModel(TextModel):
         self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None
     ) -> Coding:
         """`fit`, and return what `code` gives for the same documents."""
-        return all_codes(self._fit_to(Inputs(X, metadata, vocabulary), y))
+        return coding_like(X, all_codes(self._fit_to(Inputs(X, metadata, vocabulary), y)))
 
     def transform(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Floats:
         """Each document's topic shares, with the rules on and their weights frozen.
@@ -133,15 +135,19 @@ class TopicModel(TextModel):
             return atoms.corpus.by_row(self.fit_.topics.shares(atoms, threads))
 
     def code(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Coding:
-        """The tables of documents.csv and codes.csv, without `id`, as `.documents` and `.codes`."""
-        return self._score(X, metadata, vocabulary).coding()
+        """The tables of documents.csv and codes.csv, without `id`, as `.documents` and `.codes`.
+
+        Like every table by document, they have X's index if it is a DataFrame or a Series.
+        """
+        return coding_like(X, self._score(X, metadata, vocabulary).coding())
 
     def passages(self, X: Any, *, metadata: Any = None) -> pd.DataFrame:
         """The table of passages.csv without `id`: a line for each passage and code that it has.
 
-        Its index is the document's position. `start` and `end` count characters of its text.
+        Its index is the document's label in X, or else its position. `start` and `end` count
+        characters of its text.
         """
-        return self._score(X, metadata).passages()
+        return indexed_like(X, self._score(X, metadata).passages())
 
     def tones(self, X: Any, *, metadata: Any = None) -> pd.DataFrame:
         """The table of tones.csv without `id`, if the codebook has a `tone` line.
@@ -149,7 +155,7 @@ class TopicModel(TextModel):
         It holds "praise", "complaint" or "neutral" by code, or is missing where a document does
         not have the code.
         """
-        return self._score(X, metadata).tones()
+        return indexed_like(X, self._score(X, metadata).tones())
 
     def perplexity(self, X: Any, *, vocabulary: Any = None) -> float:
         """Perplexity of half of each document, given its other half. No rule takes part."""
@@ -176,6 +182,11 @@ class TopicModel(TextModel):
         """The topics' names: the columns of `transform`."""
         check_fitted(self)
         return np.array(self.topic_names_, dtype=object)
+
+    @property
+    def made_with_(self) -> str:
+        """A sentence that names the encoder behind the results. Topics alone have none."""
+        return "" if self.fit_.coder is None else f"Coded {described(self.fit_.encoder)}."
 
     def _check_parameters(self) -> None:
         """Check the subclass's own parameters, before any text is read."""

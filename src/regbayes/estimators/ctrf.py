@@ -19,6 +19,7 @@ from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.reading import Reading
 from regbayes.errors import RegBayesError
 from regbayes.estimators.estimator import TextEstimator
+from regbayes.estimators.indexed import indexed_like
 from regbayes.estimators.predicting import contributions, score_labelled
 from regbayes.heads.expected_loss import ExpectedLossHead
 from regbayes.heads.expected_margin import ExpectedMarginHead
@@ -187,7 +188,8 @@ class CTRFRegressor(RegressorMixin, TextEstimator):
     def explain(self, X: Any, **inputs: Any) -> pd.DataFrame:
         """Each topic's contribution, and `intercept`. A row sums to the prediction."""
         shares = np.asarray(self.transform(X, **inputs))
-        return contributions(shares, self.coef_, self.topic_names_, self.intercept_)
+        table = contributions(shares, self.coef_, self.topic_names_, self.intercept_)
+        return indexed_like(X, table)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **inputs: Any) -> float:
         """R² on the rows that have a value."""

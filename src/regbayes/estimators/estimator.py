@@ -8,11 +8,16 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
+import pandas as pd
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
+from regbayes.corpus.frames import from_arrow_family
 from regbayes.estimators.base import TopicModel
+from regbayes.estimators.indexed import indexed_like
 from regbayes.estimators.text_model import TextModel
+from regbayes.formats.columns import column_position
 from regbayes.store.estimator import Estimator
 
 
@@ -23,9 +28,39 @@ class TextEstimator(TransformerMixin, Estimator, TextModel):
         return tags
 
 
+def _predicts_codes(model: TopicEstimator) -> bool:
+    """A supervised model predicts its target instead."""
+    return model.rules is not None and not model.__sklearn_tags__().target_tags.required
+
+
 class TopicEstimator(TextEstimator, TopicModel):
     # `set_output` reaches only the methods that a transformer's own class names.
     transform, fit_transform = TopicModel.transform, TopicModel.fit_transform
+
+    @available_if(_predicts_codes)
+    def predict(self, X: Any, **inputs: Any) -> pd.DataFrame:
+        """The table of codes.csv without `id`: 0 or 1 by code, or missing for a blank text."""
+        return self.code(X, **inputs).codes
+
+    @available_if(_predicts_codes)
+    def predict_proba(self, X: Any, **inputs: Any) -> pd.DataFrame:
+        """The table of probabilities.csv without `id`. Without hand codes, they are rough."""
+        return indexed_like(X, self._score(X, **inputs).probabilities())
+
+    @available_if(_predicts_codes)
+    def explain(self, X: Any, **inputs: Any) -> pd.DataFrame:
+        """The table of evidence.csv: a line for each code that `predict` gives.
+
+        Its index is the document's label in X, or else its position. `id` is from X's column of
+        that name, or else the row number from 1.
+        """
+        documents = from_arrow_family(X)
+        table, place = self._score(documents, **inputs).evidence(), None
+        if isinstance(documents, pd.DataFrame):
+            place = column_position("id", documents.columns)
+        ids = table.index + 1 if place is None else documents.iloc[table.index, place].to_numpy()
+        table.insert(0, "id", ids)
+        return indexed_like(X, table)
 
     def _repr_html_inner(self) -> str:
         """Show the topics and verdicts, for scikit-learn's `_repr_html_`."""

@@ -74,6 +74,7 @@ class LogicLDA(TopicEstimator, LogicModel):
         rules_: the table of rules.csv.
         codebook_: the `Codebook` that was used.
         n_components_, doc_topic_prior_, topic_word_prior_, language_: the values that were used.
+        made_with_: a sentence that names the encoder behind the codes, or says "words alone".
         n_iter_, converged_: the number of sweeps, and whether they were enough.
     """
 

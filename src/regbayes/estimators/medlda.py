@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils import Tags
 
 from regbayes._types import Bools, Floats
+from regbayes.coding.encoding import described
 from regbayes.coding.fit import CodingFit, ScoringTools
 from regbayes.coding.scores import Coding, Scores
 from regbayes.corpus.corpus import Corpus
@@ -17,6 +18,7 @@ from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import Inputs, Scorer, TopicModel, all_codes, all_shares
+from regbayes.estimators.indexed import coding_like
 from regbayes.estimators.logic_lda import LogicLDA
 from regbayes.estimators.residual import Residual, learn_residual
 from regbayes.heads.expected_loss import ExpectedLossHead, GaussianHead, SampledHead
@@ -87,7 +89,8 @@ class MedLDA(LogicLDA):
         vocabulary: Any = None,
     ) -> Coding:
         """`fit`, and return what `code` gives for the same documents."""
-        return all_codes(self._fit_to(Inputs(X, metadata, vocabulary), y, sample_weight))
+        scorer = self._fit_to(Inputs(X, metadata, vocabulary), y, sample_weight)
+        return coding_like(X, all_codes(scorer))
 
     def predict(
         self, X: Any, *, metadata: Any = None, vocabulary: Any = None, topics_only: bool = False
@@ -97,6 +100,13 @@ class MedLDA(LogicLDA):
         `topics_only` leaves out any residual, and so gives MedLDA's own answer.
         """
         return self._answers(self._score_parts(X, metadata, vocabulary, topics_only).total)
+
+    @property
+    def made_with_(self) -> str:
+        """As for any topic model, and then the encoder of any residual."""
+        if self.residual_ is None:
+            return super().made_with_
+        return f"{super().made_with_} Predicted {described(self.residual_.encoder)}.".lstrip()
 
     def _score_parts(
         self, X: Any, metadata: Any, vocabulary: Any, topics_only: bool = False

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 
 from regbayes._types import Floats
 from regbayes.estimators.base import Inputs, Scorer
+from regbayes.estimators.indexed import indexed_like
 from regbayes.estimators.medlda import MedLDA
 from regbayes.estimators.predicting import contributions, score_labelled
 from regbayes.runtime import parameters
@@ -104,7 +105,8 @@ class MedLDAClassifier(ClassifierMixin, MedLDA):
             chosen[:] = parameters.one_of("label", label, self.classes_.tolist())
         coefficients, rows = _by_class(self.coef_.T).T[chosen], np.arange(len(chosen))
         rest = None if parts.residual is None else _by_class(parts.residual)[rows, chosen]
-        return contributions(parts.shares, coefficients, self.topic_names_, 0.0, rest)
+        table = contributions(parts.shares, coefficients, self.topic_names_, 0.0, rest)
+        return indexed_like(X, table)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **inputs: Any) -> float:
         """Accuracy on the rows that have a label. The other arguments are those of `predict`."""

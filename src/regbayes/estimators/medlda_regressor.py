@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 
 from regbayes._types import Floats
 from regbayes.estimators.base import Inputs, Scorer
+from regbayes.estimators.indexed import indexed_like
 from regbayes.estimators.medlda import MedLDA
 from regbayes.estimators.predicting import contributions, score_labelled
 from regbayes.runtime import parameters
@@ -85,7 +86,8 @@ class MedLDARegressor(RegressorMixin, MedLDA):
         """Each topic's contribution, `intercept` and any `residual`, which sum to `predict`."""
         shares, _, residual = self._score_parts(X, metadata, vocabulary)
         rest = None if residual is None else residual[:, 0]
-        return contributions(shares, self.coef_, self.topic_names_, self.intercept_, rest)
+        table = contributions(shares, self.coef_, self.topic_names_, self.intercept_, rest)
+        return indexed_like(X, table)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **inputs: Any) -> float:
         """R² on the rows that have a value. The other arguments are those of `predict`."""

@@ -72,15 +72,20 @@ def write_spss(table: pd.DataFrame, code_labels: Mapping[str, str], path: Path) 
             columns[name] = texts.map({"0": 0.0, "1": 1.0}).astype(float)
     codes = [name for name, x in zip(names, table.columns, strict=True) if x in code_labels]
     with replacing(path) as file:
-        pyreadstat.write_sav(
-            pd.DataFrame(columns),
-            file.name,
-            column_labels=[_cut(code_labels.get(x, x), _LABEL_BYTES) for x in table.columns],
-            variable_value_labels={name: {0: "No", 1: "Yes"} for name in codes},
-            variable_measure=dict.fromkeys(names, "nominal"),
-            variable_format=dict.fromkeys(codes, "F1.0"),
-            row_compress=True,
-        )
+        try:
+            pyreadstat.write_sav(
+                pd.DataFrame(columns),
+                file.name,
+                column_labels=[_cut(code_labels.get(x, x), _LABEL_BYTES) for x in table.columns],
+                variable_value_labels={name: {0: "No", 1: "Yes"} for name in codes},
+                variable_measure=dict.fromkeys(names, "nominal"),
+                variable_format=dict.fromkeys(codes, "F1.0"),
+                row_compress=True,
+            )
+            # The writer misses some failed writes, and the reader refuses a file that is cut short.
+            pyreadstat.read_sav(file.name, usecols=names[-1:], output_format="dict")
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+            raise RegBayesError(f"{path} cannot be written ({error}). Is the disk full?") from None
 
 
 def _spss_names(headings: Iterable[str]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from pathlib import Path
@@ -15,29 +14,35 @@ from regbayes.formats.corpus_file import BATCH_CHARACTERS, BATCH_ROWS, CorpusFil
 from regbayes.runtime.memory import available_memory
 from regbayes.store.disk_store import DiskStore
 
-MOST_CHARACTERS = 128_000_000
-"""A fit in memory takes about 2 GB for this much text."""
+MOST_CHARACTERS, MOST_ROWS = 128_000_000, 2_000_000
+"""A fit in memory takes at least 2 GB for either."""
 _BYTES_PER_CHARACTER, _BYTES_PER_ROW = 20, 1000  # to read and tokenise them
 
 Wanted: TypeAlias = Mapping[str, Sequence[str]]
 """The names of columns, by the flag that gave them."""
 
 
-def look_ahead(batches: Iterator[CorpusFile], has_limit: bool) -> tuple[str, Iterator[CorpusFile]]:
-    """Say why a corpus is too large even to read into memory, if it is. Also returns its batches.
+def why_large(n_rows: int, n_characters: int) -> str:
+    """Say why a corpus of this size is streamed on any machine, if it is."""
+    if n_characters > MOST_CHARACTERS:
+        return f"The corpus has over {MOST_CHARACTERS:,} characters."
+    return f"The corpus has over {MOST_ROWS:,} rows." * (n_rows > MOST_ROWS)
 
-    With `has_limit`, it is too large past `MOST_CHARACTERS`, whatever is free.
+
+def look_ahead(batches: Iterator[CorpusFile], has_limit: bool) -> tuple[str, Iterator[CorpusFile]]:
+    """Say why a corpus cannot be read into memory, if it cannot. Also returns its batches.
+
+    With `has_limit`, a large one cannot, whatever is free.
     Whether there is room to fit it is known only once it has been tokenised.
     """
     free, seen, n_rows, n_characters, why = available_memory(), [], 0, 0, ""
-    most_characters = MOST_CHARACTERS if has_limit else math.inf
     for batch in batches:
         seen.append(batch)
         n_rows, n_characters = n_rows + len(batch.frame), n_characters + batch.n_characters
-        if n_characters > most_characters:
-            why = f"The corpus has over {most_characters:,.0f} characters."
-        elif _BYTES_PER_CHARACTER * n_characters + _BYTES_PER_ROW * n_rows > free:
+        if _BYTES_PER_CHARACTER * n_characters + _BYTES_PER_ROW * n_rows > free:
             why = f"Reading the corpus needs more than the {free / 1e9:,.2f} GB that are free."
+        elif has_limit:
+            why = why_large(n_rows, n_characters)
         if why:
             break
     return why, chain((seen.pop(0) for _ in range(len(seen))), batches)

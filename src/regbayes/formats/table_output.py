@@ -16,7 +16,7 @@ import pandas as pd
 from regbayes.errors import RegBayesError, listing
 from regbayes.formats.extras import library_for
 from regbayes.formats.parquet import SUFFIXES
-from regbayes.store.writing import append_csv, remove_table, replacing
+from regbayes.store.writing import append_csv, make_sure_of_place, remove_table, replacing
 
 _PART = "part-{:06}.parquet"
 _PARTS = "part-" + "[0-9]" * 6 + ".parquet"
@@ -82,6 +82,7 @@ def table_output(path: Path) -> Iterator[TableOutput]:
         yield TableOutput(PartWriter(draft), None)
         for left in draft.glob(".*.part"):  # by a worker that was killed
             left.unlink()
+        make_sure_of_place(draft, path)
         if path.exists():
             _check_replaceable(path)
             path.rename(old)

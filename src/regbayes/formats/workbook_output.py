@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import io
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pandas as pd
 import regex
 
+from regbayes.errors import RegBayesError
 from regbayes.store.writing import as_inert, replacing
 
-_LONGEST_CELL, _LONGEST_NAME, _USUAL_WIDTH = 32_767, 28, 12
+_LONGEST_CELL, _LONGEST_NAME, _USUAL_WIDTH = 32_767, 28, 12  # the first two in UTF-16 units
 _CUT = " [The rest does not fit in a cell.]"
 _ILLEGAL = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff\p{Cs}]")
+_ESCAPE = regex.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads `_x0041_` as "A"
+_NOT_IN_A_NAME = regex.compile(rf"[\\/*?:\[\]'\p{{C}}]|{_ESCAPE.pattern}")
 
 
 class Sheet(NamedTuple):
@@ -31,7 +36,7 @@ def write_workbook(sheets: Iterable[Sheet], widths: Mapping[str, int], path: Pat
     from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter
 
-    def cell(value: Any, number_format: str | None = None) -> Any:
+    def cell(page: Any, value: Any, number_format: str | None = None) -> Any:
         if isinstance(value, str):
             set_text(found := WriteOnlyCell(page), value)
         elif number_format and value is not None:
@@ -40,27 +45,68 @@ def write_workbook(sheets: Iterable[Sheet], widths: Mapping[str, int], path: Pat
             return value
         return found
 
-    book = Workbook(write_only=True)
-    for name, table, formats in (x for x in sheets if len(x.table)):
-        page = book.create_sheet(regex.sub(r"[\\/*?:\[\]'\p{C}]", " ", name)[:_LONGEST_NAME])
-        header = [cell(str(column)) for column in table.columns]
-        for place, title in enumerate(header, 1):
-            title.font, letter = Font(bold=True), get_column_letter(place)
-            usual = max(_USUAL_WIDTH, len(title.value) + 4)
-            page.column_dimensions[letter].width = widths.get(title.value, usual)
-        page.freeze_panes, page.auto_filter.ref = "A2", f"A1:{letter}{len(table) + 1}"
+    def fill(page: Any) -> None:
+        _, table, formats = sheet_of[page]
+        header = [cell(page, str(column)) for column in table.columns]
+        for title in header:
+            title.font = Font(bold=True)
         page.append(header)
         kinds = [formats.get(column) for column in table.columns]
         for row in table.astype(object).where(table.notna(), None).to_numpy().tolist():
-            page.append(list(map(cell, row, kinds)))
+            page.append([cell(page, *x) for x in zip(row, kinds, strict=True)])
+
+    book, sheet_of = Workbook(write_only=True), {}
+    for sheet in (x for x in sheets if len(x.table)):
+        page = book.create_sheet(_cut(_NOT_IN_A_NAME.sub(" ", sheet.name), _LONGEST_NAME))
+        for place, title in enumerate(map(str, sheet.table.columns), 1):
+            usual, letter = max(_USUAL_WIDTH, len(title) + 4), get_column_letter(place)
+            page.column_dimensions[letter].width = widths.get(title, usual)
+        page.freeze_panes, page.auto_filter.ref = "A2", f"A1:{letter}{len(sheet.table) + 1}"
+        sheet_of[page] = sheet
+    save_workbook(book, path, fill)
+
+
+def save_workbook(book: Any, path: Path, fill: Callable[[Any], None] | None = None) -> None:
+    """Save an openpyxl workbook. `fill` appends the rows to each sheet of a write-only one.
+
+    openpyxl's own `save` puts every sheet in a named temporary file, where a kill would leave the
+    texts. Here each goes straight into the archive, which is small enough for memory.
+    """
+    from openpyxl.worksheet._writer import WorksheetWriter
+    from openpyxl.writer.excel import ExcelWriter
+
+    class Writer(ExcelWriter):
+        def write_worksheet(self, page: Any) -> None:
+            with archive.open(page.path[1:], "w") as part:
+                writer = WorksheetWriter(page, part)
+                if fill is None:
+                    writer.write()
+                else:
+                    vars(page)["_writer"] = writer
+                    writer.write_top()
+                    fill(page)
+                    page.close()
+            self.manifest.append(page)
+
+    archive = ZipFile(packed := io.BytesIO(), "w", ZIP_DEFLATED)
+    try:
+        Writer(book, archive).save()
+    except RuntimeError as error:  # zipfile's, for a part of over 2 GB
+        raise RegBayesError(f"{path} cannot be written: a sheet is too large.") from error
     with replacing(path) as file:
-        book.save(file)
+        file.write(packed.getbuffer())
 
 
 def set_text(cell: Any, text: str) -> None:
-    """Put text in a cell so that Excel never runs it, even after an edit."""
-    text = _ILLEGAL.sub(" ", text)
-    cell.value = text[: _LONGEST_CELL - len(_CUT)] + _CUT if len(text) > _LONGEST_CELL else text
-    cell.data_type = "s"
+    """Put text in a cell so that Excel shows it as it is and never runs it, even after an edit."""
+    text = _ESCAPE.sub("_x005F_", _ILLEGAL.sub(" ", text))
+    if _cut(text, _LONGEST_CELL) != text:
+        text = _cut(text, _LONGEST_CELL - len(_CUT)) + _CUT
+    cell.value, cell.data_type = text, "s"
     if as_inert(text) != text:
         cell.quotePrefix = True
+
+
+def _cut(text: str, n_units: int) -> str:
+    """Excel counts in UTF-16, where most emoji take two units."""
+    return text.encode("utf-16-le")[: 2 * n_units].decode("utf-16-le", "ignore")

@@ -11,6 +11,7 @@ from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.estimators.base import TopicModel
 from regbayes.formats.partitions import in_partitions
 from regbayes.formats.table_output import is_parquet_output
+from regbayes.project.destinations import writing_to
 from regbayes.project.excerpts import Excerpts
 from regbayes.project.inputs import ids_for, open_saved, partitioned, read_hand, wanted_columns
 from regbayes.project.leading import Seat, run_on_cluster
@@ -43,6 +44,11 @@ def run_apply(
 
 
 def _apply(options: ApplyOptions, seat: Seat | None) -> RowCount:
+    with writing_to("apply", vars(options.out).values()):
+        return _score_and_write(options, seat)
+
+
+def _score_and_write(options: ApplyOptions, seat: Seat | None) -> RowCount:
     source, out, report = options.source, options.out, options.report
     model, batches = open_saved(options.model, source)
     if (out.tones or out.tone_shares) and model.fit_.tone is None:
@@ -58,6 +64,8 @@ def _apply(options: ApplyOptions, seat: Seat | None) -> RowCount:
             n_topics = model.n_components_
             scorer.excerpts = Excerpts.within_limits(len(frame), scorer.hand, None, n_topics)
     rows = scorer.write(out)
+    if model.made_with_:
+        Progress(enabled=True).note(model.made_with_)
     _warn_of_gaps(model, scorer.n_uncoded, scorer.n_coded)
     if scorer.excerpts is not None:
         _write_shares(scorer.excerpts.measurement(splits), scorer.excerpts.note, options)

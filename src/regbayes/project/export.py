@@ -16,19 +16,23 @@ from regbayes.formats.workbook_output import Sheet, write_workbook
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Term
+from regbayes.project.destinations import writing_to
 from regbayes.store.run_folder import model_file, table_file
 
 _EXCEL_ROWS = 1_048_575
 
 
 def run_export(source: Path, out: Path, codes: Path | None = None) -> None:
-    """Write `out` in the format that its suffix names. It must be a new file.
+    """Write `out` in the format that its suffix names.
 
     `.qdc` is the codebook of `source`: a run, a model or a codebook's file. `.sav` is the run's
     codes, or those in the table `codes`. `.xlsx` is the table of results that `source` is.
     """
-    if out.exists():
-        raise RegBayesError(f"{out} exists, and may hold your edits. Choose another --out.")
+    with writing_to("export", [out], filter(None, [source, codes])):
+        _export(source, out, codes)
+
+
+def _export(source: Path, out: Path, codes: Path | None) -> None:
     suffix = out.suffix.lower()
     if codes is not None and suffix != ".sav":
         raise RegBayesError("--codes is for an SPSS file. End --out in .sav.")

@@ -10,7 +10,7 @@ from typing import Any
 import regbayes
 from regbayes.analysis.held_out import REGRESSION, Target, read_target
 from regbayes.corpus.prepared import PreparedCorpus
-from regbayes.errors import RegBayesError
+from regbayes.errors import RegBayesError, listing
 from regbayes.estimators.base import TopicModel
 from regbayes.estimators.logic_model import LogicModel
 from regbayes.formats.corpus_file import CorpusFile, find_column, labelled_corpus, read_batches
@@ -40,9 +40,23 @@ def open_batches(
     """The corpus in batches and, if it is in Fold.all's format, the files that come with it."""
     path = source.path
     if path.suffix != ".words":
-        return read_batches(**vars(source), usual_text=usual_text), None
+        return _with_text(read_batches(**vars(source), usual_text=usual_text), path), None
     files = read_fold_all(path)
     return iter([labelled_corpus(files.documents, path, ["text"], None, source.keep)]), files
+
+
+def _with_text(batches: Iterator[CorpusFile], path: Path) -> Iterator[CorpusFile]:
+    """The batches, and after them an error if every text was blank."""
+    has_text, names = False, list[str]()
+    for batch in batches:
+        names = list(batch.text_columns)
+        has_text = has_text or any(str(x).strip() for name in names for x in batch.frame[name])
+        yield batch
+    if not has_text:
+        raise RegBayesError(
+            f"{path} has no text: {listing(map(repr, names))} is blank in every row. "
+            "If the text is in another column, name it with --text."
+        )
 
 
 def open_unfitted(

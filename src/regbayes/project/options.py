@@ -83,6 +83,13 @@ class ReportOptions:
     weights: str | None = None
     cluster: str | None = None
     quoting: Literal["full", "redacted", "none"] = "full"
+    redact: bool = False
+    """Redact the folder even if `quoting` is "none"."""
+
+    @property
+    def is_redacted(self) -> bool:
+        """Is the whole folder to be fit to send on?"""
+        return self.redact or self.quoting == "redacted"
 
 
 @dataclass(frozen=True)
@@ -96,7 +103,7 @@ class HandCodeOptions:
 class OutputFiles:
     """Where `apply` writes each table, if it does. Those by row may be Parquet folders."""
 
-    documents: Path
+    documents: Path | None = None
     codes: Path | None = None
     probabilities: Path | None = None
     evidence: Path | None = None

@@ -6,6 +6,7 @@ A run that is cancelled or fails leaves the earlier results as they were.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,7 @@ from regbayes.errors import RegBayesError
 from regbayes.estimators.base import Scorer, TopicModel, fit_with_hand_codes
 from regbayes.estimators.logic_model import LogicModel
 from regbayes.formats.corpus_file import CorpusFile
-from regbayes.formats.large_corpus import LargeCorpus, batches_of, look_ahead
+from regbayes.formats.large_corpus import LargeCorpus, batches_of, look_ahead, why_large
 from regbayes.formats.parquet import is_parquet_folder
 from regbayes.hand_codes.files import HandCodes
 from regbayes.project import demo
@@ -34,6 +35,7 @@ from regbayes.project.options import (
     ReportOptions,
 )
 from regbayes.project.outputs import outputs_in_memory, streamed_outputs
+from regbayes.project.redacted import check_nothing_private
 from regbayes.project.results import FittedRun, RunResult, write_run
 from regbayes.project.tables import ScoredBatch, scored, write_tables
 from regbayes.runtime.batch_warnings import held_back
@@ -44,10 +46,12 @@ from regbayes.store.run_folder import (
     check_destination,
 )
 from regbayes.topics.memory_need import followed_by
-from regbayes.topics.room import NotEnoughMemory
+from regbayes.topics.room import NotEnoughMemory, TooLargeToHold
 from regbayes.topics.streaming.batches import Batches
 
-_SAME_AGAIN = "A fit in memory would differ a little; for this one on any machine, add --stream."
+MOST_BYTES_IN_MEMORY = 4e9
+"""A fit that is estimated to need more is streamed."""
+_SMALLER = "use fewer topics or a higher --min-count, or free some memory."
 
 
 def run_fit(
@@ -64,19 +68,21 @@ def run_fit(
     path, out, report = options.source.path, options.out, options.report
     inputs = [path, *options.model.files, *options.hand.hand_codes]
     check_destination(out, inputs, is_all_on_cluster(options) and is_parquet_folder(path))
+    if report.is_redacted:
+        check_nothing_private(out)
     with watched(listener, cancel), Progress(enabled=True) as progress:
         if (address := options.model.client) and is_all_on_cluster(options):
             fit = partial(fit_on_cluster, title=title or path.name, credit=credit)
             return run_on_cluster(fit, options, address, path, [out])._replace(folder=out)
-        try:
-            results, splits = _fit(options, progress)
-        except NotEnoughMemory as error:
-            raise RegBayesError(f"{error.figures} {_remedy(options)}") from None
+        results, splits = _fit(options, progress)
         return write_run(results, out, splits, report, title or path.name, credit)
 
 
 def _fit(options: FitOptions, progress: Progress) -> tuple[FittedRun, Splits]:
-    """Fit in memory if there is room, and else stream, unless the options decide."""
+    """Stream a large fit, unless the options decide.
+
+    A streamed fit's results differ a little, so free memory may refuse a fit, but never decides.
+    """
     path, out, report = options.source.path, options.out, options.report
     progress.stage("Reading the corpus", announce=False)
     batches, own_files = open_batches(options.source)
@@ -84,9 +90,13 @@ def _fit(options: FitOptions, progress: Progress) -> tuple[FittedRun, Splits]:
     if not options.stream:
         why, batches = look_ahead(batches, has_limit=may_stream)
     if why and not may_stream:
-        raise NotEnoughMemory(why)
+        raise _refusal(why, options)
     store = partial(stored, path=path, folder=out, report=report, target=options.target.target)
     large = store(batches) if options.stream or why else None
+    if large and why:
+        shortage, why = why, why_large(len(large.outline.frame), large.n_characters)
+        if not why:
+            raise _refusal(shortage, options)
     table = large.outline if large else CorpusFile.joined(list(batches))
     checkpoint = out / CHECKPOINT if large else None
     model, target = new_model(table, path, own_files, options.model, options.target, checkpoint)
@@ -95,31 +105,37 @@ def _fit(options: FitOptions, progress: Progress) -> tuple[FittedRun, Splits]:
     if target is not None:
         progress.note(target.description)
     if large is None:
+        folds, most = options.target.n_folds, MOST_BYTES_IN_MEMORY if may_stream else math.inf
         try:
-            folds = options.target.n_folds
-            return _fit_in_memory(model, table, splits, hand, target, folds), splits
-        except (NotEnoughMemory, MemoryError) as error:
-            if not may_stream:
-                raise
-            why = error.figures if isinstance(error, NotEnoughMemory) else "The memory ran out."
+            return _fit_in_memory(model, table, splits, hand, target, folds, most), splits
+        except TooLargeToHold as error:
+            why = str(error)
+        except NotEnoughMemory as error:
+            raise _refusal(error.figures, options) from None
+        except MemoryError:
+            raise _refusal("The memory ran out.", options) from None
         large = store(batches_of(table))
         table = large.outline
         model.set_params(checkpoint=out / CHECKPOINT)
     streaming = f"Streaming {len(table.frame):,} documents, with temporary files in {out}."
-    progress.note(f"{why} {streaming} {_SAME_AGAIN}" if why else streaming)
-    return _fit_streamed(model, large, hand, target), splits
+    progress.note(f"{why} {streaming}".lstrip())
+    try:
+        return _fit_streamed(model, large, hand, target), splits
+    except NotEnoughMemory as error:
+        raise RegBayesError(
+            f"{error.figures} That is with the corpus on disk. So {_SMALLER}"
+        ) from None
 
 
 def _may_stream(options: FitOptions) -> bool:
     return options.stream is not False and options.model.method == "cvb0"
 
 
-def _remedy(options: FitOptions) -> str:
-    smaller = "use fewer topics or a higher --min-count, or free some memory."
-    if _may_stream(options):
-        return f"That is with the corpus on disk. So {smaller}"
-    forbidding = "--no-stream" if options.model.method == "cvb0" else "--method"
-    return f"Leave out {forbidding}, so that the corpus can stay on disk. Or {smaller}"
+def _refusal(shortage: str, options: FitOptions) -> RegBayesError:
+    remedy = "Add --stream" if options.stream is None else "Give --stream in place of --no-stream"
+    if options.model.method != "cvb0":
+        remedy = "Leave out --method and add --stream"
+    return RegBayesError(f"{shortage} {remedy}, so that the corpus stays on disk. Or {_SMALLER}")
 
 
 def run_demo(
@@ -127,6 +143,8 @@ def run_demo(
 ) -> RunResult:
     """Fit the demo's codebook to State of the Union addresses."""
     check_destination(out, [])
+    if report.is_redacted:
+        check_nothing_private(out)
     with watched(listener, cancel), Progress(enabled=True) as progress:
         frame, rules = demo.demo_paragraphs(), demo.demo_codebook()
         progress.note(f"{demo.CREDIT}\n\n{rules}")
@@ -145,12 +163,13 @@ def _fit_in_memory(
     hand: HandCodes | None = None,
     target: Target | None = None,
     n_folds: int = 5,
+    most_bytes: float = math.inf,
 ) -> FittedRun:
     """Fit, and leave the scoring and the folds until the batches are asked for."""
     corpus, held_out_scores = BatchedCorpus.of(model.prepare(table.frame)), list[HeldOutScore]()
     y, values = target and target.y, None if hand is None else hand.values
     has_topics = bool(splits.groups) or hand is not None
-    with followed_by(partial(outputs_in_memory, has_topics, hand is not None)):
+    with followed_by(partial(outputs_in_memory, has_topics, hand is not None), most_bytes):
         scorer = fit_with_hand_codes(model, corpus, y, values)
 
     def with_held_out(target: Target) -> Iterator[ScoredBatch]:

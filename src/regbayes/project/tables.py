@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -19,11 +18,10 @@ from regbayes.formats.table_output import TableOutput, table_output
 from regbayes.hand_codes.files import HandCodes
 from regbayes.project.options import OutputFiles
 from regbayes.report.documents import evidence_of, passages_of
+from regbayes.report.redaction import with_quotes_masked
 from regbayes.runtime.batch_warnings import held_back
 from regbayes.runtime.progress import Progress
 from regbayes.store.run_folder import ROW_TABLES
-
-_QUOTED = re.compile("“[^”]*”")
 
 
 class ScoredBatch(NamedTuple):
@@ -122,7 +120,7 @@ def _evidence(batch: ScoredBatch, may_quote: bool) -> pd.DataFrame:
     if not may_quote:
         reasons = table.columns.intersection(["why", "tone_why"])
         table = table.assign(
-            quote="", **{x: [_QUOTED.sub("a word", y) for y in table[x]] for x in reasons}
+            quote="", **{x: list(map(with_quotes_masked, table[x])) for x in reasons}
         )
     return _with_ids(table, batch)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -15,11 +15,12 @@ from regbayes.analysis.suggest import Suggestion, suggest
 from regbayes.errors import RegBayesError, listing
 from regbayes.formats.corpus_file import CorpusFile, find_column
 from regbayes.hand_codes.labels import concept_named
+from regbayes.project.destinations import writing_to
 from regbayes.project.inputs import open_saved, open_unfitted
 from regbayes.project.options import CorpusSource, ModelOptions, SavedModel
 from regbayes.report.rating import rating_page
-from regbayes.store.run_folder import FILES, MODEL, check_writable, model_file
-from regbayes.store.writing import check_not_open, replacing, write_csv
+from regbayes.store.run_folder import MODEL, model_file
+from regbayes.store.writing import replacing, write_csv
 
 
 def run_check(source: CorpusSource, options: ModelOptions) -> tuple[Check, list[str]]:
@@ -33,15 +34,12 @@ def run_check(source: CorpusSource, options: ModelOptions) -> tuple[Check, list[
 def run_suggest(
     source: CorpusSource, options: ModelOptions, n_words: int, out: Path | None
 ) -> Suggestion:
-    if out is not None:
-        if out.is_file() or out.is_dir():
-            raise RegBayesError(f"{out} exists, and may hold your edits. Choose another --out.")
-        check_writable(out.parent)
-    model, _, corpus = open_unfitted(source, options)
-    found = suggest(model, corpus, n_words=n_words)
-    if out is not None:
-        with replacing(out) as file:
-            file.write(str(found.codebook).encode("utf-8", "replace"))
+    with writing_to("suggest", [out], [source.path, *options.files]):
+        model, _, corpus = open_unfitted(source, options)
+        found = suggest(model, corpus, n_words=n_words)
+        if out is not None:
+            with replacing(out) as file:
+                file.write(str(found.codebook).encode("utf-8", "replace"))
     return found
 
 
@@ -54,9 +52,21 @@ def run_evaluate(
     cluster: str | None = None,
 ) -> pd.DataFrame:
     """Score a saved model against the hand codes in the corpus's columns `labels`."""
+    with writing_to("evaluate", [out], [model_file(saved.path), source.path]):
+        table = _evaluated(saved, source, labels, weights, cluster)
+        if out is not None:
+            write_csv(table, out)
+    return table
+
+
+def _evaluated(
+    saved: SavedModel,
+    source: CorpusSource,
+    labels: Sequence[str],
+    weights: str | None,
+    cluster: str | None,
+) -> pd.DataFrame:
     path = source.path
-    if out is not None:
-        _check_output(out, [model_file(saved.path), path])
     model, batches = open_saved(saved, source)
     frame, text_columns, _ = CorpusFile.joined(list(batches))
     concepts = model.codebook_.code_names
@@ -72,12 +82,7 @@ def run_evaluate(
         None if name is None else frame[find_column(name, frame, path, flag)]
         for flag, name in [("--weights", weights), ("--cluster", cluster)]
     )
-    table = evaluate(
-        model, frame, frame[list(dict.fromkeys(columns))], weights=w, clusters=clusters
-    )
-    if out is not None:
-        write_csv(table, out)
-    return table
+    return evaluate(model, frame, frame[list(dict.fromkeys(columns))], weights=w, clusters=clusters)
 
 
 def run_compare(run: Path, against: Path | None, out: Path | None) -> Comparison:
@@ -88,46 +93,35 @@ def run_compare(run: Path, against: Path | None, out: Path | None) -> Comparison
             raise RegBayesError(
                 f"{run} has no earlier run. Fit into the same folder again, or use --against."
             )
-    found = compare(against, run)
-    if out is not None:
-        for name, table in zip(("rule", "topic", "document"), found, strict=True):
-            write_csv(table, out / f"{name}-changes.csv")
+    paths = [out / f"{name}-changes.csv" for name in ("rule", "topic", "document") if out]
+    with writing_to("compare", paths):
+        found = compare(against, run)
+        for table, path in zip(found, paths, strict=False):
+            write_csv(table, path)
     return found
 
 
 def run_stability(
     source: CorpusSource, options: ModelOptions, n_seeds: int, out: Path
 ) -> pd.DataFrame:
-    _check_output(out, [source.path, *options.files])
-    model, _, corpus = open_unfitted(source, options)
-    write_csv(table := refits.stability(model, corpus, n_seeds=n_seeds), out)
+    with writing_to("stability", [out], [source.path, *options.files]):
+        model, _, corpus = open_unfitted(source, options)
+        write_csv(table := refits.stability(model, corpus, n_seeds=n_seeds), out)
     return table
 
 
 def run_choose_k(
     source: CorpusSource, options: ModelOptions, sizes: list[int] | None, out: Path
 ) -> pd.DataFrame:
-    _check_output(out, [source.path, *options.files])
-    model, _, corpus = open_unfitted(source, options)
-    write_csv(table := refits.choose_k(model, corpus, sizes), out)
+    with writing_to("choose-k", [out], [source.path, *options.files]):
+        model, _, corpus = open_unfitted(source, options)
+        write_csv(table := refits.choose_k(model, corpus, sizes), out)
     return table
 
 
 def run_rate(
     source: CorpusSource, options: ModelOptions, n_examples: int, out: Path
 ) -> pd.DataFrame:
-    _check_output(out, [source.path, *options.files])
-    model, _, corpus = open_unfitted(source, options)
-    return rating_page(model, corpus, out, n_examples=n_examples)
-
-
-def _check_output(out: Path, inputs: Iterable[Path]) -> None:
-    """Refuse before the work what would fail after it, or would replace something of worth."""
-    if out.is_dir():
-        raise RegBayesError(f"{out} is a folder. Name a file with --out.")
-    is_of_a_run = out.name in FILES and (out.parent / MODEL).exists()
-    if is_of_a_run or out.resolve() in (path.resolve() for path in inputs):
-        raise RegBayesError(f"The output would go on top of {out}. Choose another --out.")
-    check_not_open(out)
-    if not out.exists():
-        check_writable(out.parent)
+    with writing_to("rate", [out], [source.path, *options.files]):
+        model, _, corpus = open_unfitted(source, options)
+        return rating_page(model, corpus, out, n_examples=n_examples)

@@ -109,7 +109,7 @@ def render_report(
         "report.html.jinja",
         **vars(contents),
         title=title,
-        credit=credit,
+        credit=f"{credit} {model.made_with_}".strip(),
         note=note,
         version=__version__,
         style=_asset("report.css"),

@@ -17,6 +17,7 @@ MASK = "█"
 _MASKED, _WORD = regex.compile(f"{MASK}+"), regex.compile(r"[\p{L}\p{M}]+")
 _ADDRESS = regex.compile(r"(?<!\S)\S*?(?:@|://|www\.)\S*")
 _NUMBER_OR_DOMAIN = regex.compile(r"(?<!\S)\S*?(?:\w\.\p{L}{2,}|\p{N})\S*")
+_QUOTED = regex.compile("“[^”]*”")
 _FEWEST_ROWS = 3
 _OFTEN_LOWER = 0.2
 _OFTEN_IN_ADDRESSES = 0.05
@@ -58,9 +59,14 @@ class Redactor:
             | (is_capital & (is_name[word] | ~opens))
         )
         marks_names = is_capital[~opens].sum() < _MOST_CAPITALS * (~opens).sum()
-        is_hidden = (is_piece | (is_name & marks_names & (count(~opens) > 0))) & ~is_spared
-        self.hidden_words = {tokens.lexicon[v] for v in np.flatnonzero(is_hidden).tolist()}
-        """The names and the pieces of addresses, which no list of words may show."""
+        is_number = np.array([any(map(str.isdigit, x)) for x in tokens.lexicon], dtype=bool)
+
+        def words(is_listed: Bools) -> set[str]:
+            return {tokens.lexicon[v] for v in np.flatnonzero(is_listed & ~is_spared).tolist()}
+
+        self._names = words(is_piece | (is_name & marks_names & (count(~opens) > 0)))
+        self.hidden_words = words(is_piece | (is_name & marks_names) | is_rare | is_number)
+        """Those that no list of words may show."""
 
     def masked(self, row: int) -> str:
         """A row's text, masked character for character."""
@@ -74,10 +80,10 @@ class Redactor:
         return "".join(characters)
 
     def without_names(self, text: str) -> str:
-        """Mask the `hidden_words` in a text that is not a passage."""
+        """Mask one of the `hidden_words`, or the names in a sentence of our own."""
         if text in self.hidden_words:
             return 3 * MASK
-        return _WORD.sub(lambda x: 3 * MASK if x[0] in self.hidden_words else x[0], text)
+        return _WORD.sub(lambda x: 3 * MASK if x[0] in self._names else x[0], text)
 
     def _find_addresses(self, lexicon: list[str], stop_words: Set[str]) -> tuple[Bools, Ints]:
         """Mark the tokens that lie outside addresses. Also number each address's row and words."""
@@ -92,6 +98,11 @@ class Redactor:
                 words = map(normalize, _WORD.findall(match[0]))
                 pieces += [row * len(lexicon) + ids[x] for x in words if x in ids]
         return is_plain, np.array(pieces, dtype=np.int64)
+
+
+def with_quotes_masked(reason: str) -> str:
+    """Mask what the reason for a code or a tone quotes from its text."""
+    return _QUOTED.sub(3 * MASK, reason)
 
 
 def evenly_masked(text: str) -> str:

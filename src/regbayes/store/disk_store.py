@@ -7,9 +7,9 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import IO, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class DiskStore(Generic[Thing]):
         self._folder = folder or Path(tempfile.gettempdir())
         with self._reporting():
             self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
-        self.close = weakref.finalize(self, self._file.close)
+        self.close = weakref.finalize(self, _discard, self._file)
         self._records: dict[Hashable, _Record] = {}
         self._end = 0
 
@@ -115,6 +115,11 @@ class DiskStore(Generic[Thing]):
             raise RegBayesError(
                 f"The fit's temporary data cannot be kept in {self._folder}: {error.strerror}."
             ) from error
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing writes again what a full disk refused
+        file.close()
 
 
 def _pickled(thing: object) -> list[np.ndarray]:

@@ -7,7 +7,7 @@ A run is written in a draft folder, whose name then records how far it has come:
     regbayes-moving.tmp/    previous/ is whole; the old files go, and only then the new ones come
 
 Each step can be repeated, so the next run finishes what a killed one began. The only files ever
-lost are those in previous/ that are still as a run wrote them.
+lost are those in previous/ or in a draft that are still as a run wrote them.
 """
 
 from __future__ import annotations
@@ -24,6 +24,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
+from regbayes.store.own_outputs import LEDGER, may_replace, own_outputs
 from regbayes.store.run_record import RECORD, not_as_written, read_record, write_record
 from regbayes.store.writing import (
     check_not_open,
@@ -53,7 +54,7 @@ _TABLES = (
 FILES = (MODEL, *_TABLES, "report.html")
 """All that a run may write. Some need concepts, hand codes, groups or tone."""
 _DRAFT, _NEW, _MOVING = "unfinished-", "regbayes-new.tmp", "regbayes-moving.tmp"
-_LOCK = ".regbayes.lock"
+_DRAFTS, _LOCK = _DRAFT + "[0-9a-f]" * 8, ".regbayes.lock"
 
 
 def model_file(saved: Path) -> Path:
@@ -65,6 +66,19 @@ def table_file(run: Path, name: str) -> Path:
     """Return the path of one of a run's `ROW_TABLES`, in the format that the run has."""
     folder = run / f"{name}.parquet"
     return folder if folder.is_dir() and not (run / f"{name}.csv").exists() else run / f"{name}.csv"
+
+
+def runs_in(folder: Path) -> list[Path]:
+    """The folder, and those in it in which earlier or stopped runs are kept."""
+    patterns = ("previous", "previous-*", "new-*", _DRAFTS, _NEW, _MOVING)
+    return [folder, *(x for pattern in patterns for x in sorted(folder.glob(pattern)))]
+
+
+def is_name_in_a_run(path: Path) -> bool:
+    """Would a file here be taken for one of a run's? Runs of release 0.1 have no record."""
+    path = path.resolve()
+    marks = ([RECORD], [MODEL, "report.html"])
+    return path.name in FILES and any(all((path.parent / x).exists() for x in y) for y in marks)
 
 
 def check_destination(folder: Path, inputs: Iterable[Path], writes_parquet: bool = False) -> None:
@@ -93,10 +107,11 @@ def check_writable(folder: Path) -> None:
 
 
 @contextmanager
-def new_run(folder: Path) -> Iterator[Path]:
+def new_run(folder: Path, keeps_earlier: bool = True) -> Iterator[Path]:
     """Yield a folder to write `FILES` in. They then replace those in `folder`, kept in `previous/`.
 
     If the block fails after the model was written, the model is kept, and the error says where.
+    Without `keeps_earlier`, `previous/` stays only if it may hold a user's work.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with _lock(folder) as is_alone:
@@ -106,18 +121,24 @@ def new_run(folder: Path) -> Iterator[Path]:
         draft = folder / (_DRAFT + secrets.token_hex(4))
         try:
             draft.mkdir()  # mkdtemp's is private, and on Windows its files would stay so
-            yield draft
+            with own_outputs("fit", (draft / name for name in FILES)):
+                yield draft
             write_record(draft, FILES)
             _save_beside_open_files(draft, folder)
             draft.rename(folder / _NEW)
             _move_into_place(folder)
+            if not keeps_earlier and _empty_if_unchanged(folder / "previous"):
+                with suppress(OSError):
+                    (folder / "previous").rmdir()
         except BaseException as error:
             with suppress(OSError, RegBayesError):
                 _move_into_place(folder)  # a complete run is not left half moved by Ctrl-C
             for place in (draft, folder / _NEW, folder / _MOVING):
                 if (place / MODEL).exists():
                     error.add_note(f"The fitted model is safe in {place / MODEL}.")
-            if not (draft / MODEL).exists():
+            if (draft / MODEL).exists():
+                _clear_draft(draft)
+            else:
                 shutil.rmtree(draft, ignore_errors=True)
             raise
 
@@ -158,23 +179,31 @@ def _lock(folder: Path) -> Iterator[bool]:
 
 def _clear_drafts(folder: Path) -> None:
     """Clear the drafts of runs that were stopped, but keep a model: it may have cost hours."""
-    for draft in sorted(folder.glob(_DRAFT + "[0-9a-f]" * 8)):
+    for draft in sorted(folder.glob(_DRAFTS)):
         if draft.is_symlink():
             continue
-        with suppress(OSError):
-            for name in (*FILES, RECORD):
-                for part in draft.glob(f".{name}.*.part"):
-                    remove_table(part)
-            draft.rmdir()
+        _clear_draft(draft)
         if (draft / MODEL).exists():
             message = f"{draft} holds the model of a run that was stopped. Use it or delete it."
             warnings.warn(message, RegBayesWarning, stacklevel=2)
+
+
+def _clear_draft(draft: Path) -> None:
+    """Remove all that the run wrote but its model, since pages and tables quote the corpus."""
+    with suppress(OSError):
+        for name in (*FILES, RECORD):
+            for part in draft.glob(f".{name}.*.part"):
+                remove_table(part)
+        _remove(draft, [x for x in FILES if x != MODEL and may_replace("fit", draft / x)])
+        _remove(draft, [LEDGER, RECORD])
+        draft.rmdir()
 
 
 def _move_into_place(folder: Path) -> None:
     """Put a complete run in its place, from whichever step it has reached.
 
     The model is the first result to come and the last to go, so it marks a folder as a run.
+    A redacted run has none, so it is the first in the record that shows whether any has come.
     """
     new, moving = folder / _NEW, folder / _MOVING
     if new.exists():
@@ -183,7 +212,7 @@ def _move_into_place(folder: Path) -> None:
             for name in earlier:
                 _link_or_copy(folder / name, previous / name)
         new.rename(moving)
-    if (moving / MODEL).exists():
+    if (moving / next(iter(read_record(moving)), MODEL)).exists():
         _remove(folder, _making_way(folder, moving))
     if moving.exists():
         for name in (*FILES, RECORD):
@@ -204,15 +233,21 @@ def _making_way(folder: Path, new: Path) -> list[str]:
 def _make_previous(folder: Path) -> Path:
     """Clear `previous/` of the run before last, or rename it if it may hold a user's work."""
     previous = folder / "previous"
-    changed = not_as_written(previous, FILES)
-    if (previous / RECORD).exists() and not changed:
-        _remove(previous, [RECORD, *FILES])
-    elif previous.exists() and not (previous.is_dir() and not any(previous.iterdir())):
+    is_ours = _empty_if_unchanged(previous)
+    if not is_ours and previous.exists() and (not previous.is_dir() or any(previous.iterdir())):
+        changed = not_as_written(previous, FILES)
         kept = previous.rename(unused_name(previous))
         message = f"{previous} is kept as {kept}: {listing(changed, 3) or 'it'} may hold your work."
         warnings.warn(message, RegBayesWarning, stacklevel=2)
     previous.mkdir(exist_ok=True)
     return previous
+
+
+def _empty_if_unchanged(run: Path) -> bool:
+    """Remove a run's files if all are as it wrote them, and tell whether they were."""
+    if is_unchanged := (run / RECORD).exists() and not not_as_written(run, FILES):
+        _remove(run, [RECORD, *FILES])
+    return is_unchanged
 
 
 def _remove(folder: Path, names: list[str]) -> None:

@@ -11,7 +11,7 @@ RECORD = ".regbayes.sha256"
 
 
 def write_record(folder: Path, names: Iterable[str]) -> None:
-    lines = (f"{_digest(folder / x)}  {x}\n" for x in names if (folder / x).exists())
+    lines = (f"{digest(folder / x)}  {x}\n" for x in names if (folder / x).exists())
     with replacing(folder / RECORD) as file:
         file.write("".join(lines).encode())
 
@@ -27,13 +27,13 @@ def read_record(folder: Path) -> dict[str, str]:
 def not_as_written(folder: Path, names: Iterable[str]) -> list[str]:
     """Return the files among `names` that the folder's run did not write, or that have changed."""
     record = read_record(folder)
-    return [x for x in names if (folder / x).exists() and record.get(x) != _digest(folder / x)]
+    return [x for x in names if (folder / x).exists() and record.get(x) != digest(folder / x)]
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     """A folder's digest is that of its files' names and digests."""
     if path.is_dir():
-        lines = (f"{_digest(x)}  {x.name}\n" for x in sorted(path.iterdir()))
+        lines = (f"{digest(x)}  {x.name}\n" for x in sorted(path.iterdir()))
         return hashlib.sha256("".join(lines).encode("utf-8", "replace")).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

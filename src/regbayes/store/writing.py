@@ -8,8 +8,9 @@ import math
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -27,6 +28,29 @@ _FORMULA = regex.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = regex.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _DIGITS, _CELLS_AT_ONCE = 7, 200_000
 _POWERS_OF_TEN = 10.0 ** np.arange(301)
+_guard: ContextVar[Callable[[Path, Path], bool] | None] = ContextVar("guard", default=None)
+
+
+@contextmanager
+def guarded_by(admit: Callable[[Path, Path], bool]) -> Iterator[None]:
+    """In this block, a draft takes the place of a path only if `admit(draft, path)`."""
+    token = _guard.set(admit)
+    try:
+        yield
+    finally:
+        _guard.reset(token)
+
+
+def make_sure_of_place(draft: Path, path: Path) -> None:
+    """If a finished draft may not take its place, save it beside that, and say so."""
+    if is_open_elsewhere(path):
+        why = "is open in another program"
+    elif (admit := _guard.get()) and not admit(draft, path):
+        why = "has changed since this command began"
+    else:
+        return
+    beside = draft.rename(unused_name(path))
+    raise RegBayesError(f"{path} {why}, so the result was saved as {beside}.")
 
 
 @contextmanager
@@ -46,11 +70,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            if is_open_elsewhere(path):
-                raise RegBayesError(
-                    f"{path} is open in another program, so the result was saved as "
-                    f"{draft.rename(unused_name(path))}."
-                )
+            make_sure_of_place(draft, path)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

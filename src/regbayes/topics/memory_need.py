@@ -7,6 +7,7 @@ of what the process holds already. The constants are bytes, read from profiles o
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,7 +17,7 @@ from regbayes.inference.state import PsiForm
 from regbayes.runtime.lanes import padded
 from regbayes.runtime.memory import held_memory, release_memory
 from regbayes.runtime.progress import Progress
-from regbayes.topics.room import check_room
+from regbayes.topics.room import TooLargeToHold, check_room
 from regbayes.topics.sizes import (
     RESIDUAL_RUN_TOKENS,
     RESIDUAL_WEIGHTS,
@@ -87,23 +88,28 @@ class Outputs(NamedTuple):
 
 
 Planner: TypeAlias = Callable[[Shape], Outputs]
-_planner: ContextVar[Planner | None] = ContextVar("planner", default=None)
+_plan: ContextVar[tuple[Planner | None, float]] = ContextVar("plan", default=(None, math.inf))
 
 
 @contextmanager
-def followed_by(planner: Planner) -> Iterator[None]:
-    """Have the fits in this block make sure that there is room for these outputs too."""
-    token = _planner.set(planner)
+def followed_by(planner: Planner, most_bytes: float = math.inf) -> Iterator[None]:
+    """Have the fits in this block make sure that there is room for these outputs too.
+
+    One that needs over `most_bytes` without them raises `TooLargeToHold`, whatever is free.
+    """
+    token = _plan.set((planner, most_bytes))
     try:
         yield
     finally:
-        _planner.reset(token)
+        _plan.reset(token)
 
 
 def check_memory(shape: Shape, progress: Progress) -> None:
     """Raise `NotEnoughMemory` unless every step that is still to come has room."""
     release_memory()
-    planner = _planner.get()
+    planner, most_bytes = _plan.get()
+    if max(needs_by_step(shape, None).values()) > most_bytes:
+        raise TooLargeToHold(f"In memory, this fit would need over {most_bytes / 1e9:g} GB.")
     needed = max(needs_by_step(shape, planner and planner(shape)).values())
     check_room(needed)
     if shape.is_compiled and needed > WORTH_SAYING:

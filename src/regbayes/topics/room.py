@@ -19,6 +19,10 @@ class NotEnoughMemory(RegBayesError):
         return str(self).removesuffix(f" {_REMEDY}")
 
 
+class TooLargeToHold(Exception):
+    """A fit that is to be streamed on any machine, because of its size."""
+
+
 def check_room(needed: float) -> None:
     """Refuse work that needs this many more bytes, unless they are free."""
     if _MARGIN * needed > (free := available_memory()):

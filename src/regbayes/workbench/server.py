@@ -6,8 +6,8 @@ import logging
 import secrets
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from waitress.server import create_server
@@ -24,8 +24,8 @@ _TURN_SECONDS = 0.0005  # how long a fit may keep Python's lock while a page wai
 
 
 def serve(folder: Path, port: int, announce: Callable[[str], None], demo: bool = False) -> None:
-    """Serve until Ctrl-C. Port 0 takes a free one. `announce` gets the address once it answers."""
-    with closing(Project(folder)) as project, _listening(port) as listener:
+    """Serve until stopped. Port 0 takes a free one. `announce` gets the address once it answers."""
+    with _opened(folder) as project, _listening(port) as listener:
         if demo and not project.is_started:
             start_demo(project, usual_author())
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
@@ -38,6 +38,23 @@ def serve(folder: Path, port: int, announce: Callable[[str], None], demo: bool =
         sys.setswitchinterval(_TURN_SECONDS)
         announce(f"http://{HOST}:{port}/?token={token}")
         server.run()
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[Project]:
+    """A project that only its owner can read, and that is whole in its one file afterwards."""
+    own = folder / "workbench"
+    names = {path.name for path in own.glob("[!.]*")} - {"lock"}
+    if names and "project.sqlite" not in names:
+        raise RegBayesError(f"{own} holds files, but no project. Move it, or name another folder.")
+    project = Project(folder)
+    # Closing the database moves its log into its file. A project leaves it open for a slow job.
+    with closing(project.database), closing(project):
+        with suppress(OSError):  # a disk that has no permissions
+            own.chmod(0o700)
+            for path in own.glob("project.sqlite*"):
+                path.chmod(0o600)
+        yield project
 
 
 def _listening(port: int) -> socket.socket:

@@ -17,6 +17,10 @@ from regbayes._types import Bools, Floats
 from regbayes.errors import RegBayesError
 from regbayes.store.writing import replacing
 
+MOST_BYTES = 2_000_000_000
+"""Of all models' vectors together: over a million texts with a built-in encoder."""
+_CHECKSUM = "[0-9a-f]" * 32
+_VECTORS, _GRAPHS = f"vectors/{_CHECKSUM}-*.sqlite*", f"graphs/{_CHECKSUM}"
 _KEYS_A_QUERY = 900  # every SQLite takes this many parameters
 _SECONDS_TO_WAIT = 10  # for another process's write
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
@@ -30,7 +34,7 @@ _SETUP = """
 
 def kept_graph(checksum: str, build: Callable[[], bytes]) -> bytes:
     """The graph of the model with this checksum, built only if no whole copy is kept."""
-    if (folder := _folder()) is None:
+    if (folder := cache_folder()) is None:
         return build()
     path, name = folder / "graphs" / checksum[:32], checksum.encode()
     with suppress(OSError), path.open("rb") as file:
@@ -50,7 +54,7 @@ class VectorCache:
     """
 
     def __init__(self, checksum: str, runtime: str) -> None:
-        folder = _folder()
+        folder = cache_folder()
         self._on = folder is not None
         self._path = (folder or Path()) / "vectors" / f"{checksum[:32]}-{runtime}.sqlite"
 
@@ -78,6 +82,8 @@ class VectorCache:
         rows = [(key, vector, _crc(key, vector)) for key, vector in pairs]
         with self._surviving(), closing(self._connect()) as database, database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+        with suppress(OSError):
+            _keep_within_bound(self._path.parents[1])
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(0o700, parents=True, exist_ok=True)  # a vector tells of its text
@@ -104,7 +110,23 @@ class VectorCache:
                     self._on = True
 
 
-def _folder() -> Path | None:
+def cached_files(folder: Path) -> list[Path]:
+    """The cache's own files. A folder that the user named may hold others."""
+    return [path for pattern in (_VECTORS, _GRAPHS) for path in folder.glob(pattern)]
+
+
+def _keep_within_bound(folder: Path) -> None:
+    """Delete whole files of vectors, first those that were written longest ago."""
+    files = {path: path.stat() for path in folder.glob(_VECTORS)}
+    size = sum(x.st_size for x in files.values())
+    for path in sorted(files, key=lambda x: files[x].st_mtime_ns):
+        if size > MOST_BYTES:
+            path.unlink()
+            size -= files[path].st_size
+
+
+def cache_folder() -> Path | None:
+    """None if the cache is off."""
     chosen = os.environ.get("REGBAYES_CACHE") or user_cache_path("regbayes", appauthor=False)
     return None if str(chosen).lower() == "off" else Path(chosen).expanduser()
 

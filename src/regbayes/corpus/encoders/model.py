@@ -15,6 +15,9 @@ from regbayes.errors import RegBayesError
 MAX_TOKENS = 128  # in a window, as in the texts that the pinned models were trained on
 MAX_CHARACTERS = 64 * MAX_TOKENS  # far more than those tokens take, and quick to tokenise
 PROBE = "text"  # encoded to learn that a model runs, and how long its vectors are
+_REMEDY = (
+    "Give a folder that holds the model (--encoder DIR), or fit with words alone (--encoder none)."
+)
 
 
 class Model(NamedTuple):
@@ -37,13 +40,17 @@ class Model(NamedTuple):
 class EncoderUnavailable(RegBayesError):
     """The encoder's model cannot be had. The message names the cause and the remedies."""
 
+    @property
+    def without_remedy(self) -> str:
+        """For a page, which has no flags to offer."""
+        return str(self).removesuffix(f" {_REMEDY}")
+
 
 def unavailable(name: object, cause: str | Exception) -> EncoderUnavailable:
     if isinstance(cause, Exception):
         cause = first_line(cause)
     return EncoderUnavailable(
-        f"The encoder '{name}' cannot be opened: {cause.rstrip('.')}. Give a folder that holds "
-        "the model (--encoder DIR), or fit with words alone (--encoder none)."
+        f"The encoder '{name}' cannot be opened: {cause.rstrip('.')}. {_REMEDY}"
     )
 
 
