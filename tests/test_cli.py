@@ -71,9 +71,9 @@ def test_an_earlier_run_moves_aside_and_other_files_stay(cli):
         ("fit corpus.csv --rules bad.rules --out out", "bad.rules, line 1, column 14"),
         ("fit out/documents.csv --text id --out out", "on top of"),
         ("fit corpus.csv --out corpus.csv", "cannot be written"),
-        ("apply cut.regbayes corpus.csv --out out/documents.csv", "truncated"),
+        ("apply cut.regbayes corpus.csv --out d.csv", "truncated"),
         ("apply out corpus.csv --out corpus.csv", "different files"),
-        ("apply out lines.txt --out out/documents.csv", "needs one column 'party'"),
+        ("apply out lines.txt --out d.csv", "needs one column 'party'"),
     ],
 )
 def test_bad_input_gets_one_message_and_loses_nothing(cli, command, message):

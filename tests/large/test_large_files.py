@@ -97,7 +97,9 @@ def test_the_memory_of_apply_does_not_follow_the_corpus(cli, monkeypatch):
 
 def test_a_bad_row_late_in_a_file_leaves_the_earlier_output(cli):
     fit(two_themes(), RULES).save("m.regbayes")
-    Path("corpus.csv").write_text("id,text\n" + "".join(f"{n},cat\n" for n in range(99)) + "x,a,b")
-    Path("scored.csv").write_text("earlier")
+    Path("corpus.csv").write_text(good := "id,text\n" + "".join(f"{n},cat\n" for n in range(99)))
+    cli("apply m.regbayes corpus.csv --out scored.csv")
+    earlier = Path("scored.csv").read_text()
+    Path("corpus.csv").write_text(f"{good}x,a,b")
     assert "line 101" in cli("apply m.regbayes corpus.csv --out scored.csv", 2).stderr
-    assert Path("scored.csv").read_text() == "earlier"
+    assert Path("scored.csv").read_text() == earlier

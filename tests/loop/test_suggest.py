@@ -38,5 +38,6 @@ def test_concepts_gain_their_kin_and_lose_nothing(cli):
     for line in ["# Mine.", "# the best", "# t4w9 seems not to belong.", "seed c: t0w3 -> not b"]:
         assert line in text.splitlines()
 
+    Path("new.rules").write_text(text := f"{text}# An edit.\n")
     assert "may hold your edits" in cli(command, status=2).stderr
     assert Path("new.rules").read_text() == text

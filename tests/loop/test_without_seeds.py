@@ -93,6 +93,7 @@ def test_non_answers_with_a_code_are_counted_as_such_everywhere(cli):
     page = Path("out/report.html").read_text("utf-8")
     assert "5 of the documents had no text, or a non-answer that has no code" in page
     assert ">Nothing</p>" in page and "Without a match" not in page
-    cli("evaluate out c.csv --labels truth --out scores.csv")
+    cli(f"fit {FLAGS} --out whole")
+    cli("evaluate whole c.csv --labels truth --out scores.csv")
     scores = pd.read_csv("scores.csv", index_col="concept").loc["nothing"]
     assert (scores.n, scores.recall, scores.keyword_recall) == (145, 1, 1)

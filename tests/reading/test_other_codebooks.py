@@ -130,6 +130,7 @@ def test_a_codebook_is_exported_as_refi_qda_and_comes_back(cli):
     assert [x.get("name") for x in (work, *work)] == ["work", "pay & perks", "all"]
     assert len({x.get("guid") for x in (work, *work)}) == 3
     assert set(Codebook("a.qdc").statements) == set(Codebook(BOOK).statements)
+    Path("a.qdc").write_text("edited")
     assert "exists" in cli("export a.rules --out a.qdc", status=2).stderr
 
 

@@ -87,7 +87,7 @@ def through_a_workbook(texts, path):
     write_workbook([Sheet("😀" * 20, pd.DataFrame({"text": texts}))], {}, path)
     book = CalamineWorkbook.from_path(path)
     assert book.sheet_names == ["😀" * 14]
-    return [row[0] for row in book.get_sheet_by_index(0).to_python()[1:]]
+    return [row[0] for row in book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:]]
 
 
 def test_text_like_excels_escapes_comes_back_as_written(tmp_path):

@@ -44,7 +44,7 @@ class _Commands(click.Group):
                     )
                 _say("Error", " ".join([message, *getattr(error, "__notes__", [])]))
                 ctx.exit(2)
-            except KeyboardInterrupt as error:
+            except (KeyboardInterrupt, SystemExit) as error:
                 for note in getattr(error, "__notes__", []):
                     _say("Stopped", note)
                 raise

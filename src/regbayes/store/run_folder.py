@@ -59,6 +59,8 @@ _DRAFTS, _LOCK = _DRAFT + "[0-9a-f]" * 8, ".regbayes.lock"
 
 def model_file(saved: Path) -> Path:
     """Return the path of a model, given that path or the folder of its run."""
+    if (record := read_record(saved)) and MODEL not in record:
+        raise RegBayesError(f"{saved} is redacted, and so has no model. Fit without --redact.")
     return saved / MODEL if saved.is_dir() else saved
 
 
