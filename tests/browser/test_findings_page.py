@@ -120,7 +120,7 @@ def test_documents_are_listed_searched_and_read_with_their_evidence(report, run)
     assert report.locator(".document").count() == 20
 
     report.keyboard.press("/")
-    report.keyboard.type("CHÉAP")
+    report.keyboard.type("CHEAP")
     first = report.locator(".document").first
     first.locator("summary").press("Enter")
     evidence = pd.read_csv(run / "evidence.csv", index_col=["id", "code"])

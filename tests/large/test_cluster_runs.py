@@ -282,3 +282,13 @@ def test_an_earlier_releases_model_says_so_once_for_all_partitions(on, cli, monk
     with warnings.catch_warnings(action="always"):
         said = cli(f"apply earlier c.csv --out d.csv {on}").stderr
     assert said.count("A new fit will code better") == 1
+
+
+def test_workers_leave_out_the_lines_that_a_fit_in_memory_does(cli, on):
+    footer = "\nThis message was checked for viruses"
+    texts = [f"{x}{footer * (n > 300)}" if n % 9 else "(empty)" for n, x in enumerate(CORPUS.text)]
+    CORPUS.assign(text=texts).to_csv("footed.csv", index=False)
+    cli(f"fit footed.csv {FIT} {on} --out out")
+    reading = load("out/model.regbayes").fit_.topics.reading
+    assert reading == inputs.read_documents(texts).tokens.reading
+    assert (reading.placeholders, len(reading.repeated_lines)) == (("(empty)",), 1)

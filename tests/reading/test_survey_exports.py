@@ -3,6 +3,7 @@
 import csv
 import shutil
 import sys
+from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 
@@ -161,3 +162,20 @@ def test_a_target_lists_labels_as_hand_codes_do(both):
 def test_a_class_may_have_a_comma():
     cells = pd.Series(["Yes, often", "Yes", "No"], dtype=object)
     assert read_target("answer", cells, None, Codebook()).y.tolist() == cells.tolist()
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        ["R9", "Refused", "Refused", "Why?"],
+        ["x", "Refused", "Don't know", "late"],
+        ["x", "REFUSED", "Prefer not to say", "late"],
+        ["R9", "my age", "a lot", "late"],
+        ["x", "twenty", "a lot", "late"],
+    ],
+)
+def test_a_first_respondent_with_words_for_numbers_is_data(tmp_path, first):
+    rows = [[f"R{n}", 30 + n % 3, 900 - n, f"fine {n}"] for n in range(6)]
+    path = saved([["case", "age", "pay", "A1"], first, *rows], tmp_path / "a.csv")
+    with pytest.warns(RegBayesWarning, match="as data") if "twenty" in first else nullcontext():
+        assert len(read(path, "A1")) == 7

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import regex
 
 from regbayes.corpus.tokens import Tokens
+from regbayes.formats.codebook_table import label_of
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Term
 
@@ -16,7 +17,8 @@ _MOST_SEEDS = 200  # of a long dictionary, the first describe the concept well e
 
 class Description(NamedTuple):
     name: str
-    """As words. One with a digit, such as C01, says nothing and is empty."""
+    """As words. One with a digit, such as C01, says nothing and is empty. Of "11 Buses" it is
+    the label."""
     seeds: list[str]
     """Without their wildcards."""
     definition: str
@@ -41,4 +43,6 @@ def describe(
 
 
 def spoken(name: str) -> str:
-    return "" if regex.search(r"\d", name) else regex.sub(r"[\W_]+", " ", name).strip()
+    label = label_of(name)
+    is_a_code = label == name and regex.search(r"\d", name)
+    return "" if is_a_code else regex.sub(r"[\W_]+", " ", label).strip()

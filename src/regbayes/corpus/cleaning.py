@@ -19,6 +19,9 @@ _UNSEEN = re.compile(
     r"<(?:!doctype|\?xml)[^<>]*>|<!--[^<]*?-->|<(script|style)\b[^<]*</\1>", re.IGNORECASE
 )
 _ENTITY = re.compile(r"&(?:amp;){0,3}(?:(#\d{1,7}|#[xX][\da-fA-F]{1,6}|\w{2,32});|(nbsp|quot\b))")
+_FORMATTING = re.compile(
+    r"</\w+>|<(?:[bipu]|br|em|strong|li|[ou]l)\s*/?>|<\w+\s[\w-]+=[^<>]*>", re.IGNORECASE
+)
 _ESCAPED_RETURN = "_x000D_"  # how Excel files hold a carriage return
 
 # The two joiners are part of the spelling of Persian, of India's scripts and of emoji.
@@ -32,17 +35,27 @@ _BROKEN_WORD = regex.compile(
 )
 
 
-def cleaned(text: str) -> str:
-    """The text as a reader would see it. Plain text passes with a few quick looks."""
+def cleaned(text: str, keeps_escaped: bool = False) -> str:
+    """The text as a reader would see it. Plain text passes with a few quick looks.
+
+    Only with `keeps_escaped` does `&lt;b&gt;` stay, as `<b>`: older models take it for a tag.
+    """
+    if "<" in text and keeps_escaped:
+        text = _without_markup(text)
     if "&" in text:
         text = _ENTITY.sub(lambda x: html.unescape(f"&{x[1] or x[2]};"), text)
-    if "<" in text:
+    if "<" in text and not keeps_escaped:
         text = _without_markup(text)
     if "_" in text:
         text = text.replace(_ESCAPED_RETURN, " ")
     if "\n" in text and (not text.isascii() or _HYPHEN_AT_END.search(text)):
         text = _BROKEN_WORD.sub("", text)
     return text if text.isascii() else _INVISIBLE.sub("", text)
+
+
+def with_tags_blanked(text: str) -> str:
+    """Spaces for the formatting that was escaped: it stays in the text, but `br` is no word."""
+    return _FORMATTING.sub(lambda x: " " * len(x[0]), text) if "<" in text else text
 
 
 def _without_markup(text: str) -> str:

@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from regbayes.corpus.cleaning import cleaned
+from regbayes.corpus.boilerplate import learned, sample_of
 from regbayes.corpus.frames import from_arrow_family
 from regbayes.corpus.paragraphs import in_paragraphs
 from regbayes.corpus.prepared import PreparedCorpus
-from regbayes.corpus.reading import Reading, bare
+from regbayes.corpus.reading import OF_AN_EMAIL, Cells, Reading, bare
 from regbayes.corpus.tagging import Tagger, english_tagger, with_tags
 from regbayes.corpus.tokens import (
     Tokenizer,
@@ -37,6 +37,7 @@ from regbayes.runtime.threads import Threads
 
 MAX_COUNTED_TOKENS = 2_000_000_000
 CHANGING_NON_ANSWERS = "To change the list, use --non-answers or non_answers=."
+_KEEPING_ALL = "To code every text whole, use --non-answers none."
 
 
 def read_documents(
@@ -56,7 +57,8 @@ def read_documents(
 
     A matrix's columns are named by `vocabulary`, else by its own labels, else by `known`.
     Text without tags gets them from `tagger`, if given; "auto" tags English only. With
-    `paragraphs`, each paragraph is a document, and has its row's metadata.
+    `paragraphs`, each paragraph is a document, and has its row's metadata. A `reading` that has
+    seen no corpus learns from this one.
     """
     X, metadata, reading = from_arrow_family(X), from_arrow_family(metadata), reading or Reading()
     if isinstance(X, PreparedCorpus):
@@ -79,7 +81,7 @@ def read_documents(
     if _is_matrix(X):
         counts = _checked_counts(X)
         columns = _column_names(vocabulary, known, counts.shape[1])
-        tokens = replace(from_counts(counts, columns), reading=reading)
+        tokens = replace(from_counts(counts, columns), reading=_taught(reading, []))
     elif vocabulary is not None:
         raise RegBayesError("vocabulary= names the columns of a count matrix, but X holds text.")
     else:
@@ -104,15 +106,50 @@ def _check_reusable(
     if metadata is not None or vocabulary is not None:
         raise RegBayesError("Give metadata= and vocabulary= to prepare(), with the documents.")
     tokens = corpus.tokens
+    own = tokens.reading
+    if reading.has_to_learn:
+        own = own._replace(placeholders=(), repeated_lines=None)
     if (
         tokens.tokenizer not in (None, tokenizer)
         or (tokens.row is not None) != bool(paragraphs)
-        or (tokens.reading != reading and tokens.reading.edition == reading.edition)
+        or (own != reading and own.edition == reading.edition)
     ):
         raise RegBayesError(
             "This corpus was prepared with another tokenizer or setting of paragraphs or "
-            "non_answers. Prepare it again with this model."
+            "non_answers, or has other repeated lines. Prepare it again with this model."
         )
+
+
+def text_rows(X: Any, text_column: str | Sequence[str]) -> Sequence[Cells] | None:
+    """Each row's text as it came, or None if X is not a collection of texts."""
+    if isinstance(X := from_arrow_family(X), pd.DataFrame):
+        X = _split_frame(X, text_column)[0]
+    if not _is_collection(X) or is_count_matrix(X):
+        return None
+    X = np.asarray(X) if hasattr(X, "__array__") else X
+    return _as_cells(X[:, 0] if getattr(X, "shape", ())[1:] == (1,) else X)
+
+
+class _Columns(tuple[str, ...]):
+    """A row's text in several columns. A plain tuple is a document's words."""
+
+
+def _as_cells(documents: Iterable[Any]) -> list[Cells] | None:
+    rows: list[Cells] = []
+    for row in documents:
+        if isinstance(row, str):
+            rows.append((row,))
+        elif isinstance(row, _Columns):
+            rows.append(row)
+        elif _is_missing(row):
+            rows.append(("",))
+        else:
+            return None
+    return rows
+
+
+def _taught(reading: Reading, rows: Sequence[Cells]) -> Reading:
+    return learned(reading, sample_of(rows)) if reading.has_to_learn else reading
 
 
 def _tagged(corpus: PreparedCorpus, tagger: Tagger | str | None) -> PreparedCorpus:
@@ -135,6 +172,14 @@ def warn_of_skipped_text(tokens: Tokens, coded: Container[str]) -> None:
             f"otherwise. There are {found.total():,}: {named}. {CHANGING_NON_ANSWERS}"
         )
         warnings.warn(message, RegBayesWarning, stacklevel=5)
+    lines = Counter(tokens.left_out)
+    if n_emails := lines.pop(OF_AN_EMAIL, 0):
+        message = f"Quoted replies or signatures were left out of {n_emails:,} of the documents."
+        warnings.warn(f"{message} {_KEEPING_ALL}", RegBayesWarning, stacklevel=5)
+    if lines:
+        named = listing((f"“{line:.80}” ({n:,})" for line, n in lines.most_common()), 5)
+        message = f"Lines that many documents repeat beside their own text were left out: {named}."
+        warnings.warn(f"{message} {_KEEPING_ALL}", RegBayesWarning, stacklevel=5)
     if tokens.n_binary:
         message = f"Encoded binary data was skipped in {tokens.n_binary:,} of the documents."
         warnings.warn(message, RegBayesWarning, stacklevel=5)
@@ -172,15 +217,12 @@ def _split_frame(
     rest = frame.iloc[:, [place for place in range(frame.shape[1]) if place not in places]]
     if len(places) == 1:
         return frame.iloc[:, places[0]].tolist(), rest, None
-    return _joined_text(frame.iloc[:, places]), rest, None
+    return _in_columns(frame.iloc[:, places]), rest, None
 
 
-def _joined_text(columns: pd.DataFrame) -> list[str]:
-    """Several columns as one text a row, with a paragraph for each."""
+def _in_columns(columns: pd.DataFrame) -> list[_Columns]:
     rows = ((x for x in row if not _is_missing(x)) for row in columns.itertuples(index=False))
-    return [
-        "\n\n".join(" ".join(x) if isinstance(x, list) else str(x) for x in row) for row in rows
-    ]
+    return [_Columns(" ".join(x) if isinstance(x, list) else str(x) for x in row) for row in rows]
 
 
 def _is_matrix(X: Any) -> bool:
@@ -230,12 +272,16 @@ def _text_tokens(
     documents: Iterable[Any], tokenizer: Tokenizer | None, reading: Reading, threads: Threads | None
 ) -> tuple[Tokens, list[str], dict[int, str]]:
     """Tokens, the texts that they point into, and by row the non-answers, which become blank."""
-    rows = [None if _is_missing(document) else document for document in documents]
-    cut = None
-    if all(row is None or isinstance(row, str) for row in rows):
-        texts = [(row if reading.is_basic else cleaned(row)) if row else "" for row in rows]
+    cut, rows, left_out = None, _as_cells(documents), Counter[str]()
+    reading = _taught(reading, rows or [])
+    if rows is not None:
+        texts = []
+        for text, lines in map(reading.read, rows):
+            texts.append(text)
+            if lines:
+                left_out.update(lines)
     else:
-        cut = [_cut_document([] if row is None else row, place) for place, row in enumerate(rows)]
+        cut = [_cut_document([] if _is_missing(x) else x, k) for k, x in enumerate(documents)]
         texts = [" ".join(words) for words, _, _ in cut]
     found = reading.find_non_answers(texts)
     non_answers = {row: " ".join(text.split()) for row, text in enumerate(texts) if text in found}
@@ -248,7 +294,8 @@ def _text_tokens(
         tokens = tokenize_with(tokenizer, texts, reading)
     else:
         tokens = tokenize(texts, threads, reading)
-    return replace(tokens, non_answers=Counter(non_answers.values())), texts, non_answers
+    tokens = replace(tokens, non_answers=Counter(non_answers.values()), left_out=left_out)
+    return tokens, texts, non_answers
 
 
 def _cut_document(row: Any, place: int) -> tuple[list[str], list[Any] | None, list[Any] | None]:

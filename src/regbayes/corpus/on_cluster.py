@@ -12,9 +12,12 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Floats, Ints
+from regbayes.corpus.boilerplate import Sample, learned, merged, sample_of
 from regbayes.corpus.encoders import Encoder
+from regbayes.corpus.inputs import text_rows
 from regbayes.corpus.on_disk import BatchCounts, DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus, joined
+from regbayes.corpus.reading import Reading
 from regbayes.formats.partitions import Partition, Partitions
 from regbayes.runtime.cluster import Cluster, Item, Result, Shared
 from regbayes.runtime.progress import Progress
@@ -24,9 +27,14 @@ _TEXTS_A_TASK = 1024
 
 
 class Preparer(NamedTuple):
-    prepare: Callable[[pd.DataFrame], PreparedCorpus]
+    prepare_by: Callable[[Reading, pd.DataFrame], PreparedCorpus]
+    reading: Reading
+    text_column: str | Sequence[str]
     needs_whole_partitions: bool
     """Whether text is tagged depends on its language, which a few rows may not tell."""
+
+    def prepare(self, frame: pd.DataFrame) -> PreparedCorpus:
+        return self.prepare_by(self.reading, frame)
 
 
 class ClusterCorpus(DiskCorpus):
@@ -37,6 +45,9 @@ class ClusterCorpus(DiskCorpus):
         self._partitions, self._preparer, self._cluster = partitions, preparer, cluster
 
     def read(self) -> Iterator[int]:
+        if (reading := self._preparer.reading).has_to_learn:
+            sample = merged(self.map(_sample, self._preparer.text_column, self._partitions))
+            self._preparer = self._preparer._replace(reading=learned(reading, sample))
         for counts in self.map(_count_words, self._preparer, () if len(self) else self._partitions):
             self._add(counts)
             yield len(self)
@@ -85,6 +96,10 @@ class _SpreadEncoder(Encoder):
 
 
 _Wanted: TypeAlias = tuple[Partition, Ints]
+
+
+def _sample(text_column: str | Sequence[str], partition: Partition) -> Sample:
+    return sample_of(text_rows(partition.read().frame, text_column) or [], partition.rows.start)
 
 
 def _count_words(preparer: Preparer, partition: Partition) -> BatchCounts:

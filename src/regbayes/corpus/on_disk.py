@@ -3,23 +3,44 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from regbayes._types import Ints
+from regbayes.corpus.boilerplate import Sample, learned, merged, sample_of
 from regbayes.corpus.encoders import Encoder
+from regbayes.corpus.inputs import text_rows
 from regbayes.corpus.prepared import PreparedCorpus, joined
+from regbayes.corpus.reading import Reading
 from regbayes.corpus.tokens import Tokens
 from regbayes.errors import RegBayesError
 from regbayes.runtime.cluster import Item, Result, Shared
 from regbayes.store.disk_store import DiskStore
+
+
+def with_reading(
+    batches: Iterable[Any], text_column: str | Sequence[str], reading: Reading, folder: Path | None
+) -> Iterator[tuple[Any, Reading]]:
+    """Each batch, with the reading that all of them teach. Texts wait on disk meanwhile."""
+    waiting: DiskStore[Any] = DiskStore(folder)
+    unread, others, n_rows = iter(batches), [], 0
+    sample: Sample = []
+    for number, X in enumerate(unread):
+        X = list(X) if isinstance(X, Iterator) else X
+        if (rows := text_rows(X, text_column)) is None:
+            others.append(X)
+            break
+        sample, n_rows = merged([sample, sample_of(rows, n_rows)]), n_rows + len(rows)
+        waiting.put(number, X if hasattr(X, "shape") else list(X))
+    reading = learned(reading, sample)
+    yield from ((X, reading) for X in chain(map(waiting.get, waiting), others, unread))
 
 
 class BatchCounts(NamedTuple):
@@ -33,7 +54,7 @@ class BatchCounts(NamedTuple):
     @classmethod
     def of(cls, batch: PreparedCorpus) -> BatchCounts:
         tokens, nothing = batch.tokens, np.zeros(0, dtype=np.int32)
-        kept = ("n_binary", "non_answers", "reading", "tokenizer")
+        kept = ("n_binary", "non_answers", "left_out", "reading", "tokenizer")
         empty = Tokens(tokens.lexicon, nothing, nothing, 1, **{x: getattr(tokens, x) for x in kept})
         words = PreparedCorpus(empty, pd.DataFrame(), batch.columns)
         return cls(words, tokens.frequency, batch.row_lengths)
@@ -53,6 +74,7 @@ class DiskCorpus:
         self._first: PreparedCorpus | None = None
         self._n_binary = 0
         self._non_answers: Counter[str] = Counter()
+        self._left_out: Counter[str] = Counter()
 
     def __len__(self) -> int:
         return self._edges[-1]
@@ -94,6 +116,7 @@ class DiskCorpus:
             weight=np.array([self._counts[x] for x in columns or lexicon], dtype=float),
             n_binary=self._n_binary,
             non_answers=self._non_answers,
+            left_out=self._left_out,
         )
         return PreparedCorpus(tokens, pd.DataFrame(index=[0]), columns)
 
@@ -139,6 +162,7 @@ class DiskCorpus:
             )
         self._n_binary += tokens.n_binary
         self._non_answers += tokens.non_answers
+        self._left_out += tokens.left_out
         words = columns or tokens.lexicon
         self._counts.update(dict(zip(words, batch.frequency.tolist(), strict=True)))
         self._lengths.append(batch.row_lengths)

@@ -15,6 +15,7 @@ import regex
 from scipy import sparse
 
 from regbayes._types import Bools, Floats, Ints
+from regbayes.corpus.cleaning import with_tags_blanked
 from regbayes.corpus.reading import Reading
 from regbayes.corpus.scanner import SENTENCE, Scan, scan
 from regbayes.corpus.symbols import is_symbol, standard_form
@@ -59,6 +60,8 @@ class Tokens:
     """Rows in which encoded binary data was skipped."""
     non_answers: Counter[str] = field(default_factory=Counter)
     """The texts that were taken for blank when these were read, with their numbers of rows."""
+    left_out: Counter[str] = field(default_factory=Counter)
+    """Likewise the lines that were left out."""
     reading: Reading = _USUAL
     tokenizer: Tokenizer | None = None
     form_of: Callable[[str], str] = str
@@ -148,7 +151,8 @@ def tokenize(
     """The tokens of raw texts."""
 
     def scan_batch(batch: slice) -> Scan:
-        found = scan(texts[batch], reading.is_basic)
+        own = list(map(with_tags_blanked, texts[batch])) if reading.edition > 2 else texts[batch]
+        found = scan(own, reading.is_basic)
         return found._replace(text=found.text + np.int32(batch.start))
 
     return _from_scans((threads or Threads()).map(scan_batch, _batches(texts)), len(texts), reading)

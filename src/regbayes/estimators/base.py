@@ -19,8 +19,9 @@ from regbayes.coding.scores import Coding, Scores, joined
 from regbayes.coding.verdicts import NO_MATCH_NEEDED, shown_verdicts
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.inputs import read_documents
-from regbayes.corpus.on_disk import DiskCorpus
+from regbayes.corpus.on_disk import DiskCorpus, with_reading
 from regbayes.corpus.prepared import PreparedCorpus
+from regbayes.corpus.reading import Reading
 from regbayes.errors import RegBayesError, RuleWarning
 from regbayes.estimators.text_model import TextModel
 from regbayes.logic.codebook import Codebook
@@ -261,6 +262,7 @@ class TopicModel(TextModel):
         vocabulary: Any,
         codebook: Codebook,
         fit: TopicFit | None = None,
+        reading: Reading | None = None,
     ) -> PreparedCorpus:
         if isinstance(X, Batches | DiskCorpus):
             raise RegBayesError(_NO_BATCHES)
@@ -276,7 +278,7 @@ class TopicModel(TextModel):
                 tagger=choose_tagger(self.tagger, codebook),
                 tokenizer=self.tokenizer,
                 paragraphs=self.paragraphs,
-                reading=fit.reading if fit else read_non_answers(self.non_answers),
+                reading=fit.reading if fit else reading or read_non_answers(self.non_answers),
                 threads=threads,
             )
 
@@ -287,10 +289,16 @@ class TopicModel(TextModel):
             return inputs.X
 
         def batches() -> Iterator[PreparedCorpus]:
-            for X, metadata in in_batches(inputs.X, inputs.metadata):
-                yield self._read(X, metadata, inputs.vocabulary, codebook)
+            if not isinstance(inputs.X, Batches):
+                yield self._read(inputs.X, inputs.metadata, inputs.vocabulary, codebook)
+                return
+            given = in_batches(inputs.X, inputs.metadata)
+            untaught = read_non_answers(self.non_answers)
+            for X, reading in with_reading(given, self.text_column, untaught, folder):
+                yield self._read(X, None, inputs.vocabulary, codebook, reading=reading)
 
-        return DiskCorpus(batches(), folder_of(getattr(self, "checkpoint", None)))
+        folder = folder_of(getattr(self, "checkpoint", None))
+        return DiskCorpus(batches(), folder)
 
     def _read_as_fitted(self, X: Any, metadata: Any, vocabulary: Any) -> PreparedCorpus:
         check_fitted(self)
@@ -369,6 +377,11 @@ class TopicModel(TextModel):
     def _restore(self, state: Archive) -> None:
         super()._restore(state)
         self._publish(storage.restore(state, self.get_params(deep=False)))
+
+
+def prepare_by(model: TopicModel, reading: Reading, X: Any) -> PreparedCorpus:
+    """`prepare` a part of a corpus, with the reading that was learned from the whole."""
+    return model._read(X, None, None, Codebook(model.rules), reading=reading)
 
 
 def plan_of(model: TopicModel, corpus: PreparedCorpus) -> Plan:

@@ -6,6 +6,7 @@ import json
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,12 +14,14 @@ import regex
 
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.formats.codebook_table import (
+    FENCE,
     Concepts,
     Entry,
     concepts_named,
     concepts_of_records,
     detail_named,
     is_word_heading,
+    label_of,
     names_columns,
     read_codebook_table,
     switches_tone,
@@ -72,7 +75,8 @@ def _define_by_name(names: list[str], concepts: Concepts, path: Path) -> None:
     """Let its name define a code that has nothing else, as is usual in codebooks for people."""
     if bare := [name for name in names if concepts[name].is_empty]:
         for name in bare:
-            concepts[name].definition.append(regex.sub(r"[\s._]+", " ", name).strip() or name)
+            words = regex.sub(r"[\s._]+", " ", label_of(name)).strip()
+            concepts[name].definition.append(words or name)
         message = f"In {path}, only a name says what these mean: {listing(bare, 5)}. Describe them."
         warnings.warn(message, RegBayesWarning, stacklevel=2)
 
@@ -177,7 +181,7 @@ def _read(path: Path, suffix: str) -> str | Concepts:
     kind = format_of(path, otherwise="lines")
     if kind in ("excel", *WITH_NAMED_COLUMNS) and suffix not in _MAPPINGS:
         return _rules_or_table(path)
-    text = read_text(path, "rule file")
+    text = _unfenced(read_text(path, "rule file"))
     first = next((x for x in text.splitlines() if x.strip() and not x.lstrip().startswith("#")), "")
     if suffix in _MAPPINGS:
         return _read_mapping(text, path, is_json=suffix == ".json")
@@ -189,10 +193,23 @@ def _read(path: Path, suffix: str) -> str | Concepts:
     if suffix == ".cat" and not is_rules:
         return read_wordstat(text, path)
     lines = [x.strip() for x in text.splitlines() if x.strip()]
-    if suffix == ".txt" and all(_NAME.fullmatch(x) and not _STATEMENT.match(x) for x in lines):
+    if suffix in (".txt", ".md") and all(
+        _NAME.fullmatch(x) and not _STATEMENT.match(x) for x in lines
+    ):
         return concepts_named(lines)
-    is_table = kind == "delimited" or names_columns(first.split("\t"))
+    is_table = kind == "delimited" or any(names_columns(first.split(x)) for x in "\t|")
     return _rules_or_table(path) if is_table and first and not is_rules else text
+
+
+def _unfenced(text: str) -> str:
+    """Blank all that is outside Markdown's fences, if there are any. Lines keep their numbers."""
+    lines = text.split("\n")
+    is_fence = [bool(FENCE.fullmatch(line)) for line in lines]
+    are_paired = any(is_fence) and sum(is_fence) % 2 == 0
+    return "\n".join(
+        "" if is_one or (are_paired and n_above % 2 == 0) else line
+        for line, is_one, n_above in zip(lines, is_fence, accumulate(is_fence), strict=True)
+    )
 
 
 def _rules_or_table(path: Path) -> str | Concepts:
@@ -209,11 +226,38 @@ def _read_mapping(text: str, path: Path, is_json: bool) -> Concepts:
         raise RegBayesError(f"{path} is nested over {MAX_NESTING} deep. Flatten it.") from None
     if isinstance(tree, list) and all(isinstance(x, str) for x in tree):
         return concepts_named(tree)
-    is_records = isinstance(tree, list) and all(isinstance(x, dict) for x in tree)
-    if is_records and tree and names_columns(list(tree[0])):
-        return concepts_of_records(tree, str(path))
+    if records := theme_records(tree, str(path)):
+        return concepts_of_records(records, str(path))
     concepts = flattened(tree, str(path))
     return {name: replace(x, words=words_in(x.words)) for name, x in concepts.items()}
+
+
+def theme_records(tree: Any, source: str) -> list[Mapping[Any, Any]]:
+    """Find a record for each concept: in a list, which may stand under a key, or by their codes."""
+    if isinstance(tree, Mapping):
+        inner = [x for x in tree.values() if isinstance(x, Mapping | list)]
+        if len(inner) == 1 and isinstance(inner[0], list):
+            tree = inner[0]
+        elif len(inner) == len(tree) and all(map(_has_label_and_definition, inner)):
+            return [{"code": key, **record} for key, record in tree.items()]
+    if not (isinstance(tree, list) and tree and all(isinstance(x, Mapping) for x in tree)):
+        return []
+    if names_columns(list(dict.fromkeys(str(key) for record in tree for key in record))):
+        return tree
+    shared = [key for key in tree[0] if all(isinstance(x.get(key), str) for x in tree)]
+    if len(tree) < 2 or not shared:
+        return []
+    if len(tree[0]) == 1 and not concepts_named([str(shared[0])]):  # the key is a heading
+        return tree
+    raise RegBayesError(
+        f"{source} lists records with the keys {listing(tree[0])}. Call the key that names a "
+        "concept 'concept', and the one that describes it 'definition' or 'words'."
+    )
+
+
+def _has_label_and_definition(record: Any) -> bool:
+    keys = [str(k) for k in record if isinstance(record, Mapping) and isinstance(record[k], str)]
+    return "definition" in map(detail_named, keys) and names_columns(keys)
 
 
 def _json_tree(text: str, path: Path) -> Any:

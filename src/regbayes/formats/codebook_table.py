@@ -57,6 +57,18 @@ _DETAILS = {
     "examples": regex.compile(r"example(?:s|\(s\))?[ _]?[0-9]*"),
     "parents": regex.compile(r"parent(?:[ _]?(?:code|concept|category|theme))?s?"),
 }
+_QUALIFIED = regex.compile(
+    r"(?:concept|category|topic|theme|code)[ _.-]?"
+    r"(label|title|description|definition|keywords|examples?)"
+)
+_LABEL_HEADING = regex.compile(r"label|title|(?:(?:concept|category|topic|theme|code)[ _]?)?name")
+_CODE_HEADING = regex.compile(r"code(?:s|[ _]?(?:id|no\.?|nr\.?|number|value|#))?")
+_ID_HEADING = regex.compile(r"(?:(?:concept|category|topic|theme)[ _]?)?(?:id|no\.?|number|#)")
+_NUMBER = regex.compile(r"-?\d+(?:\.\d+)*")
+_TOTAL = regex.compile(r"(?i)\W*(?:(?:grand |sub-?)?totals?|gesamt|summe)(?:[\W\d]|codes)*")
+_FIGURE_OR_RULE = regex.compile(r"[\W\d]*|\d+ \w+")
+FENCE = regex.compile(r"\s*(?:`{3,}|~{3,})[ \w-]*\s*")
+"""The line above and below a block of Markdown, as a chat assistant writes one."""
 _COUNTS = regex.compile(r"number of (?:highlights|documents)|files|sources|references|frequency")
 """Columns in which programs for coding by hand say how often a code was used."""
 _BLANK = ("", "-", "–", "—", "na", "n/a", "none", "null")
@@ -76,9 +88,20 @@ def read_codebook_table(path: Path) -> tuple[Concepts, list[str]]:
         top = read_rows(path, "codebook", names_columns)[:1]
     is_named = bool(top) and names_columns(top[0].cells)
     rows = read_rows(path, "codebook", names_columns if is_named else lambda x: _n_filled(x) > 1)
+    rows = _inside_fences(rows, is_named)
     is_single = all(_n_filled(row.cells) <= 1 for row in rows)
     lines = [cell for row in rows for cell in row.cells if cell.strip() and is_single]
     return _concepts(rows if is_named else _below_titles(rows), str(path)), lines
+
+
+def _inside_fences(rows: list[Row], has_header: bool) -> list[Row]:
+    """If the header was found, the opening fence may have been skipped as a title."""
+    fences = [k for k, row in enumerate(rows) if FENCE.fullmatch("".join(row.cells))]
+    if len(fences) == 2 and not has_header:
+        return rows[fences[0] + 1 : fences[1]]
+    if len(fences) == 1 and fences[0]:
+        return rows[: fences[0]]
+    return [row for k, row in enumerate(rows) if k not in fences]
 
 
 def concepts_of_records(records: Sequence[Mapping[Any, Any]], source: str) -> Concepts:
@@ -97,7 +120,7 @@ def concepts_of_records(records: Sequence[Mapping[Any, Any]], source: str) -> Co
 def concepts_named(names: Sequence[str]) -> Concepts:
     """Read a plain list of names, which may have a heading."""
     spelling: dict[str, str] = {}
-    for k, name in enumerate(x for x in names if x.strip()):
+    for k, name in enumerate(x for x in names if x.strip() and not _TOTAL.fullmatch(x)):
         if k or not _NAMES_HEADING.fullmatch(loosely(name)):
             spelling.setdefault(loosely(name), " ".join(name.split()))
     return {name: Entry() for name in spelling.values()}
@@ -109,11 +132,16 @@ def names_columns(cells: list[str]) -> bool:
     is_row_per_concept = len(cells) > 1 and loosely(cells[0]) == "concept"
     has_content = any(is_word_heading(x) or detail_named(x) == "definition" for x in cells)
     has_both = any(map(_is_concept_heading, cells)) and has_content
-    return has_both or (is_row_per_concept and not any(map(str.strip, cells[1:])))
+    has_code = any(_is_code_heading(x) or _ID_HEADING.fullmatch(loosely(x)) for x in cells)
+    is_frame = has_code and any(map(_is_label_heading, cells))
+    return has_both or is_frame or (is_row_per_concept and not any(map(str.strip, cells[1:])))
 
 
 def _in_our_terms(names: list[str]) -> list[str]:
-    """Translate the headings of Taguette, ATLAS.ti and MAXQDA, in a table that has no words."""
+    """Translate headings such as `topic_label`, and those of Taguette, ATLAS.ti and MAXQDA."""
+    names = [found[1] if (found := _QUALIFIED.fullmatch(loosely(x))) else x for x in names]
+    if all(_is_code_heading(x) for x in names if _is_concept_heading(x)):
+        names = ["label" if loosely(x) == "title" else x for x in names]
     if any(map(is_word_heading, names)):
         return names
     ours = {} if any(map(_is_concept_heading, names)) else {"tag": "concept", "tags": "concept"}
@@ -166,6 +194,7 @@ def _concepts(rows: list[Row], source: str) -> Concepts:
         Row(line, [x.strip() for x in cells] + [""] * (width - len(cells))) for line, cells in rows
     )
     names = [" ".join(name.split()) for name in header.cells]
+    body = [row for row in body if not _is_total_or_rule(row.cells)]
     is_single = len(rows) > 1 and all(_n_filled(row.cells) == 1 for row in rows)
     if is_single and (listed := _listed_names(rows, source)):
         return listed
@@ -173,6 +202,14 @@ def _concepts(rows: list[Row], source: str) -> Concepts:
         body = [row for row in body if row.cells != header.cells]
         return _by_row(_in_our_terms(names), body, source)
     return _by_column(names, body, source)
+
+
+def _is_total_or_rule(cells: list[str]) -> bool:
+    """Tell a row of totals, or the dashes below a Markdown header. "Total" with words is a code."""
+    first, *others = filter(None, cells)
+    if _TOTAL.fullmatch(first):
+        return len(cells) > 1 and all(map(_FIGURE_OR_RULE.fullmatch, others))
+    return all(regex.fullmatch(r":?-{3,}:?", x) for x in (first, *others))
 
 
 def _listed_names(rows: list[Row], source: str) -> Concepts:
@@ -196,19 +233,13 @@ def _by_row(names: list[str], body: list[Row], source: str) -> Concepts:
 
     A blank concept is the one above. Words may run on into columns without a heading.
     """
-    headings = [k for k, name in enumerate(names) if _is_concept_heading(name)]
-    exact = [k for k in headings if loosely(names[k]) == "concept"]
-    if len(exact or headings) > 1:
-        raise RegBayesError(
-            f"{source} has the columns {listing(names[k] for k in headings)}. "
-            "Head the one that names the concepts 'concept'."
-        )
-    (key,) = exact or headings
+    key, code = _naming_columns(names, body, source)
     columns = [k for k, name in enumerate(names) if is_word_heading(name)]
     details = {k: detail for k, name in enumerate(names) if (detail := detail_named(name))}
-    if not columns and _n_filled(names[2:]) == 0 and "definition" not in details.values():
+    ids = [k for k, name in enumerate(names) if k == code or _ID_HEADING.fullmatch(loosely(name))]
+    if not (columns or ids) and _n_filled(names[2:]) == 0 and "definition" not in details.values():
         columns, details = [1 - key], {}
-    if not columns and not {"definition", "examples"} & set(details.values()):
+    if not (columns or ids or {"definition", "examples"} & set(details.values())):
         raise RegBayesError(f"{source} has the columns {listing(names)}. Head one of them 'words'.")
     while columns and columns[-1] + 1 < len(names) and not names[columns[-1] + 1]:
         columns.append(columns[-1] + 1)
@@ -217,22 +248,62 @@ def _by_row(names: list[str], body: list[Row], source: str) -> Concepts:
         for k, x in enumerate(names)
         if all(switches_tone(x, y.cells[k]) is not None for y in body)
     ]
-    read = {key, *columns, *details, *tones, *(k for k, x in enumerate(names) if _is_count(x))}
+    counts = [k for k, name in enumerate(names) if _is_count(name)]
+    read = {key, *ids, *columns, *details, *tones, *counts}
     warn_of_unread([name for k, name in enumerate(names) if name and k not in read], source)
 
     concepts: Concepts = {}
     spelling: dict[str, str] = {}
+    by_code: dict[str, str] = {}
     name = ""
     for line, cells in body:
-        if not (name := " ".join(cells[key].split()) or name):
+        label, own_code = " ".join(cells[key].split()), "" if code is None else cells[code]
+        if label and _NUMBER.fullmatch(own_code) and label.split()[0] != own_code:
+            label = f"{own_code} {label}"
+        if not (name := label or by_code.get(own_code) or own_code or name):
             raise RegBayesError(f"{source}, line {line}: these words have no concept. Name one.")
         name = spelling.setdefault(loosely(name), name)
+        if own_code:
+            by_code.setdefault(own_code, name)
         entry = concepts.setdefault(name, Entry())
         entry.words.extend(cells[k] for k in columns)
         entry.has_tone |= any(switches_tone(names[k], cells[k]) for k in tones)
         for k, detail in details.items():
             entry.add(detail, cells[k])
+    if code is not None:  # a parent may be given by its code or its label
+        by_code |= {label_of(name): name for name in concepts}
+        for entry in concepts.values():
+            entry.parents = [by_code.get(x, x) for x in entry.parents]
     return {name: replace(x, words=words_in(x.words)) for name, x in concepts.items()}
+
+
+def _naming_columns(names: list[str], body: list[Row], source: str) -> tuple[int, int | None]:
+    """Find the column that names the concepts, and any that has a number or a short code each."""
+    headings = [k for k, name in enumerate(names) if _is_concept_heading(name)]
+    exact = [k for k in headings if loosely(names[k]) == "concept"]
+    labels = [k for k in headings if _is_label_heading(names[k])]
+    codes = [k for k, name in enumerate(names) if _is_code_heading(name)]
+    numbers = [k for k in codes if _holds_numbers(body, k)]
+    found = exact or labels or [k for k in headings if k not in numbers] or headings
+    if len(found) != 1:
+        raise RegBayesError(
+            f"{source} has the columns {listing(names[k] for k in found or range(len(names)))}. "
+            "Head the one that names the concepts 'concept'."
+        )
+    others = [k for k in numbers or codes if k not in found and not exact]
+    return found[0], next(iter(others), None)
+
+
+def label_of(name: str) -> str:
+    """A concept's name without the number of a frame: "Buses" for "11 Buses"."""
+    number, _, label = name.partition(" ")
+    return label if label and _NUMBER.fullmatch(number) else name
+
+
+def _holds_numbers(body: list[Row], column: int) -> bool:
+    """Most of its cells do: a frame's headings, such as "NET", may stand among its numbers."""
+    filled = [row.cells[column] for row in body if row.cells[column]]
+    return 2 * sum(bool(_NUMBER.fullmatch(x)) for x in filled) > len(filled)
 
 
 def _by_column(names: list[str], body: list[Row], source: str) -> Concepts:
@@ -278,6 +349,14 @@ def _is_repetitive(cells: list[str]) -> bool:
 
 def _is_concept_heading(name: str) -> bool:
     return bool(_CONCEPT_HEADING.fullmatch(loosely(name)))
+
+
+def _is_label_heading(name: str) -> bool:
+    return bool(_LABEL_HEADING.fullmatch(loosely(name)))
+
+
+def _is_code_heading(name: str) -> bool:
+    return bool(_CODE_HEADING.fullmatch(loosely(name)))
 
 
 def _is_count(name: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import regex
@@ -19,6 +19,11 @@ _QUALTRICS = ("startdate", "enddate", "recordeddate", "responseid", "progress", 
 _WHOLE_QUESTION = ("", "response", "open-ended response")
 """What SurveyMonkey writes below a question that has a single column."""
 _NUMBER_OR_DATE = regex.compile(r"[-+]?\d[-\d.,/: TZ+]*(?:[AP]M)?")
+_DATE = regex.compile(r"\d+[-./]\d+[-./]\d")
+_DECLINED = regex.compile(
+    r"\b(?:refus|declin|skip|prefer not|rather not|(?:don.?t|do not) know|not (?:sure|applic|asked)"
+    r"|no (?:answer|response|opinion)|unknown|unsure|missing|dk\b|keine angabe|weiss nicht)"
+)
 
 
 def begins_survey_header(rows: Sequence[Sequence[str]]) -> bool:
@@ -90,16 +95,29 @@ def _with_choices(questions: list[str], choices: list[str]) -> list[str]:
 def _is_wording(names: list[str], rows: list[Sequence[str]], path: Path) -> bool:
     """Tell whether the first row is another tool's second header, and warn if it is or may be.
 
-    Such a row is full, and has words at the top of every column of numbers or dates.
+    Such a row is full, has words at the top of every column of numbers or dates, and has no cell
+    like an answer. A respondent may write words for numbers too, so it also needs a sign of a
+    header: a question, a column's name, or words where the tool writes dates or numbers the rows.
     """
     first, *below = rows
     if len(below) < _FEWEST_ROWS or not all(x for x, y in zip(first, names, strict=True) if y):
         return False
-    over_numbers = [x for k, x in enumerate(first) if _are_numbers([row[k] for row in below])]
+    columns = list(zip(*below, strict=True))
+    numeric = [k for k, cells in enumerate(columns) if _are_numbers(cells)]
+    over_numbers = [first[k] for k in numeric]
     if not over_numbers or not all(map(_is_words, over_numbers)):
         return False
-    is_wording = len(set(over_numbers)) > 1
-    if is_wording or any(cell.rstrip().endswith("?") for cell in first):
+    if any(map(_is_like, first, columns)) or any(_DECLINED.match(loosely(x)) for x in over_numbers):
+        return False
+    has_sign = any(
+        first[k].rstrip().endswith("?")
+        or _is_filled_by_tool(columns[k])
+        or (len(name := _letters(names[k])) > 1 and name in _letters(first[k]))
+        for k in numeric
+    )
+    are_several = len(set(map(loosely, over_numbers))) > 1
+    is_wording = are_several and has_sign
+    if are_several or any(cell.rstrip().endswith("?") for cell in first):
         how = "is read as a second header" if is_wording else "is read as data"
         remedy = "If it is data, move it down" if is_wording else "If it is a header, delete it"
         message = f"In {path}, the row below the header ('{over_numbers[0]:.40}') {how}. {remedy}."
@@ -107,7 +125,19 @@ def _is_wording(names: list[str], rows: list[Sequence[str]], path: Path) -> bool
     return is_wording
 
 
-def _are_numbers(cells: list[str]) -> bool:
+def _is_like(cell: str, below: Sequence[str]) -> bool:
+    """Tell whether a cell recurs below, or differs from all there only in digits, as ids do."""
+    shapes = {regex.sub(r"\d+", "0", x) for x in (cell, *below)}
+    return bool(cell.strip()) and (cell in below or len(shapes) == 1)
+
+
+def _is_filled_by_tool(cells: Sequence[str]) -> bool:
+    if all(map(str.isdecimal, cells)):
+        return all(int(a) < int(b) for a, b in pairwise(cells))
+    return all(map(_DATE.match, cells))
+
+
+def _are_numbers(cells: Sequence[str]) -> bool:
     filled = [x.strip() for x in cells if loosely(x) not in NO_VALUE]
     return len(filled) >= _FEWEST_ROWS and all(map(_NUMBER_OR_DATE.fullmatch, filled))
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from regbayes.formats.text import takes_flags
 
 _XLSX = (".xlsx", ".xlsm")
 _ZERO_PADDED = regex.compile(r"0{2,}")
+_HIDDEN_ROW = regex.compile(rb"""<(?:\w+:)?row\s[^>]*hidden=["'](?:1|true)""")
 _Range = tuple[tuple[int, int], tuple[int, int]]
 """The row and column of the first cell and of the last, from 0."""
 
@@ -33,6 +35,8 @@ class _Sheet(NamedTuple):
     """Cells such as B7 that show an error."""
     uncalculated: list[str]
     """Cells whose formula has no saved result."""
+    hidden: Sequence[int] = ()
+    """The rows that are hidden or filtered out, from 1."""
 
 
 def read_sheet(path: Path, what: str, is_header: IsHeader, name: str | None) -> list[Row]:
@@ -63,6 +67,13 @@ def read_sheet(path: Path, what: str, is_header: IsHeader, name: str | None) -> 
         if cells:
             message = f"In {path}, the cells {listing(cells, 5)} hold {problem}."
             warnings.warn(message, RegBayesWarning, stacklevel=2)
+    is_hidden = set(sheet.hidden).__contains__
+    if hidden := [x.line for x in sheet.rows[header.line :] if is_hidden(x.line) and any(x.cells)]:
+        message = (
+            f"{path} has hidden or filtered rows, {len(hidden):,} in all: {listing(hidden, 5)}. "
+            "They are read, and so may be counted and quoted. To leave them out, delete them."
+        )
+        warnings.warn(message, RegBayesWarning, stacklevel=2)
     above = header.line - 2
     if above >= 0 and begins_survey_header([x.cells for x in sheet.rows[above : above + 3]]):
         header = sheet.rows[above]
@@ -117,7 +128,7 @@ def _read_values(book: Any, with_merges: bool) -> dict[str, _Sheet]:
 
 
 def _read_xlsx(data: bytes, layout: Any) -> dict[str, _Sheet]:
-    """Read cells with openpyxl, which keeps errors and formats, and merges with calamine."""
+    """Read cells with openpyxl, which keeps errors and formats, and the rest with calamine."""
     import openpyxl
 
     @cache
@@ -125,20 +136,33 @@ def _read_xlsx(data: bytes, layout: Any) -> dict[str, _Sheet]:
         return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=data_only)
 
     with warnings.catch_warnings(action="ignore"):  # about styles and charts
-        return {
-            sheet.title: _read_cells(
-                sheet,
-                lambda: load(True),
-                layout.get_sheet_by_name(sheet.title, load_merged_cells=True).merged_cell_ranges,
-            )
-            for sheet in load(False).worksheets
-        }
+        hidden, sheets = _hidden_rows(data), {}
+        for sheet in load(False).worksheets:
+            values = layout.get_sheet_by_name(sheet.title, load_merged_cells=True)
+            read = _read_cells(sheet, lambda: load(True), values)
+            sheets[sheet.title] = read._replace(hidden=hidden.get(sheet.title, ()))
+        return sheets
 
 
-def _read_cells(sheet: Any, load_results: Callable[[], Any], merged: list[_Range]) -> _Sheet:
+def _hidden_rows(data: bytes) -> dict[str, list[int]]:
+    """By sheet. openpyxl tells them only in its slow mode, so first look whether there are any."""
+    import openpyxl
+
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        parts = (package.read(x) for x in package.namelist() if "worksheets/" in x)
+        if not any(b"hidden=" in x and _HIDDEN_ROW.search(x) for x in parts):
+            return {}
+    return {
+        sheet.title: [number for number, row in sheet.row_dimensions.items() if row.hidden]
+        for sheet in openpyxl.load_workbook(io.BytesIO(data)).worksheets
+    }
+
+
+def _read_cells(sheet: Any, load_results: Callable[[], Any], values: Any) -> _Sheet:
     """Read a worksheet's cells as text.
 
     openpyxl gives formulas or their results, not both, so a sheet with formulas is read twice.
+    It leaves escapes such as `_x0041_` as they are, so those cells come from calamine's `values`.
     """
 
     @cache
@@ -147,12 +171,14 @@ def _read_cells(sheet: Any, load_results: Callable[[], Any], merged: list[_Range
         calculated.reset_dimensions()
         return enumerate(calculated.iter_rows())
 
+    unescaped = cache(lambda: values.to_python(skip_empty_area=False))
     sheet.reset_dimensions()  # some writers state a wrong size
     rows, errors, uncalculated = [], [], []
     for number, written in enumerate(sheet.iter_rows()):
         formulas = [k for k, cell in enumerate(written) if cell.data_type == "f"]
         cells = next(row for n, row in results() if n == number) if formulas else written
         texts = [_displayed(cell) for cell in cells]
+        texts = [unescaped()[number][k] or x if "_x" in x else x for k, x in enumerate(texts)]
         errors += [cell.coordinate for cell in cells if cell.data_type == "e"]
         for k in formulas:
             if cells[k].data_type == "n" and cells[k].value is None:
@@ -160,7 +186,8 @@ def _read_cells(sheet: Any, load_results: Callable[[], Any], merged: list[_Range
                 formula = written[k].value  # may be prose after "="
                 texts[k] = str(getattr(formula, "text", formula))
         rows.append(texts)
-    return _Sheet(_squared(rows), sheet.sheet_state == "visible", merged, errors, uncalculated)
+    is_visible = sheet.sheet_state == "visible"
+    return _Sheet(_squared(rows), is_visible, values.merged_cell_ranges, errors, uncalculated)
 
 
 def _squared(rows: list[list[str]]) -> list[Row]:
@@ -179,4 +206,4 @@ def _displayed(cell: Any) -> str:
     text = cell_text(cell.value)
     if cell.data_type == "n" and text.isdigit() and _ZERO_PADDED.fullmatch(cell.number_format):
         return text.zfill(len(cell.number_format))
-    return text.replace("_x000D_", "\r")
+    return text

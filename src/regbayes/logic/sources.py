@@ -13,7 +13,7 @@ import pandas as pd
 import regex
 
 from regbayes.errors import RegBayesError, RegBayesWarning, RuleError, listing
-from regbayes.formats.codebook_file import flattened, read_codebook_file
+from regbayes.formats.codebook_file import flattened, read_codebook_file, theme_records
 from regbayes.formats.codebook_table import Concepts, concepts_of_records
 from regbayes.formats.columns import loosely
 from regbayes.logic import formulas as f
@@ -36,6 +36,8 @@ def rule_text(rules: Any) -> tuple[str, str]:
         return textwrap.dedent(unix_lines(rules)), ""
     if isinstance(rules, pd.DataFrame):
         return _concept_text(concepts_of_records(rules.to_dict("records"), "rules")), ""
+    if records := theme_records(rules, "rules"):
+        return _concept_text(concepts_of_records(records, "rules")), ""
     if isinstance(rules, Mapping):
         return _concept_text(flattened(rules, "rules")), ""
     items = list(rules) if isinstance(rules, Iterable) else [rules]

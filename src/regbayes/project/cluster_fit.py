@@ -7,7 +7,7 @@ from functools import partial
 
 from regbayes.analysis.held_out import HiddenLabels
 from regbayes.corpus.on_cluster import ClusterCorpus, Preparer
-from regbayes.estimators.base import TopicModel, fit_with_hand_codes
+from regbayes.estimators.base import TopicModel, fit_with_hand_codes, prepare_by
 from regbayes.formats.parquet import is_parquet_folder
 from regbayes.project.excerpts import Excerpts
 from regbayes.project.inputs import (
@@ -69,7 +69,5 @@ def fit_on_cluster(options: FitOptions, seat: Seat, title: str, credit: str) -> 
 
 
 def _preparer(model: TopicModel) -> Preparer:
-    reader = for_a_task(model)
-    if model.non_answers is not None:  # the workers may not see its file
-        reader.set_params(non_answers=read_non_answers(model.non_answers).non_answers)
-    return Preparer(reader.prepare, model.rules.needs_tags)
+    prepare, reading = partial(prepare_by, for_a_task(model)), read_non_answers(model.non_answers)
+    return Preparer(prepare, reading, model.text_column, model.rules.needs_tags)

@@ -3,7 +3,7 @@ if (byId("listing")) {
   const { codes, fields, phrases, documents } = JSON.parse(byId("listing").textContent);
   const search = byId("search"), withCode = byId("with-code"), listed = byId("listed"), more = byId("more");
   const PAGE = 10, PREVIEW = 260;
-  let searchable, found = [];
+  let searchable, query, found = [];
 
   const make = (tag, className, ...children) => {
     const node = Object.assign(document.createElement(tag), { className, dir: "auto" });
@@ -30,9 +30,43 @@ if (byId("listing")) {
     return letters.length > start + PREVIEW ? `${shown.replace(/\s\S{0,20}$/, "")} …` : shown;
   };
 
+  // A text's words as a codebook sees them, between spaces. "|" ends a sentence, and "^" follows US, which is not "us".
+  const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
+  const LETTERS = `(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}]|[\\0\\x01])+`;
+  const WORD = new RegExp(`${LETTERS}\\^?|[${UNSPACED}\\p{Extended_Pictographic}|]`, "gu");
+  const HOSTS = { ca: "can", wo: "will", sha: "shall", ai: "is" };
+  const wordsIn = (text) => text.normalize("NFKC").replace(/[|^]/g, " ")
+    .replace(/\b[a-z](?:\.[a-z])+\b\.?/gi, (x) => x.replaceAll(".", "").toUpperCase())
+    .replace(/(?<![A-Z]{2} )\b(?:US|IT|UN|WHO)\b(?! [A-Z]{2})/g, "$&^").toLowerCase().replaceAll("ß", "ss")
+    .replace(/\b(\w+)n['’]t\b/g, (_, host) => `${Object.hasOwn(HOSTS, host) ? HOSTS[host] : host} nt`)
+    .replace(/(?<!\b(?:mrs?|ms|dr))\p{STerm}(?!\d)|\n\s*\n/gu, "|").match(WORD) ?? [];
+
+  // A word or a phrase, in which * and ? are wildcards. One with no letter, such as :), is looked for as it is.
+  function term([, minus, phrase, word]) {
+    const text = phrase ?? word, words = wordsIn(text.replace(/\*+/g, "\0").replaceAll("?", "\x01")).filter((x) => x !== "|");
+    const sources = words.map((x) => x.replace("^", "\\^").replaceAll("\0", "[^ |]*").replaceAll("\x01", "[^ |^]"));
+    const pattern = words.length ? new RegExp(` ${sources.join("\\^? ")}\\^?(?= )`, "gu") : null;
+    return { text, pattern, isExcluded: Boolean(minus), first: words[0]?.match(/[^\0\x01^]+/)?.[0] ?? "" };
+  }
+
+  // Any part between commas will do, with all its words and none after a minus, as in workbench/selection.py.
+  function parsed(query) {
+    const termsOf = (part) => [...part.matchAll(/(-?)(?:["“]([^"“”]*)["”]?|([^\s"“]+))/g)].map(term).filter((x) => x.text.trim());
+    const parts = (query.match(/(?:["“][^"“”]*["”]?|[^"“,，、])+/g) ?? []).map(termsOf).filter((x) => x.length);
+    const wanted = parts.filter((x) => x.length > 1 || !x[0].isExcluded), takenOut = parts.filter((x) => !wanted.includes(x)).flat();
+    return wanted.length ? { wanted, takenOut } : { wanted: [takenOut], takenOut: [] };
+  }
+
+  function fits(row) {
+    const holds = ({ text, pattern }, words) => (pattern ? words.search(pattern) >= 0 : documents[row][1].includes(text));
+    const left = query.takenOut.reduce((words, x) => (x.pattern ? words.replace(x.pattern, " |") : words), searchable?.[row]);
+    return query.wanted.some((terms) => terms.every((x) => (x.isExcluded ? !holds(x, searchable[row]) : holds(x, left))));
+  }
+
   function entry([id, text, values, given]) {
-    const [word] = wordsOf(search.value), own = given.find(([k]) => String(k) === withCode.value);
-    const from = word ? plain(text).indexOf(word) : (own?.[3][0]?.[0] ?? 0);
+    const words = query.wanted.flat().filter((x) => x.first && !x.isExcluded).map((x) => x.first).join("|");
+    const own = given.find(([k]) => String(k) === withCode.value), places = [`(?<!\\p{L})(?:${words})(?!\\p{L})`, `(?<!\\p{L})(?:${words})`, words];
+    const from = words ? (places.map((x) => text.search(new RegExp(x, "iu"))).find((k) => k >= 0) ?? 0) : (own?.[3][0]?.[0] ?? 0);
     const labels = given.length ? given.map(([k, , , , tone]) => make("bdi", "tag", tone ? `${codes[k]}: ${tone}` : codes[k])) : [make("span", "", "no code")];
     const source = make("cite", "", ...(id ? [make("bdi", "id", id)] : []), ...labels);
     const whole = make("p", "whole", text), reasons = make("ul", "reasons");
@@ -54,11 +88,12 @@ if (byId("listing")) {
   }
 
   function find() {
-    const words = wordsOf(search.value), code = withCode.value;
-    if (words.length) searchable ??= documents.map(([id, text, values]) => plain([id, text, ...values.map((x) => phrases[x])].join(" ")));
+    const code = withCode.value, spaced = (text) => ` ${wordsIn(text).join(" ")} `;
+    query = parsed(search.value);
+    if (query.wanted[0].length) searchable ??= documents.map(([id, text, values]) => spaced([id, text, ...values.map((x) => phrases[x])].join("\n\n")));
     const tone = byId("with-tone")?.value, isWanted = (x) => (!code || x[0] === Number(code)) && (!tone || x[4] === tone);
     const hasCode = (given) => (code === "none" ? !given.length : !(code || tone) || given.some(isWanted));
-    found = documents.filter((x, row) => hasCode(x[3]) && words.every((word) => searchable[row].includes(word)));
+    found = documents.filter((x, row) => hasCode(x[3]) && fits(row));
     const [n, total] = [found, documents].map((x) => x.length.toLocaleString("en"));
     byId("found").textContent = `${n} of ${total} documents${code ? ", as they were coded and so uncorrected" : ""}. Open one to see why it has its codes.`;
     listed.replaceChildren();

@@ -143,7 +143,8 @@ def saved_reading(archive: Archive) -> Reading:
     saved = archive.value("reading", dict[str, Any])
     if not 1 <= (edition := checked("edition", saved["edition"], int)) <= LATEST:
         raise ValueError("it reads text in a way that needs a later regbayes")
-    return Reading(edition, tuple(checked("non_answers", saved["non_answers"], list[str])))
+    names = Reading._fields[1:] if edition > 2 else ["non_answers"]
+    return Reading(edition, *(tuple(checked(x, saved[x], list[str])) for x in names))
 
 
 def check_topics(topic_word: Floats) -> None:

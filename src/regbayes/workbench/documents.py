@@ -1,4 +1,4 @@
-"""The project's documents: stored once, searched by their words, and divided into groups."""
+"""The project's documents: stored once, and divided into groups."""
 
 from __future__ import annotations
 
@@ -12,14 +12,13 @@ import numpy as np
 import pandas as pd
 import regex
 
-from regbayes._types import Bools, Ints
+from regbayes._types import Ints
 from regbayes.shares.groups import groups_of
 from regbayes.workbench.database import Database, as_json
 from regbayes.workbench.notices import collected
 
 _MOST_GROUPS, _LONGEST_LABEL, _ROWS_LOOKED_AT = 60, 60, 5000
-_SEARCH_TERM = regex.compile(r'(-?)(?:["“]([^"“”]*)["”]?|([^\s"“]+))')
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_SEARCH_TERM = regex.compile(r'(-?)(?:["“]([^"“”]*)["”]?|([^\s"“,，、]+))')
 
 
 class Source(msgspec.Struct, frozen=True):
@@ -69,7 +68,6 @@ class Documents:
         rows = ((k, x[0], x[1], as_json(x[2:])) for k, x in enumerate(frame.to_numpy().tolist()))
         with database.transaction() as sql:
             sql.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", rows)
-            sql.execute("INSERT INTO search (search) VALUES ('rebuild')")
             database.put("documents", outline)
         return cls(database, outline)
 
@@ -110,23 +108,6 @@ class Documents:
             with collected():
                 self._groups[column] = groups_of(self.frame[column])
         return self._groups[column]
-
-    def search(self, query: str) -> Bools:
-        """Mark the rows that hold each of a query's terms, and none of those after a minus."""
-        is_found = np.ones(len(self), bool)
-        for text, is_excluded in search_terms(query):
-            holds = np.zeros(len(self), bool)
-            holds[self._rows_with(text)] = True
-            is_found &= holds != is_excluded
-        return is_found
-
-    def _rows_with(self, text: str) -> Ints:
-        if _UNSPACED.search(text) or not regex.search(r"\w", text):  # the index has no such words
-            query = "SELECT group_concat(row) FROM documents WHERE instr(text, ?)"
-        else:
-            query = "SELECT group_concat(rowid) FROM search(?)"
-            text = f'"{text.rstrip("*")}"' + "*" * text.endswith("*")
-        return np.fromstring(self._database.value(query, text) or "", dtype=np.int64, sep=",")
 
 
 def search_terms(query: str) -> list[SearchTerm]:

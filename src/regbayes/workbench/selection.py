@@ -5,11 +5,16 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from regbayes._types import Bools, Ints
+from regbayes.constraints.documents.matching import RowMatcher
+from regbayes.corpus.tokens import tokenize
 from regbayes.errors import RegBayesError
 from regbayes.hand_codes.tones import TONES, Tones
+from regbayes.logic.formulas import Term
 from regbayes.workbench.changes import Changes, changes_between
+from regbayes.workbench.documents import search_terms
 from regbayes.workbench.project import Project
 from regbayes.workbench.results import Result
 
@@ -22,6 +27,7 @@ KINDS = {
     "changed": "Changed by the last refit",
 }
 _DOUBTFUL = 0.25
+_ALTERNATIVE = regex.compile(r'(?:["“][^"“”]*["”]?|[^"“,，、])+')
 
 
 class Filters(NamedTuple):
@@ -43,7 +49,7 @@ class Filters(NamedTuple):
 def select(project: Project, result: Result | None, filters: Filters) -> Ints:
     """The rows that pass: the most doubtful first if those are asked for, else in their order."""
     documents = project.documents
-    passes = documents.search(filters.search)
+    passes = _searched(project, filters.search)
     if filters.group:
         _check(filters.column, documents.outline.group_columns, "column")
         groups = documents.groups(filters.column)
@@ -96,6 +102,35 @@ def shown_tones(project: Project, result: Result, row: int) -> Tones:
     tones = result.tones_of(row) | project.hand.settled_tones(row, version)
     shown = set(shown_codes(project, result, row)) & set(result.summary.toned)
     return {name: tone for name, tone in tones.items() if name in shown}
+
+
+def _searched(project: Project, query: str) -> Bools:
+    """Mark the rows that fit any part between commas: all its words, and none after a minus.
+
+    A minus and a word alone between commas take that word out of the others, as in a codebook.
+    report/documents.js searches alike.
+    """
+    parts = [terms for x in _ALTERNATIVE.findall(query) if (terms := search_terms(x))]
+    wanted = [x for x in parts if len(x) > 1 or not x[0].is_excluded]
+    taken_out = [Term(x[0].text, excluded=True) for x in parts if x not in wanted]
+    is_found = np.zeros(len(project.documents), bool)
+    for terms in wanted or [[x for part in parts for x in part]]:
+        fits = np.ones_like(is_found)
+        for text, is_excluded in terms:
+            rows = _rows_with(project, [Term(text), *([] if is_excluded else taken_out)])
+            fits &= _marked(rows, fits) != is_excluded
+        is_found |= fits
+    return is_found
+
+
+def _rows_with(project: Project, terms: list[Term]) -> Ints:
+    """A codebook does not see the words of a non-answer, but a search should."""
+    written = project.fitter.corpus().non_answers
+    texts = list(set(written.values()))
+    tokens = tokenize(texts)
+    found = {texts[k] for k in tokens.document[RowMatcher(tokens).positions(terms)]}
+    non_answers = np.array([row for row, text in written.items() if text in found], int)
+    return np.concatenate([project.matches.rows(terms), non_answers])
 
 
 def _of_kind(project: Project, result: Result, kind: str, column: int | None) -> Bools:

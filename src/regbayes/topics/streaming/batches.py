@@ -26,11 +26,8 @@ class Batches:
         self.batches = batches
 
 
-def in_batches(X: Any, metadata: Any) -> Iterator[tuple[Any, Any]]:
-    """Batches of documents, each with its metadata."""
-    if not isinstance(X, Batches):
-        yield X, metadata
-        return
+def in_batches(X: Batches, metadata: Any) -> Iterator[Any]:
+    """The batches that hold documents."""
     if metadata is not None:
         raise RegBayesError("With Batches, give the metadata as columns of each batch's DataFrame.")
     if isinstance(X.batches, str | pd.DataFrame) or not isinstance(X.batches, Iterable):
@@ -39,7 +36,7 @@ def in_batches(X: Any, metadata: Any) -> Iterator[tuple[Any, Any]]:
         if isinstance(batch, str):
             raise RegBayesError("A batch is a collection of documents, not one string.")
         if not (sparse.issparse(batch) or hasattr(batch, "__len__")) or _n_rows(batch):
-            yield batch, None
+            yield batch
 
 
 def _n_rows(batch: Any) -> int:
