@@ -137,11 +137,4 @@ def test_escaped_markup_is_text_but_older_models_read_as_they_did():
     corpus = read_documents([text])
     assert corpus.texts == ["Use <b>bold</b> in a <div>"]
     assert sorted(corpus.tokens.lexicon) == ["a", "bold", "div", "in", "use"]
-    assert read([text], reading=Reading(2))[0].split() == [
-        "Use",
-        "bold",
-        "in",
-        "a",
-        "Regards",
-        "Ann",
-    ]
+    assert read([text], reading=Reading(2)) == ["Use bold in a \n\n\n\n\nRegards\nAnn"]

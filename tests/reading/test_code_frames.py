@@ -37,6 +37,7 @@ def read(tmp_path):
         ("a.json", f"Here it is:\n```json\n{json.dumps(records('name', 'definition'))}\n```\nOK?"),
         ("a.csv", TABLE),
         ("a.csv", f"{TABLE}Total,,\n"),
+        ("a.csv", f"{TABLE}Total,,\n".replace("\n", ",checked\n")),
         ("a.csv", f"{TABLE},TOTAL,2 codes\n"),
         ("a.csv", f"```csv\n{TABLE}```\nShall I add more?\n"),
         ("a.md", "|Code|Label|Description|\n|---|---|---|\n" + TABLE.replace(",", "|")[23:]
@@ -51,6 +52,7 @@ def test_themes_have_their_labels_and_definitions(read, name, text):
     ("name", "text"),
     [
         ("a.txt", "```\nBuses\nParks\n```\n"),
+        ("a.txt", "```\rBuses\rParks\r```\r"),
         ("a.txt", "Buses\nParks\nTotal\n"),
         ("a.csv", "```csv\nCode\nBuses\nParks\n```\n"),
         ("a.csv", "Code\nBuses\nParks\nGrand Total\n"),

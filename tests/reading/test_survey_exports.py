@@ -179,3 +179,8 @@ def test_a_first_respondent_with_words_for_numbers_is_data(tmp_path, first):
     path = saved([["case", "age", "pay", "A1"], first, *rows], tmp_path / "a.csv")
     with pytest.warns(RegBayesWarning, match="as data") if "twenty" in first else nullcontext():
         assert len(read(path, "A1")) == 7
+
+
+def test_a_markdown_fence_is_no_respondent(tmp_path):
+    (tmp_path / "a.csv").write_text("```csv\nid,text\n1,fine\n```\n")
+    assert read(tmp_path / "a.csv") == [["1", "fine"]]

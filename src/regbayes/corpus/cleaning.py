@@ -20,7 +20,9 @@ _UNSEEN = re.compile(
 )
 _ENTITY = re.compile(r"&(?:amp;){0,3}(?:(#\d{1,7}|#[xX][\da-fA-F]{1,6}|\w{2,32});|(nbsp|quot\b))")
 _FORMATTING = re.compile(
-    r"</\w+>|<(?:[bipu]|br|em|strong|li|[ou]l)\s*/?>|<\w+\s[\w-]+=[^<>]*>", re.IGNORECASE
+    r"</\w+>|<(?:[bipu]|br|em|strong|li|[ou]l)\s*/?>"
+    rf"|<(?:{'|'.join(_IN_PLACE_OF_TAG)})\s[\w-]+=[^<>]*>",
+    re.IGNORECASE,
 )
 _ESCAPED_RETURN = "_x000D_"  # how Excel files hold a carriage return
 

@@ -14,7 +14,6 @@ import regex
 
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.formats.codebook_table import (
-    FENCE,
     Concepts,
     Entry,
     concepts_named,
@@ -31,6 +30,7 @@ from regbayes.formats.codebook_table import (
 from regbayes.formats.columns import loosely
 from regbayes.formats.compression import suffix_of
 from regbayes.formats.dictionaries import read_liwc, read_liwc_table, read_wordstat
+from regbayes.formats.records import FENCE
 from regbayes.formats.refi_qda import read_refi_qda
 from regbayes.formats.tables import WITH_NAMED_COLUMNS, format_of
 from regbayes.formats.text import read_text
@@ -203,9 +203,10 @@ def _read(path: Path, suffix: str) -> str | Concepts:
 
 def _unfenced(text: str) -> str:
     """Blank all that is outside Markdown's fences, if there are any. Lines keep their numbers."""
-    lines = text.split("\n")
-    is_fence = [bool(FENCE.fullmatch(line)) for line in lines]
-    are_paired = any(is_fence) and sum(is_fence) % 2 == 0
+    lines = regex.split(r"\r\n?|\n", text)
+    if not any(is_fence := [bool(FENCE.fullmatch(line)) for line in lines]):
+        return text
+    are_paired = sum(is_fence) % 2 == 0
     return "\n".join(
         "" if is_one or (are_paired and n_above % 2 == 0) else line
         for line, is_one, n_above in zip(lines, is_fence, accumulate(is_fence), strict=True)

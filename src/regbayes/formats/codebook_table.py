@@ -13,7 +13,7 @@ import regex
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.formats.columns import BOOLEANS, cell_text, loosely
 from regbayes.formats.delimited import HEADER_SEARCH
-from regbayes.formats.records import Row
+from regbayes.formats.records import FENCE, Row
 from regbayes.formats.tables import WITH_NAMED_COLUMNS, format_of, read_rows, read_table
 
 
@@ -67,8 +67,6 @@ _ID_HEADING = regex.compile(r"(?:(?:concept|category|topic|theme)[ _]?)?(?:id|no
 _NUMBER = regex.compile(r"-?\d+(?:\.\d+)*")
 _TOTAL = regex.compile(r"(?i)\W*(?:(?:grand |sub-?)?totals?|gesamt|summe)(?:[\W\d]|codes)*")
 _FIGURE_OR_RULE = regex.compile(r"[\W\d]*|\d+ \w+")
-FENCE = regex.compile(r"\s*(?:`{3,}|~{3,})[ \w-]*\s*")
-"""The line above and below a block of Markdown, as a chat assistant writes one."""
 _COUNTS = regex.compile(r"number of (?:highlights|documents)|files|sources|references|frequency")
 """Columns in which programs for coding by hand say how often a code was used."""
 _BLANK = ("", "-", "–", "—", "na", "n/a", "none", "null")
@@ -206,7 +204,7 @@ def _concepts(rows: list[Row], source: str) -> Concepts:
 
 def _is_total_or_rule(cells: list[str]) -> bool:
     """Tell a row of totals, or the dashes below a Markdown header. "Total" with words is a code."""
-    first, *others = filter(None, cells)
+    first, *others = [x for x in cells if x] or [""]
     if _TOTAL.fullmatch(first):
         return len(cells) > 1 and all(map(_FIGURE_OR_RULE.fullmatch, others))
     return all(regex.fullmatch(r":?-{3,}:?", x) for x in (first, *others))
@@ -257,6 +255,8 @@ def _by_row(names: list[str], body: list[Row], source: str) -> Concepts:
     by_code: dict[str, str] = {}
     name = ""
     for line, cells in body:
+        if _is_total_or_rule([cells[k] for k in sorted({key, *ids, *columns, *details})]):
+            continue
         label, own_code = " ".join(cells[key].split()), "" if code is None else cells[code]
         if label and _NUMBER.fullmatch(own_code) and label.split()[0] != own_code:
             label = f"{own_code} {label}"

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
+import regex
 
 IsHeader = Callable[[list[str]], bool]
 """Tells whether a row, or a record's keys, name the columns that the caller looks for."""
 OTHER_NAMES = "other_names"
 """The key of `Records.other_names` in a DataFrame's `attrs`."""
+FENCE = regex.compile(r"\s*(?:`{3,}|~{3,})[ \w-]*\s*")
+"""The line above and below a block of Markdown, as a chat assistant writes one."""
 
 
 class Row(NamedTuple):

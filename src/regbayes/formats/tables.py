@@ -15,7 +15,7 @@ from regbayes.formats.delimited import delimiter_hint, read_delimited
 from regbayes.formats.json_records import open_json
 from regbayes.formats.labelled_data import READERS, open_labelled
 from regbayes.formats.parquet import SUFFIXES, is_parquet_folder, open_parquet
-from regbayes.formats.records import IsHeader, Records, Row
+from regbayes.formats.records import FENCE, IsHeader, Records, Row
 from regbayes.formats.survey_headers import with_one_header
 from regbayes.formats.text import TextFile
 from regbayes.formats.workbook_input import read_sheet
@@ -111,10 +111,12 @@ def records_from_rows(rows: Iterator[Row], path: Path, what: str) -> Records:
 
 
 def _without_spacers(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:
-    """Drop blank rows, except those that could be blank documents."""
+    """Drop Markdown's fences, and blank rows except those that could be blank documents."""
     is_wide, has_ids = len(header) > 1, column_position("id", header) is not None
     blanks: list[Row] = []
     for row in rows:
+        if is_wide and len(row.cells) == 1 and FENCE.fullmatch(row.cells[0]):
+            continue
         if any(map(str.strip, row.cells)) or (row.cells and not is_wide):
             yield from (*blanks, row)
             blanks.clear()
