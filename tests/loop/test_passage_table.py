@@ -42,11 +42,13 @@ def test_offsets_cut_the_text_as_read(cli, flags):
         ("👩‍👩‍👧 𝒜 day out. Rude waiter", "Tasty pizza"),
         ("<p>Caf&eacute; <b>mu</b>sic</p>", "The so\u00adup came.<br>Cheap prices"),
         ("", "Tasty pizza"),
+        (" Hm.\n\nOn 3 May 2025, Ann wrote:\n> Rude waiter", "Tasty pizza\nRegards\nBo"),
     ]
     read = [
         "👩‍👩‍👧 𝒜 day out. Rude waiter\n\nTasty pizza",
         "Café music\n\n\n\nThe soup came.\nCheap prices",
         "\n\nTasty pizza",
+        "Hm.\n\nTasty pizza",
     ]
     rows = [*typed, *((text, "") for text in TEXTS)]
     pd.DataFrame(rows, columns=["a", "b"]).to_csv("c.csv", index=False)
@@ -54,7 +56,7 @@ def test_offsets_cut_the_text_as_read(cli, flags):
     table = pd.read_csv("out/passages.csv")
     assert list(table) == ["id", "start", "end", "code", "probability"]
     cut = {
-        (x.id, x.code, read[x.id - 1][x.start : x.end]) for x in table[table.id < 4].itertuples()
+        (x.id, x.code, read[x.id - 1][x.start : x.end]) for x in table[table.id < 5].itertuples()
     }
     assert cut >= {
         (1, "service", "Rude waiter"),
@@ -62,6 +64,7 @@ def test_offsets_cut_the_text_as_read(cli, flags):
         (2, "ambience", "Café music"),
         (2, "price", "Cheap prices"),
         (3, "food", "Tasty pizza"),
+        (4, "food", "Tasty pizza"),
     }
     given = pd.read_csv("out/evidence.csv")
     assert {*zip(table.id, table.code, strict=True)} == {*zip(given.id, given.code, strict=True)}

@@ -71,7 +71,9 @@ class Reading(NamedTuple):
         texts = [text for text, _ in read]
         answers = ["" if x.strip() in self.placeholders else x for x in texts]
         left_out = list(dict.fromkeys(line for _, lines in read for line in lines))
-        return "\n\n".join(answers if "".join(answers).strip() else texts), left_out
+        if left_out or answers != texts:
+            return "\n\n".join(answers if "".join(answers).strip() else texts), left_out
+        return cleaned("\n\n".join(cells), keeps_escaped=True), []
 
     def read_cell(self, text: str) -> tuple[str, list[str]]:
         text = cleaned(text, keeps_escaped=True)
