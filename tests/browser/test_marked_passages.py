@@ -19,6 +19,6 @@ def test_each_passage_of_a_code_is_marked(page, cli, flag):
     page.fill("#search", "pizza. rude")
     document = page.locator(".document", has_text="We met" if not flag else "███")
     document.locator("summary").click()
-    for code, marked in [("food", ["Tasty pizza"] * 2), ("service", ["Rude waiter"])]:
+    for code, marked in [("food", ["Tasty pizza."] * 2), ("service", ["Rude waiter."])]:
         document.get_by_role("button", name=code).click()
         assert document.locator("mark").all_inner_texts() == marked
