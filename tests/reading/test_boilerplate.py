@@ -52,6 +52,7 @@ def test_only_the_writers_own_text_is_read(rest, newline):
         "Wishes:\n- buses\n- parks\n> 5 bins",
         "My ticket\nFrom: Leeds\nTo: York\nwas refused",
         "I asked.\nOn the form my doctor wrote:\nno more pills",
+        "Ann writes:\n> Are the bins full?\nYes, all week",
         "Good care\nThank you",
         "Good care\nThanks\nParking was awful",
         "Q: Why?\n> Because of the rent",

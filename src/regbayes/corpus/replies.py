@@ -86,7 +86,11 @@ def _header_size(lines: list[str], place: int) -> int:
         is_dated = _DATE.search(line)
         if is_dated and (_SENDER.search(line) or _wordings().header.fullmatch(line)):
             return 1
-        return int(line.endswith((" wrote:", " writes:")) and "".join(block[1:])[:1] == ">")
+        if not line.endswith((" wrote:", " writes:")) or "".join(block[1:])[:1] != ">":
+            return 0
+        # In a forum, the writer picks a quotation and answers below it. It gives the subject.
+        below = filter(None, map(str.strip, _unsigned(lines[place:])[1:]))
+        return int(all(x.startswith(">") for x in below))
     wrapped = " ".join(block[:2])
     is_wrapped = wrapped.endswith(":") and "@" in wrapped and _DATE.search(line)
     return 2 if is_wrapped and _wordings().header.fullmatch(wrapped) else 0
