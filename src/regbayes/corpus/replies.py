@@ -16,6 +16,7 @@ _LONGEST_HEADER, _LONGEST_SIGNATURE_LINE = 250, 70  # characters
 _HEADER_LINES, _SIGNATURE_LINES = 4, 20
 _FIELD = re.compile(r"[* ]*\w[\w ]{,12}:")
 _RULE = re.compile(r"[-_]{2}.*[-_]{2}")
+_IN_A_HEADER = re.compile(r"[:：]|--|__")
 _SENDER = re.compile(r"<[^<>@\s]+@[^<>\s]+>")
 _DATE = re.compile(r"\d{4}|\d[:./]\d\d")
 _USUAL_SIGN_OFFS = (
@@ -28,6 +29,8 @@ class _Wordings(NamedTuple):
     header: re.Pattern[str]
     sign_off: re.Pattern[str]
     sent_from: re.Pattern[str]
+    closing: re.Pattern[str]
+    """Either of the last two."""
 
 
 def own_lines(lines: list[str]) -> list[str]:
@@ -44,19 +47,25 @@ def _wordings() -> _Wordings:
     languages = MAIL_LANGUAGES.values()
     sign_offs = [x.rstrip(",，") for own in languages for x in own.get("signatures", ())]
     devices = filter(None, (own.get("sent_from") for own in languages))
-    return _Wordings(
-        EmailMessage("", list(MAIL_LANGUAGES)).HEADER_REGEX,
-        re.compile(f"(?i)(?:{'|'.join([*sign_offs, *_USUAL_SIGN_OFFS])})[,，]?"),
-        re.compile(rf"(?i)(?:{'|'.join(devices)})(?: \S+){{,4}}"),
+    sign_off = f"(?:{'|'.join([*sign_offs, *_USUAL_SIGN_OFFS])})[,，]?"
+    sent_from = rf"(?:{'|'.join(devices)})(?: \S+){{,4}}"
+    patterns = (
+        re.compile(x, re.IGNORECASE) for x in (sign_off, sent_from, f"{sign_off}|{sent_from}")
     )
+    return _Wordings(EmailMessage("", list(MAIL_LANGUAGES)).HEADER_REGEX, *patterns)
 
 
 def _unquoted(lines: list[str]) -> Iterator[str]:
     """Below a header, the quotation is the lines that start with ">" or, with none, all of them."""
+    marked = [k for k, line in enumerate(lines) if _IN_A_HEADER.search(line)]
+    openings = {*marked, *(k - 1 for k in marked if lines[k].rstrip().endswith(":"))}
+    if not any(_header_size(lines, k) for k in openings if k >= 0):
+        yield from lines
+        return
     place, has_message, is_quoting = 0, False, False
     while place < len(lines):
         line = lines[place].strip()
-        if size := _header_size(lines, place):
+        if place in openings and (size := _header_size(lines, place)):
             below = next(filter(None, map(str.strip, lines[place + size :])), "")
             if below.startswith(">"):
                 place, is_quoting = place + size, True
@@ -89,8 +98,9 @@ def _header_size(lines: list[str], place: int) -> int:
         if not line.endswith((" wrote:", " writes:")) or "".join(block[1:])[:1] != ">":
             return 0
         # In a forum, the writer picks a quotation and answers below it. It gives the subject.
-        below = filter(None, map(str.strip, _unsigned(lines[place:])[1:]))
-        return int(all(x.startswith(">") for x in below))
+        below = filter(None, map(str.strip, lines[place + 1 :]))
+        own = next((x for x in below if not x.startswith(">")), None)
+        return int(own is None or _is_device(own) or bool(_wordings().sign_off.fullmatch(own)))
     wrapped = " ".join(block[:2])
     is_wrapped = wrapped.endswith(":") and "@" in wrapped and _DATE.search(line)
     return 2 if is_wrapped and _wordings().header.fullmatch(wrapped) else 0
@@ -107,6 +117,8 @@ def _unsigned(lines: list[str]) -> list[str]:
     first = next((k for k, line in enumerate(lines) if line.strip()), 0)
     start = max(first + 1, len(lines) - _SIGNATURE_LINES)
     wordings, is_signing = _wordings(), False
+    if not any(map(wordings.closing.fullmatch, map(str.strip, lines[start:]))):
+        return lines
     kept, end = lines[:start], [x for x in lines[start:] if not _is_device(x.strip())]
     for k, line in enumerate(end):
         if is_signing and (not line.strip() or _is_name(line.strip())):
