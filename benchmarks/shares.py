@@ -14,7 +14,7 @@ from common import arguments, read_set, show
 from regbayes import Coder
 from regbayes.coding.training import learn_coder
 from regbayes.estimators.refitting import Refit
-from regbayes.hand_codes.files import HandCodes
+from regbayes.hand_codes.settled import HandCodes
 from regbayes.shares import prevalence
 from regbayes.shares.breakdowns import Splits
 from regbayes.shares.comparisons import differences
@@ -72,7 +72,7 @@ class Study:
             sums = self.truth.mul(w, axis=0).groupby(groups).sum()
             truth = sums.div(pd.Series(w).groupby(groups).sum(), axis=0)
             found, alone = (
-                prevalence.corrected(x, hand, groups[rows], design)
+                prevalence.corrected(x, hand, groups[rows], dict.fromkeys(hand, design))
                 for x in (predicted, 0 * predicted)
             )
             for code, group in ((x, y) for x, shares in found.items() for y in shares):

@@ -7,7 +7,8 @@ from corpora import RULES, fit, two_themes
 from sklearn import metrics
 
 from regbayes import RegBayesError, RegBayesWarning, evaluate
-from regbayes.hand_codes.labels import read_hand_codes
+from regbayes.hand_codes.files import read_hand_codes
+from regbayes.hand_codes.names import CodeNames
 from regbayes.shares.agreement import agreement
 from regbayes.shares.correction import corrected_within_codes
 
@@ -18,6 +19,12 @@ TRUTH = ["pets"] * 40 + ["money"] * 40
 def scores(truth, guess):
     measures = "precision_score", "recall_score", "f1_score", "cohen_kappa_score"
     return pytest.approx([getattr(metrics, name)(truth, guess) for name in measures])
+
+
+def read(table, concepts):
+    frame = pd.DataFrame(table)
+    hand = read_hand_codes(frame, list(map(str, frame.index)), CodeNames(concepts, {}, None))
+    return hand.frame(len(frame))
 
 
 def test_agreement_is_scikit_learns():
@@ -66,19 +73,17 @@ def test_every_layout_of_codes_reads_the_same():
         {"first": ["sci med", "sci_med", "None", ""], "second": ["", "Fees, fines", "", ""]},
         {"fees, fines": ["no", "x", "FALSE", ""], "SCI_MED": [1.0, 1.0, 0.0, np.nan]},
     ]:
-        pd.testing.assert_frame_equal(read_hand_codes(pd.DataFrame(table), concepts), expected)
+        pd.testing.assert_frame_equal(read(table, concepts), expected)
 
 
 def test_doubtful_codes_are_named():
-    with pytest.warns(RegBayesWarning, match=r"'pest' \(2\).*Did you mean 'pets'"):
-        read_hand_codes(pd.DataFrame({"x": ["pets", "pest", "pets, pest"]}), ["pets"])
     for table, message in [
-        ({"x": ["1", "2"]}, "No label names a concept"),
-        ({"pets": ["x", ""]}, "has no 0"),
-        ({"pets": ["0", "maybe"]}, "'maybe' in row 2"),
+        ({"x": ["pets", "pest", "pets, pest"]}, "row 2: 'pest' is not a code. Did you mean 'pets'"),
+        ({"x": ["1", "2"]}, "'1' is not a code"),
+        ({"pets": ["0", "maybe"]}, "row 2: the column 'pets' has 'maybe'"),
     ]:
         with pytest.raises(RegBayesError, match=message):
-            read_hand_codes(pd.DataFrame(table), ["pets"])
+            read(table, ["pets"])
 
 
 def test_coding_only_the_top_of_a_sorted_file_is_noticed():

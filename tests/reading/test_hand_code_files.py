@@ -88,7 +88,7 @@ def test_ids_that_a_spreadsheet_changed(read):
         ("id,codes\n1,billing\n1,returns", "row 2 and .*row 3 code the id '1' differently"),
         ("id,billing,money\n1,1,0", "'billing' is 1, but 'money' is 0"),
         ("id,billing\n1,2", "row 2: the column 'billing' has '2'"),
-        ("id,label\n1,billing", "no column 'codes'"),
+        ("id,note\n1,late", "no column 'codes'"),
         ("key,codes\n1,billing", "no column 'id'"),
         ("", "It is empty"),
         ("id,codes,draw_probability\n1,none,20", "row 2: the draw_probability is '20'"),

@@ -96,8 +96,9 @@ def test_equal_groups_are_seldom_called_different():
     for _ in range(150):
         _, f, hand = coded(random, 0.3, names="xyz")
         design = Design(np.where(f.index.isin(hand.rows), 0.25, np.nan), np.ones(N))
+        designs = dict.fromkeys(f, design)
         region, year = (
-            x._replace(corrected=prevalence.corrected(f, hand.values, x.groups.labels, design))
+            x._replace(corrected=prevalence.corrected(f, hand.values, x.groups.labels, designs))
             for x in columns
         )
         pairs, lines = differences(region), trends(year)
@@ -141,4 +142,4 @@ def test_coders_agreement_stands_beside_the_models(tmp_path):
     predicted = pd.DataFrame({"x": np.where(np.arange(N) < 4, 0.9, 0.2)})
     (row,) = coder_agreement(read_hand_code_files([path], IDS, ["x"]), predicted).itertuples()
     alpha = 1 - 19 / (9 * 11)
-    assert row[1:] == ("x", 10, pytest.approx(alpha), pytest.approx((1 + alpha) / 2))
+    assert row[1:] == ("x", 10, pytest.approx(alpha), pytest.approx((1 + alpha) / 2), "chosen")

@@ -7,14 +7,20 @@ from typing import Any, Self
 import pandas as pd
 
 from regbayes.corpus.frames import from_arrow_family
+from regbayes.corpus.on_disk import DiskCorpus
+from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import Inputs, Scorer
+from regbayes.estimators.hand_codes import index_of, read_given_codes
 from regbayes.estimators.logic_lda import LogicLDA
 from regbayes.formats.columns import column_position
-from regbayes.hand_codes.rows import CodeNames, hand_codes_by_row
+from regbayes.hand_codes.matching import DocumentIndex
+from regbayes.hand_codes.names import CodeNames
+from regbayes.hand_codes.tables import by_position, is_sheet
 from regbayes.logic.codebook import Codebook
 from regbayes.runtime import parameters
 from regbayes.topics.labels import Labels
+from regbayes.topics.streaming.batches import Batches
 
 
 class Coder(LogicLDA):
@@ -38,7 +44,8 @@ class Coder(LogicLDA):
     evidence.
 
     Attributes:
-        quality_: with hand codes, the table of quality.csv; else None.
+        quality_: with hand codes, the table of quality.csv for all of them, drawn or chosen;
+            else None.
         seeds_: with hand codes, the table of seeds.csv; else None.
     """
 
@@ -80,7 +87,8 @@ class Coder(LogicLDA):
             X: strings, lists of tokens, or a DataFrame whose other columns are metadata.
             y: for each document, its code, a list of codes, "none", or None if nobody coded it.
                 Or a DataFrame with a column of 1, 0 and NaN for each code. A tone follows its
-                code, as in "food: praise", or stands in the place of the 1.
+                code, as in "food: praise", or stands in the place of the 1. Or sheets of hand
+                codes with a column `id` or `text`, as paths or DataFrames.
         """
         return super().fit(X, y, metadata=metadata, vocabulary=vocabulary)
 
@@ -123,8 +131,21 @@ class Coder(LogicLDA):
             raise RegBayesError("A Coder needs a codebook with concepts. Give one as rules=.")
         if y is None:
             return self._fit(inputs)
-        concepts = [str(x.name) for x in codebook.concepts]
-        hand, n_rows = hand_codes_by_row(
-            y, CodeNames(concepts, codebook.parents, codebook.otherwise, codebook.toned)
+        if is_sheet(y, codes := CodeNames.of(codebook)):
+            corpus = self._read_for_sheets(inputs, codebook)
+            inputs, documents = Inputs(corpus), index_of(corpus)
+        else:
+            y = by_position(y, "y", codes)
+            documents = DocumentIndex(list(map(str, range(1, len(y) + 1))))
+        hand = read_given_codes(y, documents, codebook, name="y")
+        return self._fit(
+            inputs._replace(labels=Labels(None, hand and hand.values, len(documents.ids)))
         )
-        return self._fit(inputs._replace(labels=Labels(None, hand, n_rows)))
+
+    def _read_for_sheets(self, inputs: Inputs, codebook: Codebook) -> PreparedCorpus:
+        if isinstance(inputs.X, Batches | DiskCorpus):
+            raise RegBayesError(
+                "With a corpus in batches, y takes a value for each document, and not a sheet. "
+                "`regbayes fit --stream` takes sheets."
+            )
+        return self._read(inputs.X, inputs.metadata, inputs.vocabulary, codebook)

@@ -2,34 +2,43 @@
 
 from __future__ import annotations
 
-import warnings
+import hashlib
+import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import groupby
-from pathlib import Path
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import regex
 
 from regbayes._types import Bools
-from regbayes.errors import RegBayesError, RegBayesWarning, listing
-from regbayes.formats.columns import NO_VALUE
-from regbayes.formats.numbers import read_numbers
-from regbayes.hand_codes.rows import Entry
+from regbayes.errors import listing
+from regbayes.hand_codes.record import Drawn
 
 _DRAW = regex.compile(r"(.+): (\d{1,9}) of (\d{1,9})")
 _MOST_SKIPPED = 0.05
 _LONG_RUN = 20
+_MOST_UNCOVERED = 0.02
 
 _Weights = dict[int, float]
 """For each document of a sample, the number of documents that it stands for."""
 
 
-class _Drawn(NamedTuple):
-    entry: Entry
-    probability: float
+class Sheet(NamedTuple):
+    """One draw."""
+
+    rows: dict[int, Drawn]
+    """By place in the random order, from 0. Rows that were deleted from a file are missing."""
+    size: int
+    is_ours: bool
+    """Did regbayes draw it? Then its weights add up to exactly what it was drawn from."""
+
+
+class Sample(NamedTuple):
+    weights: _Weights
+    reach: float
+    """The most documents that it may have been drawn from, allowing for chance and rounding."""
+    warnings: list[str]
 
 
 def draw_label(name: str, place: int, size: int) -> str:
@@ -37,52 +46,23 @@ def draw_label(name: str, place: int, size: int) -> str:
     return f"{name}: {place} of {size}"
 
 
-def sample_weights(
-    entries: Sequence[Entry], coded: Mapping[str, int], n_rows: int, is_random_sample: bool
-) -> _Weights:
-    """Weigh the coded documents that are a sample. `coded` gives each coded id's position."""
-    labelled: dict[tuple[str, int], dict[int, _Drawn]] = defaultdict(dict)
-    unlabelled: dict[Path, dict[str, _Drawn]] = defaultdict(dict)
-    for drawn in _drawn(entries):
-        if (label := _DRAW.fullmatch(drawn.entry.draw)) and 0 < int(label[2]) <= int(label[3]):
-            labelled[label[1], int(label[3])].setdefault(int(label[2]) - 1, drawn)
+def as_sheet(draws: Sequence[Drawn], kind: str = "sheet") -> list[Drawn]:
+    """Make draws one sheet, in this order. `kind` is "sheet" only if regbayes drew them."""
+    rows = np.array([x.row for x in draws], "<i8")
+    name = f"{kind} {hashlib.sha256(rows.tobytes()).hexdigest()[:6]}"
+    return [x._replace(draw=draw_label(name, k, len(draws))) for k, x in enumerate(draws, 1)]
+
+
+def with_labels(draws: Sequence[Drawn], n_rows: int) -> list[Drawn]:
+    """Make sheets of the draws that have no label, joining files that are copies or parts."""
+    labelled, files = [], defaultdict[str, dict[int, Drawn]](dict)
+    for x in draws:
+        if (label := _DRAW.fullmatch(x.draw)) and 0 < int(label[2]) <= int(label[3]):
+            labelled.append(x)
         else:
-            unlabelled[drawn.entry.path].setdefault(drawn.entry.id, drawn)
-    sheets = [(rows, size) for (_, size), rows in labelled.items() if size <= n_rows]
-    sheets += [(dict(enumerate(x)), len(x)) for x in _regrouped(list(unlabelled.values()), n_rows)]
-    samples = [_worked(rows, size, coded) for rows, size in sheets]
-
-    if is_random_sample:
-        rows = {coded[x.id] for x in entries if x.codes is not None and x.draw_probability is None}
-        samples.append({row: n_rows / len(rows) for row in sorted(rows)})
-        if not any(samples):
-            _warn(
-                "--random-sample does not apply to rows whose draw_probability is blank, as those "
-                "of an --unsure sheet are. If they were drawn at random, delete that column."
-            )
-    return _combined([sample for sample in samples if sample])
-
-
-def _drawn(entries: Sequence[Entry]) -> list[_Drawn]:
-    found = []
-    typed = (x for x in entries if (x.draw_probability or "").lower() not in NO_VALUE)
-    for _, group in groupby(typed, key=lambda entry: entry.path):
-        rows = list(group)
-        texts = pd.Series([x.draw_probability for x in rows], [x.line - 1 for x in rows], object)
-        for entry, probability in zip(rows, read_numbers(texts, "draw_probability"), strict=True):
-            if not 0 < probability <= 1:
-                raise RegBayesError(
-                    f"{entry.where}: the draw_probability is '{entry.draw_probability:.40}'. It "
-                    "must be above 0 and at most 1, or blank for a row that was chosen."
-                )
-            found.append(_Drawn(entry, probability))
-    return found
-
-
-def _regrouped(files: list[dict[str, _Drawn]], n_rows: int) -> list[list[_Drawn]]:
-    """Join the files without a `draw` column that are copies or parts of one sheet."""
-    sheets: list[dict[str, _Drawn]] = []
-    for file in sorted(files, key=len, reverse=True):
+            files[x.source].setdefault(x.row, x)
+    sheets: list[dict[int, Drawn]] = []
+    for file in sorted(files.values(), key=len, reverse=True):
         for sheet in sheets:
             n_shared = sum(k in sheet and sheet[k].probability == file[k].probability for k in file)
             joined = sum(1 / x.probability for x in (sheet | file).values())
@@ -91,36 +71,69 @@ def _regrouped(files: list[dict[str, _Drawn]], n_rows: int) -> list[list[_Drawn]
                 break
         else:
             sheets.append(dict(file))
-    return [list(sheet.values()) for sheet in sheets]
+    return labelled + [x for sheet in sheets for x in as_sheet(list(sheet.values()), "file")]
 
 
-def _worked(rows: Mapping[int, _Drawn], size: int, coded: Mapping[str, int]) -> _Weights:
-    """Weigh the part of a sheet that was coded in its random order. `rows` is by that order."""
-    done = {k: x for k, x in sorted(rows.items()) if x.entry.id in coded}
-    if not any(x.entry.codes is not None for x in rows.values()):
-        return {}
-    is_done = np.isin(np.arange(size), list(done))
-    is_kept = _in_order(is_done)
-    sheet = listing(dict.fromkeys(x.entry.path for x in rows.values()))
-    positions = [coded[x.entry.id] for x in done.values()]
+def sheets_of(draws: Sequence[Drawn], n_rows: int) -> list[Sheet]:
+    found: dict[tuple[str, int], dict[int, Drawn]] = defaultdict(dict)
+    for x in draws:
+        if (label := _DRAW.fullmatch(x.draw)) and int(label[3]) <= n_rows:
+            found[label[1], int(label[3])].setdefault(int(label[2]) - 1, x)
+    return [Sheet(rows, size, name.startswith("sheet ")) for (name, size), rows in found.items()]
+
+
+def sample_of(
+    sheets: Sequence[Sheet], judged: Collection[int], n_rows: int, taken: Collection[int]
+) -> Sample:
+    """Weigh those of the `judged` documents that are a sample.
+
+    `taken` has all that are coded or drawn, which a later draw may have left out.
+    """
+    worked = [(_worked(sheet, judged), sheet.is_ours) for sheet in sheets]
+    parts: list[Sample] = []
+    for (weights, _), is_ours in sorted(worked, key=lambda x: -sum(x[0][0].values())):
+        if not weights:
+            continue
+        by_chance = 0 if is_ours else 3 * math.sqrt(sum(x * x for x in weights.values()))
+        reach = sum(weights.values()) * (1 + _MOST_UNCOVERED) + by_chance
+        alike = [k for k, x in enumerate(parts) if not _are_apart(x.weights, weights, n_rows)]
+        if not alike:
+            parts.append(Sample(weights, reach, []))
+        elif reach + len(taken) >= sum((part := parts[alike[0]]).weights.values()):
+            parts[alike[0]] = Sample(_pooled(part.weights, weights), max(part.reach, reach), [])
+        # Otherwise it is from a part of what a larger sample covers, and its rows count as chosen.
+    return Sample(
+        {row: weight for part in parts for row, weight in part.weights.items()},
+        sum(part.reach for part in parts),
+        [warning for (_, warning), _ in worked if warning],
+    )
+
+
+def _worked(sheet: Sheet, judged: Collection[int]) -> tuple[_Weights, str]:
+    """Weigh the part of a sheet that was coded in its random order, and say what is amiss."""
+    rows, size, _ = sheet
+    if not (done := {k: x for k, x in sorted(rows.items()) if x.row in judged}):
+        return {}, ""
+    is_kept, warning = _in_order(np.isin(np.arange(size), list(done))), ""
+    name = listing(dict.fromkeys(x.source for x in rows.values()))
+    positions = [x.row for x in done.values()]
     is_sorted = len(done) >= _LONG_RUN and positions == sorted(positions)
     if is_sorted and len(done) < (1 - _MOST_SKIPPED) * size:
         is_kept[:] = False
     if n_left := len(done) - int(is_kept.sum()):
-        _warn(
-            f"{sheet} is partly coded ({len(done):,} of {size:,} rows), and not in a random order, "
-            f"so {n_left:,} of those rows do not count as a sample. Code the rest of the sheet."
+        warning = (
+            f"{name} is partly coded ({len(done):,} of {size:,} rows), and not in a random order, "
+            f"so {n_left:,} of those rows do not count as a sample. Code the rest of it."
         )
     elif n_skipped := int(max(done) + 1 - len(done)):
-        _warn(
-            f"{sheet} has blank rows between coded ones: {n_skipped:,}. Shares may be biased "
-            "if those were skipped for what they say. Write 'none' in a row that has no code."
+        warning = (
+            f"{name} has blank rows between coded ones: {n_skipped:,}. Shares may be biased "
+            "if those were skipped for what they say. Code them, with 'none' if no code applies."
         )
-    kept = [x for k, x in done.items() if is_kept[k]]
-    weights = {coded[x.entry.id]: 1 / x.probability for x in kept}
+    weights = {x.row: 1 / x.probability for k, x in done.items() if is_kept[k]}
     whole = sum(1 / x.probability for x in rows.values()) * size / len(rows)
-    scale = whole / sum(weights.values()) if 0 < len(kept) < size else 1
-    return {row: weight * scale for row, weight in weights.items()}
+    scale = whole / sum(weights.values()) if 0 < len(weights) < size else 1
+    return {row: weight * scale for row, weight in weights.items()}, warning
 
 
 def _in_order(is_done: Bools) -> Bools:
@@ -132,28 +145,35 @@ def _in_order(is_done: Bools) -> Bools:
     return is_done & (is_from_top | (np.bincount(run, is_done)[run] >= _LONG_RUN))
 
 
-def _combined(samples: list[_Weights]) -> _Weights:
-    """Average the sheets' estimates, each of which is unbiased (Des Raj's ordered estimator).
+def _are_apart(larger: _Weights, other: _Weights, n_rows: int) -> bool:
+    """Were two samples drawn from different parts of the corpus, such as two waves of a survey?
+
+    The corpus must have room for both parts. Then either they lie in different stretches of it,
+    or it is in mixed order and the sizes are not those of two draws from one part.
+    """
+    first, second = sum(larger.values()), sum(other.values())
+    if first + second > (1 + _MOST_UNCOVERED) * n_rows or larger.keys() & other.keys():
+        return False
+    if max(larger) < min(other) or max(other) < min(larger):
+        return min(len(larger), len(other)) >= 5
+    is_mixed = all(max(x) - min(x) > 0.8 * n_rows for x in (larger, other))
+    if abs(first - second) < 1:  # two draws from one part would be expected to share some rows
+        return is_mixed and len(larger) * len(other) / first >= 3
+    return is_mixed and abs(first - second - len(larger)) >= 1
+
+
+def _pooled(weights: _Weights, sample: _Weights) -> _Weights:
+    """Average two estimates, each of which is unbiased (Des Raj's ordered estimator).
 
     A sheet's weights sum to the number of documents that it was drawn from, which shows whether
     earlier sheets were left out of the draw. If so, its estimate counts their rows once each.
     The mix is the one under which simple random sheets pool with equal weights.
     """
-    weights: _Weights = {}
-    for sample in sorted(samples, key=lambda x: -sum(x.values())):
-        if not weights:
-            weights = dict(sample)
-            continue
-        frame, apart = sum(sample.values()), len(weights.keys() - sample.keys())
-        n_left_out = min(max(sum(weights.values()) - frame, 0), apart)
-        mix = min(len(sample) / (len(sample) + len(weights)) * (frame + n_left_out) / frame, 1)
-        once = n_left_out / max(apart, 1)
-        weights = {
-            row: (1 - mix) * weights.get(row, 0) + mix * sample.get(row, once)
-            for row in weights | sample
-        }
-    return weights
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, RegBayesWarning, stacklevel=4)
+    frame, apart = sum(sample.values()), len(weights.keys() - sample.keys())
+    n_left_out = min(max(sum(weights.values()) - frame, 0), apart)
+    mix = min(len(sample) / (len(sample) + len(weights)) * (frame + n_left_out) / frame, 1)
+    once = n_left_out / max(apart, 1)
+    return {
+        row: (1 - mix) * weights.get(row, 0) + mix * sample.get(row, once)
+        for row in weights | sample
+    }

@@ -1,4 +1,4 @@
-"""Read files of hand codes, match them to a corpus by id, and settle them between coders."""
+"""Read hand codes from files or from Python, as a record of the documents that they are about."""
 
 from __future__ import annotations
 
@@ -7,154 +7,133 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from regbayes._types import Floats, Ints
-from regbayes.errors import RegBayesError, RegBayesWarning
+from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.formats.columns import loosely
-from regbayes.formats.ids import find_ids, known_ids
-from regbayes.hand_codes.draws import sample_weights
+from regbayes.hand_codes.draws import as_sheet, with_labels
 from regbayes.hand_codes.labels import AGREED
-from regbayes.hand_codes.rows import CodeNames, Entry, read_entries
-from regbayes.hand_codes.tones import Tones, combined, settled_tones, with_tones
+from regbayes.hand_codes.matching import DocumentIndex, find_rows
+from regbayes.hand_codes.names import CodeNames
+from regbayes.hand_codes.record import Drawn, Judgement, Record, vote
+from regbayes.hand_codes.rows import Line, read_lines
+from regbayes.hand_codes.settled import HandCodes, settle
+from regbayes.hand_codes.tables import Table, tables_of
+from regbayes.hand_codes.tones import combined
 
-
-class HandCodes(NamedTuple):
-    """The documents that people coded. The tables' index is the position in the corpus."""
-
-    rows: Ints
-    """Positions in the corpus, ascending."""
-    values: pd.DataFrame
-    """Those rows by the concepts: 1, 0, or NaN if not judged or not settled.
-
-    A concept that has hand tones also has its `tone_column`.
-    """
-    draw_probability: Floats
-    """For each of `rows`, 1 over its weight in the sample; NaN if it is no part of one.
-
-    Where sheets of different designs are combined, it can exceed 1.
-    """
-    for_shares: pd.DataFrame
-    """As `values`, with parents and `otherwise` too, and 0.5 where the coders are evenly split.
-
-    Disputed documents are not typical, so to leave them out would bias a share.
-    """
-    by_coder: dict[str, pd.DataFrame]
-    """Each coder's own judgements of the rows that they coded, without those marked `agreed`."""
-    waiting: Ints
-    """The positions of the documents that were drawn for a sheet, and are not yet coded."""
-
-    def frame(self, n_rows: int) -> pd.DataFrame:
-        """Return `values` with a row for every document of the corpus."""
-        return self.values.reindex(pd.RangeIndex(n_rows))
+__all__ = ["HandCodes", "read_hand_code_files", "read_hand_codes", "read_record"]
 
 
 def read_hand_code_files(
     paths: Sequence[Path],
-    ids: Sequence[str],
+    documents: DocumentIndex | Sequence[str],
     concepts: Sequence[str],
     parents: Mapping[str, Sequence[str]] = MappingProxyType({}),
     otherwise: str | None = None,
     is_random_sample: bool = False,
     toned: Sequence[str] = (),
 ) -> HandCodes:
-    """Read the hand codes of the documents that have these `ids`.
+    """`read_hand_codes` for files."""
+    codes = CodeNames(concepts, parents, otherwise, toned)
+    return read_hand_codes(list(map(Path, paths)), documents, codes, is_random_sample)
 
-    A row without a `coder` is by a coder of its file's own. Where coders differ, a row whose
-    coder is "agreed" decides, or else the majority. `is_random_sample` vouches for the files
-    that have no `draw_probability` column.
+
+def read_hand_codes(
+    given: Any,
+    documents: DocumentIndex | Sequence[str],
+    codes: CodeNames,
+    is_random_sample: bool = False,
+    name: str = "hand_codes",
+) -> HandCodes:
+    """Read and settle hand codes, and warn of what is amiss in them.
+
+    Args:
+        given: sheets, as paths or frames; or a value for each document.
+        documents: the corpus, or only its ids if it has no texts.
+        is_random_sample: vouches for the tables that have no `draw_probability` column.
+        name: what messages call `given`, if it is not a file.
     """
-    codes, entries = CodeNames(concepts, parents, otherwise, toned), []
-    for path in {Path(x).resolve(): Path(x) for x in paths}.values():
-        entries += (read := read_entries(path, codes))
-        if all(x.codes is None for x in read):
-            _warn(f"No row of {path} is coded yet. Write 'none' in a row that has no code.")
-    typed: dict[str, str] = {}
-    for entry in entries:
-        if entry.codes is not None:
-            typed.setdefault(entry.id, entry.where)
-    coded = find_ids(typed, ids)
-    waiting = known_ids([x.id for x in entries if x.codes is None and x.draw_probability], ids)
-    entries = [x for x in entries if x.id in coded or x.id in waiting]  # not a row of totals
-    rows = np.unique(np.fromiter(coded.values(), np.int64))
+    if not isinstance(documents, DocumentIndex):
+        documents = DocumentIndex(documents)
+    tables = tables_of(given, name, documents.ids, codes)
+    record = read_record(tables, documents, codes, is_random_sample)
+    hand = settle(record, codes, len(documents.ids))
+    _warn_of_disputes(record, documents.ids)
+    about = defaultdict(list)
+    for code, sample in hand.samples.items():
+        about[sample.warning].append(code)
+    for warning, names in about.items():
+        if warning:
+            _warn(warning if names == codes.names else f"{listing(names)}: {warning}")
+    return hand
 
-    by_coder = _by_coder(entries, coded, codes.names)
-    agreed = by_coder.pop(AGREED, pd.DataFrame(columns=codes.names, dtype=float))
-    settled = _settled(list(by_coder.values()), agreed.reindex(rows))
-    _report_disputes(by_coder, agreed, settled, {row: x for x, row in coded.items()})
-    weights = sample_weights(entries, coded, len(ids), is_random_sample)
-    return HandCodes(
-        rows=rows,
-        values=with_tones(settled[list(concepts)].replace(0.5, np.nan), _tones(entries, coded)),
-        draw_probability=1 / np.array([weights.get(row, np.nan) for row in rows.tolist()]),
-        for_shares=settled,
-        by_coder=by_coder,
-        waiting=np.setdiff1d(np.fromiter(waiting.values(), np.int64), rows),
+
+def read_record(
+    tables: Sequence[Table], documents: DocumentIndex, codes: CodeNames, is_random_sample: bool
+) -> Record:
+    """Parse tables and find their documents. A row without a `coder` is by its table's own."""
+    judged: dict[object, tuple[Line, Judgement]] = {}
+    draws, vouched = list[Drawn](), dict[int, str]()
+    for table in tables:
+        sheet = read_lines(table, codes)
+        if not table.is_by_position and all(x.codes is None for x in sheet.lines):
+            _warn(f"No row of {table.name} is coded yet. Write 'none' in a row that has no code.")
+        for line, row in zip(sheet.lines, find_rows(sheet, documents), strict=True):
+            if row is not None and line.draw_probability > 0:
+                draws.append(Drawn(row, line.draw_probability, line.draw, table.name))
+            if row is None or line.codes is None:
+                continue
+            coder = line.coder or table.name
+            new = Judgement(row, coder, line.codes, line.not_asked, line.tones, line.how, line.at)
+            # The workbench lists a coder's changes of mind in order, and each has its time.
+            key = row, loosely(coder), line.how, line.at and (table.name, line.number)
+            judged[key] = _joined(*judged[key], line, new) if key in judged else (line, new)
+            if not sheet.has_draw_probability:
+                vouched.setdefault(row, table.name)
+    draws = with_labels(draws, len(documents.ids))
+    if is_random_sample:
+        chance = len(vouched) / len(documents.ids)
+        draws += as_sheet([Drawn(row, chance, "", name) for row, name in vouched.items()])
+        if judged and not draws:
+            _warn(
+                "--random-sample does not apply to rows whose draw_probability is blank, as those "
+                "of an --unsure sheet are. If they were drawn at random, delete that column."
+            )
+    return Record([x for _, x in judged.values()], draws)
+
+
+def _joined(first: Line, earlier: Judgement, line: Line, new: Judgement) -> tuple[Line, Judgement]:
+    """Join two rows in which one coder codes one document."""
+    if differing := [x for x, has in new.codes.items() if earlier.codes.get(x, has) != has]:
+        what = f"the id '{line.id}'" if line.id else "one text"
+        raise RegBayesError(
+            f"{first.where} and {line.where} code {what} differently for '{differing[0]}'. Keep "
+            "one row, with all its codes between semicolons; or, if two people coded it, name "
+            "each in a column 'coder'."
+        )
+    return first, earlier._replace(
+        codes={**earlier.codes, **new.codes},
+        not_asked=earlier.not_asked & new.not_asked,
+        tones=combined([*earlier.tones.items(), *new.tones.items()]),
     )
 
 
-def _by_coder(
-    entries: Sequence[Entry], coded: Mapping[str, int], names: list[str]
-) -> dict[str, pd.DataFrame]:
-    spelling = {AGREED: AGREED}
-    judged: dict[str, dict[int, tuple[Entry, Floats]]] = defaultdict(dict)
-    for entry in entries:
-        if entry.codes is None:
-            continue
-        coder = spelling.setdefault(loosely(entry.coder), entry.coder) or str(entry.path)
-        first, earlier = judged[coder].setdefault(coded[entry.id], (entry, entry.codes))
-        if len(differing := np.flatnonzero(earlier + entry.codes == 1)):
-            raise RegBayesError(
-                f"{first.where} and {entry.where} code the id '{entry.id}' differently for "
-                f"'{names[differing[0]]}'. Keep one row, with all its codes between semicolons; "
-                "or, if two people coded it, name each in a column 'coder'."
-            )
-        if first is not entry:
-            judged[coder][coded[entry.id]] = first, np.fmax(earlier, entry.codes)
-    return {
-        coder: pd.DataFrame(np.array([x for _, x in rows.values()]), list(rows), names).sort_index()
-        for coder, rows in judged.items()
-    }
-
-
-def _tones(entries: Sequence[Entry], coded: Mapping[str, int]) -> dict[int, Tones]:
-    said: dict[int, dict[str, list[tuple[str, str]]]] = defaultdict(lambda: defaultdict(list))
-    for entry in (x for x in entries if x.tones and x.codes is not None):
-        said[coded[entry.id]][loosely(entry.coder) or str(entry.path)] += entry.tones
-    return {row: settled_tones({x: combined(own[x]) for x in own}) for row, own in said.items()}
-
-
-def _settled(tables: Sequence[pd.DataFrame], agreed: pd.DataFrame) -> pd.DataFrame:
-    """Return what was agreed, or else the majority's judgement, or 0.5 for a tie."""
-    if not tables:
-        return agreed
-    votes = pd.concat(tables).groupby(level=0).mean().reindex(agreed.index)
-    return agreed.fillna((np.sign(votes - 0.5) + 1) / 2)
-
-
-def _report_disputes(
-    by_coder: Mapping[str, pd.DataFrame],
-    agreed: pd.DataFrame,
-    settled: pd.DataFrame,
-    id_of: Mapping[int, str],
-) -> None:
-    if len(by_coder) < 2:
-        return
-    votes = pd.concat(by_coder.values()).groupby(level=0).mean()
-    is_split = (votes > 0) & (votes < 1) & agreed.reindex(votes.index).isna()
-    if not len(disputed := votes.index[is_split.any(axis=1)]):
+def _warn_of_disputes(record: Record, ids: Sequence[str]) -> None:
+    by_row = defaultdict(list)
+    for x in record.judgements:
+        by_row[x.row].append(x)
+    votes = {row: vote(own) for row, own in sorted(by_row.items()) if len(own) > 1}
+    if not (disputed := {row: x for row, x in votes.items() if x.disputed}):
         return
 
     def example(row: int) -> str:
-        name = is_split.loc[row].idxmax()
-        said = {x: table[name].get(row) for x, table in by_coder.items()}
-        yes, no = (next(x for x in said if said[x] == value) for value in (1, 0))
-        return f"'{id_of[row]}' has {name} for {yes}, not for {no}"
+        name = disputed[row].disputed[0]
+        said = {x.codes[name]: x.coder for x in reversed(by_row[row]) if name in x.codes}
+        if len(said) == 1:
+            return f"'{ids[row]}' has different tones for {name}"
+        return f"'{ids[row]}' has {name} for {said[True]}, not for {said[False]}"
 
-    n_open = int((settled == 0.5).any(axis=1).sum())
+    n_open = sum(0.5 in x.codes.values() for x in disputed.values())
     outcome = (
         f"In {n_open:,} of them there is no majority: those codes teach the model nothing, and "
         "count as a half in a share."
@@ -163,10 +142,10 @@ def _report_disputes(
     )
     _warn(
         f"Rows on which the coders disagree: {len(disputed):,} "
-        f"({'; '.join(map(example, disputed[:3]))}). {outcome} To settle one, add a row whose "
-        f"coder is '{AGREED}'."
+        f"({'; '.join(map(example, list(disputed)[:3]))}). {outcome} To settle one, add a row "
+        f"whose coder is '{AGREED}'."
     )
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, RegBayesWarning, stacklevel=3)
+    warnings.warn(message, RegBayesWarning, stacklevel=4)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
@@ -11,7 +10,6 @@ import regex
 
 from regbayes.errors import RegBayesError
 from regbayes.formats.columns import loosely
-from regbayes.hand_codes.labels import AGREED
 
 TONES = COMPLAINT, NEUTRAL, PRAISE = "complaint", "neutral", "praise"
 TONE_COLUMNS = ("tone", "tones")
@@ -51,16 +49,6 @@ def combined(said: Iterable[tuple[str, str]]) -> Tones:
     for name, tone in said:
         tones[name] = tone if tones.get(name, tone) == tone else NEUTRAL
     return tones
-
-
-def settled_tones(by_coder: Mapping[str, Tones]) -> Tones:
-    """What was agreed, or else what most coders say. A tie settles nothing."""
-    votes: dict[str, Counter[str]] = defaultdict(Counter)
-    for name, tone in (x for tones in by_coder.values() for x in tones.items()):
-        votes[name][tone] += 1
-    leads = {name: [*own.most_common(2), ("", 0)] for name, own in votes.items()}
-    by_most = {name: x[0][0] for name, x in leads.items() if x[0][1] > x[1][1]}
-    return by_most | by_coder.get(AGREED, {})
 
 
 def tone_column(concept: str) -> str:

@@ -13,7 +13,7 @@ from regbayes.analysis.scored_sample import random_rows
 from regbayes.coding.scores import Coding
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
-from regbayes.hand_codes.files import HandCodes
+from regbayes.hand_codes.settled import HandCodes
 from regbayes.project.tables import ScoredBatch
 from regbayes.report.documents import (
     LONGEST_TEXT,

@@ -31,6 +31,7 @@ from regbayes.report.workbook import write_results
 from regbayes.runtime.memory import release_memory
 from regbayes.runtime.progress import Progress
 from regbayes.shares.breakdowns import Splits
+from regbayes.shares.quality import best_quality
 from regbayes.store.run_folder import (
     MODEL,
     ROW_TABLES,
@@ -94,9 +95,10 @@ def write_run(
         progress.stage("Writing the report", announce=False)
         measured, score = excerpts.measurement(splits), held_out()
         tables = {"topics": model.topics_, "rules": model.rules_, "agreement": measured.agreement}
-        tables |= {"quality": model.fit_.quality, "seeds": model.fit_.seed_records}
+        tables |= {"seeds": model.fit_.seed_records}
+        tables["quality"] = best_quality(measured.quality, model.fit_.quality)
         tables["tone-shares"] = measured.tones
-        if splits.groups or measured.whole.corrected:
+        if splits.groups or measured.whole.corrected or measured.whole.warnings:
             tables["prevalence"] = measured.prevalence()
         if measured.by_column:
             tables["changes"] = measured.changes()

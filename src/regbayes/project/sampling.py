@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import secrets
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,8 +18,11 @@ from regbayes.formats.columns import loosely
 from regbayes.formats.corpus_file import CorpusFile, find_column
 from regbayes.formats.results_file import read_parquet_results
 from regbayes.hand_codes import sheet as coding_sheet
-from regbayes.hand_codes.draws import draw_label
-from regbayes.hand_codes.files import read_hand_code_files
+from regbayes.hand_codes.draws import as_sheet
+from regbayes.hand_codes.files import read_hand_codes
+from regbayes.hand_codes.matching import DocumentIndex, texts_of
+from regbayes.hand_codes.names import CodeNames
+from regbayes.hand_codes.record import Drawn
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Define
 from regbayes.project.inputs import open_batches, open_saved
@@ -78,14 +80,20 @@ class _Outline(NamedTuple):
 
 
 def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) -> Sheet:
-    """Draw the rows and write the sheet. The corpus is streamed twice, and never held whole."""
+    """Draw the rows and write the sheet. The corpus is streamed, and never held whole."""
     _check(source, options)
     model, batches = open_saved(saved, source)
     codebook, run = model.codebook_, model_file(saved.path).parent
     if not codebook.concepts:
         raise RegBayesError(f"{saved.path} has no concepts to code. Fit it with --rules.")
     ids, texts, groups = _outline(batches, source.path, options.by)
-    is_open, n_hand = _open_rows(codebook, ids, options.hand_codes)
+
+    def batches_again() -> Iterator[CorpusFile]:
+        with warnings.catch_warnings(action="ignore", category=RegBayesWarning):  # given once
+            yield from open_batches(source, model.text_column)[0]
+
+    documents = DocumentIndex(ids, lambda: (x for own in batches_again() for x in texts_of(own)))
+    is_open, n_hand = _open_rows(codebook, documents, options.hand_codes)
     is_open &= texts >= 0
     need = _need(run, codebook, int((texts >= 0).sum()), n_hand, options)
     n = options.n or _enough_for(need)
@@ -101,8 +109,7 @@ def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) 
     if len(draw.rows) < n:
         _warn(f"Only {len(draw.rows):,} rows are left to draw, so the sheet has them all.")
 
-    with warnings.catch_warnings(action="ignore", category=RegBayesWarning):  # given once already
-        table = _sheet_table(open_batches(source, model.text_column)[0], draw)
+    table = _sheet_table(batches_again(), draw)
     coding_sheet.write_sheet(table, _meanings(codebook), options.out, bool(codebook.toned))
     return Sheet(len(table), seed, need, [] if groups is None else _counts(groups, is_open, draw))
 
@@ -117,16 +124,11 @@ def _check(source: CorpusSource, options: SampleOptions) -> None:
     coding_sheet.check_new_sheet(options.out)
 
 
-def _texts(batch: CorpusFile) -> list[str]:
-    rows = batch.frame[batch.text_columns].itertuples(index=False)
-    return ["\n\n".join(filter(str.strip, row)) for row in rows]
-
-
 def _outline(batches: Iterable[CorpusFile], path: Path, by: str | None) -> _Outline:
     ids, hashes, columns = [], [], []
     for batch in batches:
         ids += batch.labels.iloc[:, 0].tolist()
-        hashes += [hash(x) % 2**62 if x else -1 for x in map(loosely, _texts(batch))]
+        hashes += [hash(x) % 2**62 if x else -1 for x in map(loosely, texts_of(batch))]
         if by is not None:
             columns.append(batch.frame[find_column(by, batch.frame, path, "--by")].copy())
     texts, names = np.array(hashes), pd.Series(ids)
@@ -140,11 +142,12 @@ def _outline(batches: Iterable[CorpusFile], path: Path, by: str | None) -> _Outl
     return _Outline(ids, texts, groups_of(pd.concat(columns)) if columns else None)
 
 
-def _open_rows(codebook: Codebook, ids: list[str], paths: Sequence[Path]) -> tuple[Bools, int]:
+def _open_rows(
+    codebook: Codebook, documents: DocumentIndex, paths: Sequence[Path]
+) -> tuple[Bools, int]:
     """Mark the rows that are neither coded nor drawn, and count those that were drawn."""
-    concepts = [str(x.name) for x in codebook.concepts]
-    hand = read_hand_code_files(paths, ids, concepts, codebook.parents, codebook.otherwise)
-    is_drawn, is_open = ~np.isnan(hand.draw_probability), np.ones(len(ids), bool)
+    hand = read_hand_codes(list(paths), documents, CodeNames.of(codebook))
+    is_drawn, is_open = ~np.isnan(hand.draw_probability), np.ones(len(documents.ids), bool)
     is_open[hand.rows[is_drawn | hand.for_shares.notna().all(axis=1).to_numpy()]] = False
     is_open[hand.waiting] = False
     return is_open, int(is_drawn.sum()) + len(hand.waiting)
@@ -219,11 +222,10 @@ def _sheet_table(batches: Iterable[CorpusFile], draw: Draw) -> pd.DataFrame:
     parts, first = [], 0
     for batch in batches:
         rows = pd.RangeIndex(first, first := first + len(batch.frame))
-        part = batch.labels.assign(text=_texts(batch)).set_axis(rows)
+        part = batch.labels.assign(text=texts_of(batch)).set_axis(rows)
         parts.append(part[rows.isin(draw.rows)])
     table = pd.concat(parts).loc[draw.rows]
-    name = "sheet " + hashlib.sha256(draw.rows.astype("<i8").tobytes()).hexdigest()[:6]
-    labels = [draw_label(name, k, len(table)) for k in range(1, len(table) + 1)]
+    labels = [x.draw for x in as_sheet([Drawn(row, 1, "") for row in draw.rows.tolist()])]
     return table.assign(codes="", coder="", draw_probability=draw.probability, draw=labels)
 
 

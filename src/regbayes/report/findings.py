@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from regbayes.errors import listing
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Parent
 from regbayes.report.sentences import describe_comparisons
@@ -16,6 +17,7 @@ from regbayes.shares.breakdowns import Breakdown
 from regbayes.shares.comparisons import Comparison
 from regbayes.shares.groups import MISSING
 from regbayes.shares.measurement import Measurement
+from regbayes.shares.quality import CHOSEN, best_quality
 
 _FEWEST_TO_JUDGE, _WELL, _FAIRLY = 10, 0.8, 0.6
 
@@ -32,6 +34,8 @@ class Figure(NamedTuple):
     n_needed: int
     """The further drawn rows that a corrected share would take; 0 if there is no sample."""
     caveat: Literal["", "thin", "partial"]
+    warning: str = ""
+    """Why the sample does not correct it, or what may bias the correction."""
 
 
 class Quality(NamedTuple):
@@ -42,8 +46,14 @@ class Quality(NamedTuple):
     precision: float
     recall: float
     f1: float
+    rows: str = CHOSEN
     alpha: float = math.nan
     model_alpha: float = math.nan
+
+    @property
+    def is_typical(self) -> bool:
+        """Is it from a random sample? Rows that were chosen are often the hard ones."""
+        return self.rows != CHOSEN
 
     @property
     def grade(self) -> Literal["too few to judge", "coded well", "coded fairly", "coded poorly"]:
@@ -89,10 +99,34 @@ class Findings(NamedTuple):
     notes: list[str]
     """How the groups were read."""
 
+    @property
+    def warnings(self) -> list[str]:
+        """The shares' warnings, each once, after the names of its codes unless it is of all."""
+        about = defaultdict(list)
+        for code in self.codes:
+            about[code.share.warning].append(code.name)
+        return [
+            text if len(names) == len(self.codes) else f"{listing(names)}: {text}"
+            for text, names in about.items()
+            if text
+        ]
+
+    @property
+    def quality_note(self) -> str:
+        """Says so if some codes are scored on rows that are no random sample."""
+        scored = {x.name: x.quality.is_typical for x in self.codes if x.quality}
+        if not (names := [name for name, is_typical in scored.items() if not is_typical]):
+            return ""
+        which = "" if len(names) == len(scored) else f" of {listing(names)}"
+        return (
+            f"The scores{which} are not from a random sample, so they may not be typical. "
+            "Documents that were picked as least sure are the hard ones, and pull them down."
+        )
+
 
 def find(measured: Measurement, codebook: Codebook, quality: pd.DataFrame | None) -> Findings:
     """Choose the figures to show for each code, and say what its groups show."""
-    whole, qualities = measured.whole, _qualities(quality, measured.agreement)
+    whole, qualities = measured.whole, _qualities(measured, quality)
     by_column = [_by_group(x, measured.comparisons[x.column]) for x in measured.by_column]
     children = {x.name: x.codes for x in codebook.statements if isinstance(x, Parent)}
     parent = {x: name for name, own in children.items() for x in own}
@@ -121,10 +155,11 @@ def find(measured: Measurement, codebook: Codebook, quality: pd.DataFrame | None
     )
 
 
-def _qualities(quality: pd.DataFrame | None, agreement: pd.DataFrame | None) -> dict[str, Quality]:
-    if quality is None:
+def _qualities(measured: Measurement, of_all: pd.DataFrame | None) -> dict[str, Quality]:
+    if (table := best_quality(measured.quality, of_all)) is None:
         return {}
-    table = quality if agreement is None else quality.merge(agreement, "left", "code")
+    if measured.agreement is not None:
+        table = table.merge(measured.agreement.drop(columns="rows"), "left", "code")
     rows = table.set_index("code").filter(Quality._fields).to_dict("index")
     return {name: Quality(**row) for name, row in rows.items()}
 
@@ -160,7 +195,8 @@ def _figures(breakdown: Breakdown, fewest: int) -> dict[str, list[Figure]]:
         ends = (math.nan,) * 3 if shown is None else (shown.estimate, shown.low, shown.high)
         needed: Any = getattr(row, "n_needed", 0)
         state = better is not None, 0 if pd.isna(needed) else int(needed)
-        return Figure._make([str(row.group), row.n, *ends, *state, _caveat(row.group, breakdown)])
+        doubts = _caveat(row.group, breakdown), breakdown.warnings.get(row.name, "")
+        return Figure._make([str(row.group), row.n, *ends, *state, *doubts])
 
     return {
         name: [figure(x, corrected[name] if len(corrected[name]) >= fewest else None) for x in rows]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -39,11 +40,11 @@ def of_codes(findings: Findings, fit: CodingFit, run: object, corpus: object) ->
     if fit.coder is None:
         return
     codes, codebook = findings.codes, fit.topics.codebook
-    scores = ["precision", "recall", "f1"] if codes[0].quality else []
+    scores = ["precision", "recall", "f1"] if any(x.quality for x in codes) else []
     rows = [
         [x.name, f"{x.share.estimate:.1%}", f"{x.share.low:.1%} to {x.share.high:.1%}"]
         + ["corrected" if x.share.is_corrected else "uncorrected"]
-        + [_number(getattr(x.quality, name), ".2f") for name in scores]
+        + [_number(getattr(x.quality, name, math.nan), ".2f") for name in scores]
         for x in codes
     ]
     columns = ["code", ">share", "95% interval", "measure", *(f">{name}" for name in scores)]
@@ -53,6 +54,7 @@ def of_codes(findings: Findings, fit: CodingFit, run: object, corpus: object) ->
         yield Line(
             "The scores compare the hand codes with what the model says without seeing them."
         )
+    yield from map(Line, filter(None, [findings.quality_note, *findings.warnings]))
     if not all(x.share.is_corrected for x in codes):
         rough = "" if scores else ", and without hand codes the probabilities are rough"
         remedy = how_to_correct(run, corpus)
@@ -73,8 +75,8 @@ def of_evaluation(table: pd.DataFrame) -> Iterator[Block]:
         [
             [row["concept"], f"{row['n_about']:,}"]
             + [_number(row[prefix + x], ".2f") for prefix in ("", "keyword_") for x in scores]
-            + [f"{row[x]:.1%}" for x in ("uncorrected", "prevalence")]
-            + [f"{row['low']:.1%} to {row['high']:.1%}"]
+            + [_number(row[x], ".1%") for x in ("uncorrected", "prevalence")]
+            + [f"{row['low']:.1%} to {row['high']:.1%}" * pd.notna(row["low"])]
             for row in table.to_dict("records")
         ],
     )
@@ -87,11 +89,13 @@ def of_evaluation(table: pd.DataFrame) -> Iterator[Block]:
     yield from _naming(
         "Keyword matching does better on", table.concept[table.keyword_kappa > table.kappa]
     )
-    is_off = ~table.uncorrected.between(table.low, table.high)
+    is_off = (table.uncorrected < table.low) | (table.uncorrected > table.high)
     yield from _naming(
         "Report the corrected share, since the uncorrected one lies outside its interval, for:",
         table.concept[is_off],
     )
+    for warning, names in table[table.warning != ""].groupby("warning").concept:
+        yield Line(f"{listing(names)}: {warning}")
     yield Line(
         "The correction assumes that the hand-coded rows are a random sample, coded rightly."
     )

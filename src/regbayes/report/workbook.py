@@ -58,7 +58,7 @@ def _figure(code: CodeFindings, figure: Figure) -> dict[str, object]:
         "low": figure.low,
         "high": figure.high,
         "measure": _measure(figure),
-        "note": "; ".join(filter(None, [notes[figure.caveat], needs])) or None,
+        "note": "; ".join(filter(None, [notes[figure.caveat], needs, figure.warning])) or None,
     }
 
 
@@ -100,7 +100,7 @@ def _about(contents: Contents, title: str) -> Iterator[str]:
     figures = [y for x in findings.codes for by in x.groups for y in by.figures]
     if not all(x.is_corrected for x in [*figures, *(x.share for x in findings.codes)]):
         yield f"Uncorrected shares do not allow for the model's mistakes. {how_to_correct()}"
-    yield from findings.notes
+    yield from filter(None, [*findings.warnings, findings.quality_note, *findings.notes])
     if contents.quoting == "none":
         yield "The texts are left out. Each document's codes are in the run's table of codes."
         return

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Bools, Floats
-from regbayes.hand_codes.files import HandCodes
+from regbayes.hand_codes.settled import HandCodes
 
 
 class Agreement(NamedTuple):
@@ -21,9 +21,10 @@ class Agreement(NamedTuple):
     kappa: float
 
 
-def agreement(truth: Bools, guess: Bools) -> Agreement:
-    both, n_true, n_guessed = (int(x.sum()) for x in (truth & guess, truth, guess))
-    n = len(truth)
+def agreement(truth: Bools, guess: Bools, weights: Floats | None = None) -> Agreement:
+    w = np.ones(len(truth)) if weights is None else weights
+    both, n_true, n_guessed = (float(w[x].sum()) for x in (truth & guess, truth, guess))
+    n = float(w.sum())
     by_chance = n_true * (n - n_guessed) + n_guessed * (n - n_true)
     return Agreement(
         precision=_ratio(both, n_guessed),
@@ -54,19 +55,24 @@ def coder_agreement(hand: HandCodes, predicted: pd.DataFrame | None = None) -> p
     Returns:
         `code`; `n_shared`, the documents that several coders judged; the coders' `alpha` on
         those; and `model_alpha`, the mean of the model's alpha with each coder on the same
-        documents. There are no rows unless two coders share a document.
+        documents. `rows` is "sample" if those are the shared documents of the random sample; if
+        it has none, they are all that are shared, and "chosen". The table is empty unless two
+        coders share a document.
     """
     rows = []
     for name in hand.for_shares if len(hand.by_coder) > 1 else []:
         table = pd.DataFrame({coder: x[name] for coder, x in hand.by_coder.items()})
         if (table := table.dropna(thresh=2)).empty:
             continue
+        is_drawn = table.index.isin(hand.rows[~np.isnan(hand.draw_probability)])
+        table, kind = (table[is_drawn], "sample") if is_drawn.any() else (table, "chosen")
         with_model = pd.Series(dtype=float)
         if predicted is not None and name in predicted:
             model = predicted[name].reindex(table.index).to_numpy(float, na_value=np.nan).round()
             with_model = table.apply(lambda x, y=model: krippendorff_alpha(np.c_[x, y]))
-        rows.append((name, len(table), krippendorff_alpha(table.to_numpy()), with_model.mean()))
-    return pd.DataFrame(rows, columns=["code", "n_shared", "alpha", "model_alpha"])
+        alpha = krippendorff_alpha(table.to_numpy())
+        rows.append((name, len(table), alpha, with_model.mean(), kind))
+    return pd.DataFrame(rows, columns=["code", "n_shared", "alpha", "model_alpha", "rows"])
 
 
 def _ratio(above: float, below: float) -> float:

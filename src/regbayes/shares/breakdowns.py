@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Bools, Ints
+from regbayes.errors import RegBayesWarning
 from regbayes.formats.corpus_file import find_column
-from regbayes.hand_codes.files import HandCodes
+from regbayes.hand_codes.settled import HandCodes
 from regbayes.shares import prevalence
 from regbayes.shares.correction import Design
 from regbayes.shares.groups import Groups, read_groups
@@ -30,7 +32,8 @@ class Breakdown(NamedTuple):
     table: pd.DataFrame
     """That of `prevalence`, with `measure`: "code", "share" (of another topic) or "corrected".
 
-    A group with too few draws has no corrected row, and its "code" row has `n_needed`.
+    A group with too few draws has no corrected row, and its "code" row has `n_needed`. If there
+    are `warnings`, each row has its code's in `warning`.
     """
     groups: Groups
     thin: tuple[str, ...]
@@ -38,7 +41,9 @@ class Breakdown(NamedTuple):
     uncorrected: Shares
     """Of the codes or, if there are none, of the topics."""
     corrected: Shares
-    """Empty without a sample."""
+    """Only of the codes that have a fair sample."""
+    warnings: dict[str, str]
+    """By code: why a sample does not correct its share, or what may bias the correction."""
 
 
 class Splits(NamedTuple):
@@ -108,36 +113,40 @@ class Splits(NamedTuple):
         """
         values = documents.copy(deep=False)
         values[codes.columns] = codes
-        design, judged = self._design(len(codes), hand)
         predicted = codes if probabilities is None else probabilities
         claim = self.claim or prevalence.usual_claim(self.weights, self.clusters)
-        if judged is not None:
-            n_present = predicted.notna().any(axis=1).sum() + design.n_left_out
-            prevalence.warn_of_a_partial_frame(design, n_present, len(judged))
+        design, rows = self._design(len(codes), hand)
+        designs, notes = dict[str, Design](), dict[str, str]()
+        if hand is not None:
+            designs, notes = _samples(hand, rows, predicted, design)
+            judged = hand.for_shares.set_axis(rows)
 
         breakdowns = []
-        for column, groups in (self if judged is None else self.with_whole()).groups.items():
+        for column, groups in (self.with_whole() if designs else self).groups.items():
             groups = groups or Groups(prevalence.whole(len(codes)), {})
             plain, corrected = prevalence.uncorrected(values, groups.labels, design), {}
             table = prevalence.share_table(plain, groups.labels)
             table.insert(1, "measure", ["code" if x in codes else "share" for x in table.name])
-            if judged is not None:
-                corrected = prevalence.corrected(predicted, judged, groups.labels, design)
+            if designs:
+                corrected = prevalence.corrected(predicted, judged, groups.labels, designs)
                 more = prevalence.share_table(corrected, groups.labels, claim)
                 prevalence.warn_of_few_draws(more, column)
                 table = _with_corrected(table, more)
+            if notes:
+                table["warning"] = table.name.map(notes)
             plain = {name: x for name, x in plain.items() if name in codes or codes.empty}
             weights = "" if self.weights is None else str(self.weights.name)
             thin = _thin(groups.labels, codes, design)
-            breakdowns.append(Breakdown(column, weights, table, groups, thin, plain, corrected))
+            found = table, groups, thin, plain, corrected, notes
+            breakdowns.append(Breakdown(column, weights, *found))
         return breakdowns
 
-    def _design(self, n: int, hand: HandCodes | None) -> tuple[Design, pd.DataFrame | None]:
-        """Also return the hand codes by their position among these rows, if any are a sample."""
+    def _design(self, n: int, hand: HandCodes | None) -> tuple[Design, Ints]:
+        """The design, without draws, and the position of each hand-coded row among these rows."""
         weights = np.ones(n) if self.weights is None else self.weights.to_numpy()
         design = Design(np.full(n, np.nan), weights, self.clusters)
         if hand is None or np.isnan(hand.draw_probability).all():
-            return design, None
+            return design, np.zeros(0, int) if hand is None else hand.rows
         rows = hand.rows
         if self.is_kept is not None:
             if not self.is_kept[rows].all():
@@ -146,8 +155,36 @@ class Splits(NamedTuple):
             stands_for = np.full(n, (len(self.is_kept) - len(rows)) / max(n - len(rows), 1))
             stands_for[rows] = 1
             design = design._replace(weights=weights * stands_for, n_left_out=len(self.is_kept) - n)
-        design.draw_probability[rows] = hand.draw_probability
-        return design, hand.for_shares.set_axis(rows)
+        return design, rows
+
+
+def _samples(
+    hand: HandCodes, rows: Ints, predicted: pd.DataFrame, design: Design
+) -> tuple[dict[str, Design], dict[str, str]]:
+    """The design of each code that has a fair sample of the whole corpus, and the warnings."""
+    designs, notes, by_sample = {}, {}, dict[int, Design]()
+    n_present = int(predicted.notna().any(axis=1).sum()) + design.n_left_out
+    of_a_part = {}
+    for name in (x for x in predicted if x in hand.for_shares):
+        chances, reach, notes[name] = hand.sample_for(name)
+        if np.isnan(chances).all():
+            continue
+        if reach < n_present:
+            notes[name] = of_a_part[name] = (
+                f"The random sample stands for {np.nansum(1 / chances):,.0f} of the {n_present:,} "
+                "documents. It was drawn from a part of the corpus, and a correction by it might "
+                "be biased, so none is made. Draw a sample from the rest, or from all of it."
+            )
+            continue
+        if id(chances) not in by_sample:
+            by_sample[id(chances)] = design._replace(
+                draw_probability=design.draw_probability.copy()
+            )
+            by_sample[id(chances)].draw_probability[rows] = chances
+        designs[name] = by_sample[id(chances)]
+    for note in dict.fromkeys(of_a_part.values()):
+        warnings.warn(note, RegBayesWarning, stacklevel=4)
+    return designs, {name: note for name, note in notes.items() if note}
 
 
 def prevalence_table(breakdowns: Sequence[Breakdown]) -> pd.DataFrame:

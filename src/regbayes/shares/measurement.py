@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from regbayes.hand_codes.files import HandCodes
+from regbayes.hand_codes.settled import HandCodes
 from regbayes.shares.agreement import coder_agreement
 from regbayes.shares.breakdowns import Breakdown, Splits, prevalence_table
 from regbayes.shares.comparisons import Comparison, differences, trends
+from regbayes.shares.quality import sample_quality
 from regbayes.shares.tones import tone_shares
 
 _CHANGE_COLUMNS = ["by", "name", "measure", "kind", "first", "second", "estimate", "low", "high"]
@@ -27,10 +28,12 @@ class Measurement(NamedTuple):
     """The table of agreement.csv, if several people coded the same documents."""
     tones: pd.DataFrame | None = None
     """The table of tone-shares.csv, if tone is on."""
+    quality: pd.DataFrame | None = None
+    """The rows of quality.csv for the codes that have a random sample."""
 
     def prevalence(self) -> pd.DataFrame:
-        """The table of prevalence.csv. It has the whole corpus if corrected, or if alone."""
-        has_whole = self.whole.corrected or not self.by_column
+        """The table of prevalence.csv. It has the whole corpus if sampled, or if alone."""
+        has_whole = self.whole.corrected or self.whole.warnings or not self.by_column
         return prevalence_table([self.whole, *self.by_column][0 if has_whole else 1 :])
 
     def changes(self) -> pd.DataFrame:
@@ -42,7 +45,8 @@ class Measurement(NamedTuple):
                 rows.append(
                     (*what, x.first, x.second, x.estimate, *x.interval, *x.joint, x.is_real)
                 )
-        return pd.DataFrame(rows, columns=_CHANGE_COLUMNS)
+        table, warnings = pd.DataFrame(rows, columns=_CHANGE_COLUMNS), self.whole.warnings
+        return table.assign(warning=table.name.map(warnings)) if warnings else table
 
 
 def measure(
@@ -72,4 +76,5 @@ def measure(
         {x.column: [*trends(x), *differences(x)] for x in by_column},
         None if agreement is None or agreement.empty else agreement,
         None if tones is None or tones.empty else tone_shares(splits, tones),
+        None if hand is None else sample_quality(hand, guessed, list(whole.corrected)),
     )

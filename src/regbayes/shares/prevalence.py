@@ -14,7 +14,9 @@ from regbayes._types import Floats, Ints
 from regbayes.errors import RegBayesError, RegBayesWarning, did_you_mean, listing
 from regbayes.formats.columns import NO_VALUE, cell_text
 from regbayes.formats.numbers import read_numbers
-from regbayes.hand_codes.labels import read_hand_codes
+from regbayes.hand_codes.files import read_hand_codes
+from regbayes.hand_codes.names import CodeNames
+from regbayes.hand_codes.tables import is_sheet
 from regbayes.logic.codebook import OUTPUT_COLUMNS
 from regbayes.shares.correction import MIN_DRAWS, Design, corrected_shares
 from regbayes.shares.groups import groups_of
@@ -52,6 +54,8 @@ def prevalence(
         weights: each document's survey weight.
         hand_codes: each document's label or labels, or a DataFrame with a 0/1 column for each
             code. A missing value was not coded. Only the codes that it has are estimated.
+            Or a sheet such as `regbayes sample` writes, as a path or a DataFrame, which is matched
+            by the `id` of `values` and brings its own draw probabilities.
         draw_probability: each document's chance of being drawn for hand coding, missing where it
             was chosen or not drawn; or one number for every hand-coded document. `hand_codes`
             needs it: for a simple random sample, it is the sample's size over the corpus's.
@@ -63,7 +67,7 @@ def prevalence(
         `name`, `group`, `n`, `estimate`, `low` and `high`, with a row for each column and each
         group that has documents. `group` is categorical, and ordered if it lies along a scale.
         With `hand_codes`, also `n_hand`, the drawn documents; `n_needed`, how many more a group
-        needs before it has an estimate; and `claim`.
+        needs before it has an estimate; and `claim`. If the sample is in doubt, `warning` says why.
     """
     values = pd.DataFrame(values)
     n = len(values)
@@ -76,15 +80,23 @@ def prevalence(
             raise RegBayesError("draw_probability and claim='corpus' need hand_codes.")
         return share_table(uncorrected(values, groups, design), groups)
 
-    hand = _checked_hand_codes(hand_codes, _measured(values))
-    design = design._replace(draw_probability=_checked_probabilities(draw_probability, hand))
-    warn_of_a_partial_frame(
-        design, values.notna().any(axis=1).sum(), hand.notna().any(axis=1).sum()
-    )
+    codes = CodeNames(list(map(str, _measured(values))), {}, None)
+    by_position = isinstance(hand_codes, pd.DataFrame) and len(hand_codes) == n
+    if is_sheet(hand_codes, codes) and not (by_position and "draw" not in hand_codes):
+        hand, chances, notes = _from_sheet(hand_codes, values, codes, draw_probability)
+    else:
+        hand, notes = _checked_hand_codes(hand_codes, _measured(values), codes), {}
+        chances = dict.fromkeys(hand, _checked_probabilities(draw_probability, hand))
+    designs = {name: design._replace(draw_probability=x) for name, x in chances.items()}
+    n_present, n_read = (x.notna().any(axis=1).sum() for x in (values, hand))
+    partial = {name: _of_a_part(x, n_present, n_read) for name, x in chances.items()}
+    for note in filter(None, dict.fromkeys(partial.values())):
+        warnings.warn(note, RegBayesWarning, stacklevel=2)
     claim = claim or usual_claim(weights, clusters)
-    table = share_table(corrected(values, hand, groups, design), groups, claim)
+    table = share_table(corrected(values, hand, groups, designs), groups, claim)
     warn_of_few_draws(table, "by")
-    return table
+    notes = {str(x): note for x in chances if (note := partial[x] or notes.get(x, ""))}
+    return table.assign(warning=table.name.map(notes)) if notes else table
 
 
 def whole(n_documents: int) -> pd.Categorical:
@@ -112,15 +124,18 @@ def uncorrected(values: pd.DataFrame, groups: pd.Categorical, design: Design) ->
 
 
 def corrected(
-    predicted: pd.DataFrame, hand: pd.DataFrame, groups: pd.Categorical, design: Design
+    predicted: pd.DataFrame,
+    hand: pd.DataFrame,
+    groups: pd.Categorical,
+    designs: Mapping[Any, Design],
 ) -> Shares:
-    """Correct each column that has hand codes. Their index is the position of the document."""
+    """Correct each column that has a design. The index of `hand` is the document's position."""
     members, shares = _members(groups), {}
     for name, column in predicted.items():
-        if name in hand:
+        if name in designs:
             y = np.full(len(column), np.nan)
             y[hand.index] = hand[name]
-            found = corrected_shares(_as_shares(column), y, design, members.values())
+            found = corrected_shares(_as_shares(column), y, designs[name], members.values())
             shares[str(name)] = {k: x for k, x in zip(members, found, strict=True) if x}
     return shares
 
@@ -159,18 +174,17 @@ def warn_of_few_draws(table: pd.DataFrame, column: str) -> None:
     )
 
 
-def warn_of_a_partial_frame(design: Design, n_documents: int, n_read: int) -> None:
-    """Warn if the draw probabilities are plainly those of a smaller corpus."""
-    stands_for = 1 / design.draw_probability[~np.isnan(design.draw_probability)]
+def _of_a_part(draw_probability: Floats, n_documents: int, n_read: int) -> str:
+    """Say so if the draw probabilities are plainly those of a smaller corpus."""
+    stands_for = 1 / draw_probability[~np.isnan(draw_probability)]
     total, noise = stands_for.sum(), np.sqrt(stands_for @ stands_for)
-    if len(stands_for) >= MIN_DRAWS and total + 3 * noise < n_documents - n_read:
-        warnings.warn(
-            f"By their draw probabilities, the hand-coded rows stand for {total:,.0f} of the "
-            f"{n_documents:,} documents. If they were drawn from a part of the corpus, the "
-            "corrected shares may be biased: draw a sample from all of it.",
-            RegBayesWarning,
-            stacklevel=3,
-        )
+    if len(stands_for) < MIN_DRAWS or total + 3 * noise >= n_documents - n_read:
+        return ""
+    return (
+        f"By their draw probabilities, the hand-coded rows stand for {total:,.0f} of the "
+        f"{n_documents:,} documents. If they were drawn from a part of the corpus, the "
+        "corrected shares may be biased: draw a sample from all of it."
+    )
 
 
 def checked_clusters(clusters: Any, n_documents: int) -> Ints | None:
@@ -236,7 +250,25 @@ def _as_shares(column: pd.Series) -> Floats:
     return np.minimum(shares, 1)
 
 
-def _checked_hand_codes(hand_codes: Any, values: pd.DataFrame) -> pd.DataFrame:
+def _from_sheet(
+    sheet: Any, values: pd.DataFrame, codes: CodeNames, draw_probability: Any
+) -> tuple[pd.DataFrame, dict[Any, Floats], dict[Any, str]]:
+    """The hand codes by position, with each code's draw probabilities and its warning."""
+    n, names = len(values), dict(zip(codes.names, _measured(values), strict=True))
+    ids = list(map(cell_text, values["id"] if "id" in values else range(1, n + 1)))
+    read = read_hand_codes(sheet, ids, codes)
+    hand = read.for_shares.rename(columns=names).reindex(range(n)).dropna(axis=1, how="all")
+    if draw_probability is not None or np.isnan(read.draw_probability).all():
+        return hand, dict.fromkeys(hand, _checked_probabilities(draw_probability, hand)), {}
+    samples = {x: read.sample_for(str(x)) for x in hand}
+    chances = {
+        name: pd.Series(x.draw_probability, read.rows).reindex(hand.index).to_numpy()
+        for name, x in samples.items()
+    }
+    return hand, chances, {name: x.warning for name, x in samples.items()}
+
+
+def _checked_hand_codes(hand_codes: Any, values: pd.DataFrame, codes: CodeNames) -> pd.DataFrame:
     """Return 1, 0 or NaN under the names of `values`, from a 0/1 table or from labels."""
     if getattr(hand_codes, "ndim", 1) == 2 and not isinstance(hand_codes, pd.DataFrame):
         if hand_codes.shape != values.shape:
@@ -253,8 +285,9 @@ def _checked_hand_codes(hand_codes: Any, values: pd.DataFrame) -> pd.DataFrame:
         )
     table = _measured(hand_codes).reset_index(drop=True)
     if not all(map(pd.api.types.is_numeric_dtype, table.dtypes)):
-        names = {str(name): name for name in values}
-        return read_hand_codes(table, list(names)).rename(columns=names)
+        read = read_hand_codes(table, list(map(str, table.index)), codes).for_shares
+        read = read.set_axis(values.columns, axis=1).reindex(table.index)
+        return read.dropna(axis=1, how="all")
     if strays := [str(name) for name in table if name not in values]:
         hint = did_you_mean(strays[0], map(str, values))
         raise RegBayesError(f"hand_codes has a column '{strays[0]}', and values has none.{hint}")

@@ -13,10 +13,10 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
 from regbayes.coding.fit import EARLIER_RELEASE
-from regbayes.errors import RegBayesError, counted
+from regbayes.errors import RegBayesError, counted, listing
 from regbayes.workbench.guard import Guard
 from regbayes.workbench.pages import codebook, coding, documents, files, forms, results, start, top
-from regbayes.workbench.pages.common import author, project, say, status_of
+from regbayes.workbench.pages.common import author, project, remember_name, say, status_of
 from regbayes.workbench.project import Project
 from regbayes.workbench.uploads import MOST_FILES, MOST_MEGABYTES
 
@@ -45,11 +45,13 @@ def create_app(served: Project, token: str, port: int) -> Flask:
     jinja = app.jinja_env
     jinja.undefined, jinja.trim_blocks, jinja.lstrip_blocks = StrictUndefined, True, True
     jinja.filters.update(n="{:,}".format, percent=_percent, score=_score, when=_when, of=counted)
+    jinja.filters.update(listing=listing)
     jinja.globals.update(project=project, author=author, status=top.status_now)
     jinja.globals.update(most_megabytes=MOST_MEGABYTES, earlier_release=EARLIER_RELEASE)
 
     app.before_request(_start_first)
     app.after_request(_keep_fresh)
+    app.after_request(_keep_name)
     app.register_error_handler(RegBayesError, _show_mistake)
     app.register_error_handler(HTTPException, _show_refusal)
     return app
@@ -64,6 +66,13 @@ def _keep_fresh(response: Response) -> Response:
     """Have the back button ask for a page again, and keep the documents out of the cache."""
     is_ours = request.endpoint == "static"
     response.headers["Cache-Control"] = "max-age=600" if is_ours else "no-store"
+    return response
+
+
+def _keep_name(response: Response) -> Response:
+    """The page that follows a form has the form's name, whatever another tab has chosen since."""
+    if response.status_code == 303 and "author" in request.form:
+        remember_name(response, author())
     return response
 
 

@@ -16,8 +16,10 @@ from regbayes.workbench.documents import Document, search_terms
 from regbayes.workbench.project import Project
 from regbayes.workbench.results import Evidence, Result
 from regbayes.workbench.selection import Filters, last_changes, shown_codes, shown_tones
+from regbayes.workbench.versions import Version
 
 _QUOTED = regex.compile("“([^”]+)”")
+_BY_HAND = "It was coded by hand."
 _LEAD = 80  # characters that an excerpt keeps before its first mark
 
 _Span: TypeAlias = tuple[int, int, str]
@@ -33,6 +35,7 @@ class Chip(NamedTuple):
     change: str = ""
     """In a list of changes: "gained" or "lost"."""
     tone: str = ""
+    is_tone_by_hand: bool = False
 
 
 class Card(NamedTuple):
@@ -41,6 +44,7 @@ class Card(NamedTuple):
     """The cleaned text, each piece with the kind of its mark, if any."""
     chips: list[Chip]
     is_by_hand: bool
+    """Was it coded by hand, with every code of the present codebook settled?"""
 
 
 def cards(
@@ -66,7 +70,9 @@ def cards(
         lead = searched[-1] if searched else next(iter(spans), None)
         spans = [*sorted(spans, key=lambda x: x[2]), *searched]
         pieces = _pieces(text, spans, lead, longest or len(text))
-        made.append(Card(document, pieces, chips, bool(project.hand.is_coded[row])))
+        settled = project.hand.settled(row, project.versions.current)
+        is_by_hand = bool(project.hand.is_coded[row]) and None not in settled.values()
+        made.append(Card(document, pieces, chips, is_by_hand))
     return made
 
 
@@ -76,7 +82,9 @@ def _chips(
     version = project.versions.all[result.summary.inputs.version]
     by_hand = project.hand.settled(row, version) if project.hand.is_coded[row] else {}
     given = before = shown_codes(project, result, row)
-    tones = shown_tones(project, result, row)
+    tones, hand_tones = shown_tones(project, result, row), project.hand.settled_tones(row, version)
+    newer, replaced = _newer_chips(project, row, version, result.concepts)
+    yield from newer
     if filters.kind == "changed" and (changes := last_changes(project)):
         before = [x for x, was in zip(result.concepts, changes.before[row], strict=False) if was]
     if filters.kind == "mistaken":
@@ -84,13 +92,13 @@ def _chips(
         before = [x for x, was in zip(result.concepts, unseen, strict=False) if was]
     for k, name in enumerate(result.concepts):
         is_asked = filters.kind == "doubtful" and name == filters.code
-        if name not in given and name not in before and not is_asked:
+        if name in replaced or (name not in given and name not in before and not is_asked):
             continue
         change = "absent" if name not in given else "" if name in before else "gained"
         change = "lost" if name in before and name not in given else change
         source, _, why = evidence.get(name, Evidence("", [], ""))
         if by_hand.get(name) is not None:
-            yield Chip(name, None, "It was coded by hand.", False, change, tones.get(name, ""))
+            yield Chip(name, None, _BY_HAND, False, change, tones.get(name, ""), name in hand_tones)
         else:
             arrays = result.arrays
             is_taken_back = source == "hand"
@@ -103,6 +111,24 @@ def _chips(
                 change,
                 tones.get(name, ""),
             )
+
+
+def _newer_chips(
+    project: Project, row: int, fitted: Version, concepts: Sequence[str]
+) -> tuple[list[Chip], set[str]]:
+    """The hand codes that a result has no concept for, and its concepts that hand codes replace.
+
+    The codebook may have changed since it was fitted.
+    """
+    now, hand = project.versions.current, project.hand
+    if not hand.is_coded[row]:
+        return [], set()
+    known = {(name, fitted.keys[name]) for name in concepts}
+    said = {x: y for x, y in hand.settled(row, now).items() if (x, now.keys[x]) not in known}
+    tones = hand.settled_tones(row, now)
+    chips = [Chip(x, None, _BY_HAND, False, "", tones.get(x, ""), True) for x in said if said[x]]
+    judged = frozenset().union(*(now.keys[x] for x in said if said[x] is not None))
+    return chips, {name for name in concepts if not judged.isdisjoint(fitted.keys[name])}
 
 
 def _filter_words(project: Project, result: Result | None, filters: Filters) -> list[Term]:

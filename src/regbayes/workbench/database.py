@@ -93,6 +93,12 @@ MIGRATIONS = [
         FROM quoted JOIN documents USING (row);
     DROP TABLE quoted;
     """,
+    """
+    -- A JSON list of the concepts that the coder was not asked about.
+    ALTER TABLE hand_codes ADD COLUMN not_asked TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE hand_codes ADD COLUMN is_from_file INTEGER NOT NULL DEFAULT 0;
+    UPDATE hand_codes SET is_from_file = (how = 'file');
+    """,
 ]
 """Script k takes a file from version k to k + 1. Add to the list, and never edit a released one."""
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
+from fnmatch import fnmatchcase
+from itertools import count, product
 from typing import Any, NamedTuple
 
 import regex
@@ -13,11 +14,12 @@ from regbayes.analysis.found_words import term_for
 from regbayes.errors import RegBayesError, RuleError
 from regbayes.logic import formulas as f
 from regbayes.logic import statements as s
+from regbayes.logic.codebook import Codebook
 from regbayes.logic.parser import parse
 from regbayes.logic.printer import show_term
 from regbayes.logic.typography import plain_signs
 from regbayes.workbench.rule_text import RuleText
-from regbayes.workbench.versions import Version
+from regbayes.workbench.versions import Version, parsed
 
 _ENTRY = regex.compile(r'(?:"[^"\n]*"|[^,;\n])+')
 _OF_A_CODE = (s.Concept, s.Define, s.Example)
@@ -113,18 +115,65 @@ def without_code(text: str, name: str) -> str:
 
 
 def with_merged(text: str, name: str, into: str) -> str:
-    """Give one concept's words, definition, examples and rules to another."""
+    """Give one concept's words, definition, examples and rules to another.
+
+    What only kept rows from the one is switched off, lest it take the other's rows away.
+    """
     lines = RuleText(text)
     (source,), (target,) = _own(lines, s.Concept, name), _own(lines, s.Concept, into)
-    lines.replace(target, replace(target, words=_once([*target.words, *source.words])))
+    words = _harmless_words(source, target, parsed(text))
+    lines.replace(target, replace(target, words=_once([*target.words, *words])))
     if definitions := [x.text for own in (into, name) for x in _own(lines, s.Define, own)]:
         _set(lines, s.Define, into, [s.Define(into, " ".join(definitions))])
     lines.replace(source, None)
     _set(lines, s.Define, name, [])
     _set_parent(lines, name, "")
     for statement in lines:
-        _replace_if_sound(lines, statement, _renamed(statement, name, into), name)
+        if _can_deny(statement, name) and not _can_deny(statement, into):
+            is_exact = isinstance(statement, s.Frame) and statement.is_exact
+            _replace_if_sound(
+                lines, statement, None if is_exact else _without(statement, name), name
+            )
+        else:
+            _replace_if_sound(lines, statement, _renamed(statement, name, into), name)
     return str(lines)
+
+
+def _harmless_words(source: s.Concept, target: s.Concept, codebook: Codebook) -> list[Any]:
+    """The source's words, with an exclusion only if it trims them and none of the target's."""
+    own, others = (codebook.terms(x.words) for x in (source, target))
+
+    def trims(exclusion: f.Term, seeds: Sequence[f.Term]) -> bool:
+        words = (y for x in seeds if not x.excluded for y in x.text.casefold().split())
+        pairs = product(exclusion.text.casefold().split(), words)
+        return any(fnmatchcase(a, b) or fnmatchcase(b, a) for a, b in pairs)
+
+    kept = [x for x in own if not x.excluded or (trims(x, own) and not trims(x, others))]
+    return list(source.words) if len(kept) == len(own) else kept
+
+
+def _can_deny(statement: s.Statement, code: str) -> bool:
+    """Can the statement be met by taking this code from a document?"""
+
+    def denies(formula: f.Formula, is_negated: bool) -> bool:
+        if isinstance(formula, f.Code):
+            return is_negated and code in formula.codes
+        return any(
+            denies(child, is_negated != flips)
+            for k, child in enumerate(f.children(formula))
+            for flips in _flips(formula, k)
+        )
+
+    if isinstance(statement, s.Rule) and isinstance(statement.formula, f.Formula):
+        return denies(statement.formula, False)
+    return isinstance(statement, s.Never | s.Frame) and code in statement.codes
+
+
+def _flips(formula: f.Formula, place: int) -> tuple[bool, ...]:
+    """Does a formula count against its child at this place, or for it, or both?"""
+    if isinstance(formula, f.Iff):
+        return True, False
+    return (isinstance(formula, f.Not) or (isinstance(formula, f.Implies) and place == 0),)
 
 
 def with_rule(text: str, name: str | None, form: RuleForm) -> str:
@@ -207,10 +256,13 @@ def _remove(lines: RuleText, name: str) -> None:
     while parent := next((x for x in lines if isinstance(x, s.Parent) and name in x.codes), None):
         _leave(lines, parent, name)
     for statement in (x for x in lines if _renamed(x, name, f"{name} ") != x):
-        field = "codes" if hasattr(statement, "codes") else "topics"
-        others = [x for x in getattr(statement, field, ()) if x != name]
-        shorter = replace(statement, **{field: others}) if others else None
-        _replace_if_sound(lines, statement, shorter, name)
+        _replace_if_sound(lines, statement, _without(statement, name), name)
+
+
+def _without(statement: s.Statement, name: str) -> s.Statement | None:
+    field = "codes" if hasattr(statement, "codes") else "topics"
+    others = [x for x in getattr(statement, field, ()) if x != name]
+    return replace(statement, **{field: others}) if others else None
 
 
 def _replace_if_sound(

@@ -20,13 +20,13 @@ from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.estimators.logic_lda import LogicLDA
 from regbayes.estimators.refitting import Refit
-from regbayes.hand_codes.files import HandCodes
+from regbayes.hand_codes.settled import HandCodes
 from regbayes.logic.codebook import Codebook
 from regbayes.report.documents import tones_of, with_passages, with_tone
 from regbayes.runtime.progress import Progress
 from regbayes.workbench.database import now
 from regbayes.workbench.editing import show_words
-from regbayes.workbench.hand_code_files import hand_code_table, read_as_file
+from regbayes.workbench.hand_code_files import hand_codes_of
 from regbayes.workbench.notices import collected
 from regbayes.workbench.results import Arrays, FitInputs, MissedTheme, Summary
 from regbayes.workbench.rule_cases import rule_cases
@@ -74,18 +74,16 @@ class Fitter:
         progress.stage("Reading the documents", announce=False)
         with project.database.lock:
             inputs, version = project.fit_inputs, project.versions.current
-            table = hand_code_table(project, version)
+            hand = hand_codes_of(project, version)
         renews = is_asked_for and project.has_earlier_result
         if self._last is not None and self._last[0] == inputs and not (project.is_stale or renews):
             return self._last[1].model
         corpus, model = self.corpus(version.codebook), new_model(inputs.settings, version.codebook)
-        with collected() as about_hand:
-            hand = read_as_file(project, version, table)
         progress.stage("Learning from the hand codes" if hand else "Reading the codebook", False)
         refit, notes = self._fit(model, corpus, inputs, hand and hand.values)
         self._last = inputs, refit, notes
         if project.is_stale or renews:
-            self._store(model, refit.scores, refit.atoms, inputs, hand, notes + about_hand)
+            self._store(model, refit.scores, refit.atoms, inputs, hand, notes)
         return model
 
     def show_saved(self, model: TopicModel) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import zlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from regbayes._types import Bools
 from regbayes.formats.columns import loosely
+from regbayes.hand_codes.record import is_blind
 from regbayes.shares.sampling import pick_unsure
 
 if TYPE_CHECKING:
@@ -16,6 +17,14 @@ if TYPE_CHECKING:
 
 ROUND = 20
 """The least sure rows are picked this many at a time, and then the model learns from them."""
+
+
+class SampleState(NamedTuple):
+    n_drawn: int
+    n_coded: int
+    n_to_ask: int
+    """The coded rows that have no answer for some of the codes, which are the `new_codes`."""
+    new_codes: list[str]
 
 
 class Queues:
@@ -31,14 +40,17 @@ class Queues:
         return (project.documents.text_numbers >= 0) & ~is_taken
 
     def sample(self) -> list[int]:
-        """The drawn rows that are not coded, or not for a code that was added since."""
+        """The drawn rows that are not coded blind, or not for a code that was added since."""
         hand, version = self._project.hand, self._project.versions.current
+        return [row for row in self._project.sample.rows if hand.to_ask(row, version)]
 
-        def is_judged(row: int) -> bool:
-            entries = hand.by_coder(row).values()
-            return any(None not in hand.judgement(x, version).values() for x in entries)
-
-        return [row for row in self._project.sample.rows if not is_judged(row)]
+    def sample_state(self) -> SampleState:
+        hand, version = self._project.hand, self._project.versions.current
+        rows = self._project.sample.rows
+        coded = [row for row in rows if any(is_blind(x.how) for x in hand.entries(row))]
+        missing = [names for row in coded if (names := hand.to_ask(row, version))]
+        names = list(dict.fromkeys(name for own in missing for name in own))
+        return SampleState(len(rows), len(coded), len(missing), names)
 
     def unsure(self) -> list[int]:
         project = self._project
@@ -58,7 +70,9 @@ class Queues:
     def second(self, coder: str) -> list[int]:
         """The rows that only others have coded, in an order that looks random and stays put."""
         hand, coder = self._project.hand, loosely(coder)
-        rows = (row for row in hand.rows() if coder not in hand.by_coder(row))
+        rows = (
+            row for row in hand.rows() if all(loosely(x.coder) != coder for x in hand.entries(row))
+        )
         return sorted(rows, key=lambda row: zlib.crc32(b"%d" % row))
 
     def disputed(self) -> list[int]:

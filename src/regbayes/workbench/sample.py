@@ -2,24 +2,16 @@
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from regbayes._types import Bools, Ints
 from regbayes.errors import RegBayesError
-from regbayes.hand_codes.draws import draw_label
+from regbayes.hand_codes.draws import as_sheet
+from regbayes.hand_codes.record import Drawn
 from regbayes.shares.sampling import draw_at_random
 from regbayes.workbench.database import Database
-
-
-class Drawn(NamedTuple):
-    row: int
-    probability: float
-    draw: str
-    """As in the column of that name in a sheet."""
 
 
 class Sample:
@@ -33,11 +25,13 @@ class Sample:
             draw = draw_at_random(is_open & ~self.is_drawn, n, np.random.default_rng(), strata)
             if not len(draw.rows):
                 raise RegBayesError("No document is left to draw: each is coded, drawn or blank.")
-            self.add(labelled(draw.rows.tolist(), draw.probability.tolist(), secrets.token_hex(3)))
+            pairs = zip(draw.rows.tolist(), draw.probability.tolist(), strict=True)
+            self.add(as_sheet([Drawn(row, probability, "") for row, probability in pairs]))
 
     def add(self, drawn: Sequence[Drawn]) -> None:
         with self._database.transaction() as sql:
-            sql.executemany("INSERT OR IGNORE INTO sample VALUES (NULL, ?, ?, ?)", drawn)
+            insert = "INSERT OR IGNORE INTO sample VALUES (NULL, ?, ?, ?)"
+            sql.executemany(insert, [x[:3] for x in drawn])
         self._read()
 
     def _read(self) -> None:
@@ -45,11 +39,3 @@ class Sample:
         self.drawn = [Drawn(*x) for x in self._database.rows(query)]
         self.rows = list(dict.fromkeys(x.row for x in self.drawn))
         self.is_drawn = np.isin(np.arange(self._n_rows), self.rows)
-
-
-def labelled(rows: Sequence[int], probabilities: Sequence[float], name: str) -> list[Drawn]:
-    """Make rows one sheet, in this order."""
-    return [
-        Drawn(row, probability, draw_label(f"sheet {name}", place, len(rows)))
-        for place, (row, probability) in enumerate(zip(rows, probabilities, strict=True), 1)
-    ]

@@ -7,42 +7,41 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from regbayes.hand_codes.files import HandCodes
 from regbayes.hand_codes.tones import TONES
-from regbayes.logic.codebook import Codebook
 from regbayes.report.findings import Findings, find
 from regbayes.report.tones import Split, splits_of
 from regbayes.shares.breakdowns import Splits
 from regbayes.shares.measurement import measure
 from regbayes.shares.tones import tone_shares
 from regbayes.workbench.documents import Documents
+from regbayes.workbench.hand_code_files import hand_codes_of
 from regbayes.workbench.notices import collected
+from regbayes.workbench.project import Project
 from regbayes.workbench.results import Result
 from regbayes.workbench.settings import Settings
 
 
+def findings(project: Project, result: Result, by: str | None) -> Findings:
+    """The result's codes, corrected by the hand codes as they are now."""
+    hand_state = project.hand.revision, len(project.sample.drawn)
+    return _findings(project, result, project.settings, by, hand_state)
+
+
 @lru_cache(maxsize=4)
-def findings(
-    result: Result, codebook: Codebook, documents: Documents, settings: Settings, by: str | None
+def _findings(
+    project: Project, result: Result, settings: Settings, by: str | None, _: tuple[int, int]
 ) -> Findings:
+    version, documents = project.versions.all[result.summary.inputs.version], project.documents
     arrays, names = result.arrays, result.summary.columns
     codes, *unseen = (
         pd.DataFrame(np.where(arrays.has_text[:, None], x, np.nan), columns=names)
         for x in (arrays.codes, arrays.unseen_probabilities, arrays.unseen_codes)
     )
-    judged = pd.DataFrame(arrays.hand_codes, arrays.hand_rows, names)
-    hand = HandCodes(
-        rows=arrays.hand_rows,
-        values=judged,
-        draw_probability=arrays.draw_probability,
-        for_shares=judged,
-        by_coder={},
-        waiting=arrays.hand_rows[:0],
-    )
+    hand = hand_codes_of(project, version)
     quality = pd.DataFrame(result.summary.quality).fillna(np.nan)
     with collected():
         measured = measure(_splits(documents, settings, by), [codes[[]], codes], unseen, hand)
-    return find(measured, codebook, None if quality.empty else quality)
+    return find(measured, version.codebook, None if quality.empty else quality)
 
 
 @lru_cache(maxsize=2)

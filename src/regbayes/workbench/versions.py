@@ -12,9 +12,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from regbayes.constraints.documents.rules import check_satisfiable
+from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.tones import Tones, combined
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Parent
@@ -22,8 +23,22 @@ from regbayes.logic.typography import unix_lines
 from regbayes.workbench.database import Conflict, Database, as_json, now
 
 Keys: TypeAlias = dict[str, frozenset[int]]
-Judgement: TypeAlias = dict[str, bool | None]
+Answers: TypeAlias = dict[str, bool | None]
 """For each concept: has the document this code? None if that was not judged."""
+
+
+class Facts(NamedTuple):
+    """What answers say of a document, in keys, so that any version can read it."""
+
+    given: frozenset[frozenset[int]] = frozenset()
+    """The document has at least one key of each of these sets."""
+    denied: frozenset[int] = frozenset()
+
+    def then(self, later: Facts) -> Facts:
+        """Add later answers, which overrule these where they differ."""
+        kept = frozenset(x for x in self.given if x.isdisjoint(later.denied))
+        new = (x for x in later.given if not any(old <= x for old in kept))
+        return Facts(kept | later.given, self.denied.difference(*new) | later.denied)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +71,29 @@ class Version:
             families.setdefault(self.parent_of.get(name, ""), []).append(name)
         return families
 
-    def read(self, other: Version, codes: Collection[str], unjudged: Collection[str]) -> Judgement:
-        """What codes that were given in another version say of this one's concepts."""
-        given = [other.keys[name] for name in codes]
-        denied = {k for x, own in other.keys.items() if x not in (*codes, *unjudged) for k in own}
+    @cached_property
+    def names(self) -> CodeNames:
+        return CodeNames.of(self.codebook)
+
+    def facts(self, codes: Collection[str], unjudged: Collection[str] = ()) -> Facts:
+        """What it says to give these codes, and none of the others that were judged."""
+        denied = (own for x, own in self.keys.items() if x not in codes and x not in unjudged)
+        return Facts(frozenset(self.keys[x] for x in codes), frozenset[int]().union(*denied))
+
+    def read(self, facts: Facts) -> Answers:
+        given, denied = facts
         return {
             name: True if any(x <= own for x in given) else False if own <= denied else None
             for name, own in self.keys.items()
         }
+
+    def decided_by(self, questions: Collection[frozenset[int]]) -> list[str]:
+        """The concepts that any answers to questions about these sets of keys would decide."""
+        return [
+            name
+            for name, own in self.keys.items()
+            if own == frozenset().union(*(x for x in questions if x <= own))
+        ]
 
     def read_tones(self, other: Version, tones: Iterable[tuple[str, str]]) -> Tones:
         """What tones that were given in another version say of this one's concepts."""

@@ -10,7 +10,7 @@ from regbayes.errors import RegBayesError
 from regbayes.shares.agreement import coder_agreement
 from regbayes.workbench import uploads
 from regbayes.workbench.cards import cards
-from regbayes.workbench.hand_code_files import hand_code_table, import_hand_codes, read_as_file
+from regbayes.workbench.hand_code_files import hand_codes_of, import_hand_codes
 from regbayes.workbench.notices import collected
 from regbayes.workbench.pages.common import author, go_to, number, project, say, status_of, warn
 from regbayes.workbench.pages.picker import check_row, picker, save_ticks
@@ -40,7 +40,9 @@ QUEUES = {
 @pages.get("")
 def overview() -> Any:
     left = {name: len(_rows(name)) for name in QUEUES if name != "unsure"}
-    return render_template("coding.html", left=left, round=ROUND)
+    return render_template(
+        "coding.html", left=left, sample=project.queues.sample_state(), round=ROUND
+    )
 
 
 @pages.post("/draw")
@@ -60,7 +62,7 @@ def upload() -> Any:
         n_rows = import_hand_codes(project, path, author(), "random_sample" in request.form)
     uploads.discard(path)
     say(f"Read the hand codes of {n_rows:,} documents from {path.name}.")
-    warn(uploads.without_place(x, path) for x in notices if "the coders disagree" not in x)
+    warn(uploads.without_place(x, path) for x in notices)
     project.refit()
     return go_to("coding.overview")
 
@@ -68,8 +70,7 @@ def upload() -> Any:
 @pages.get("/disagreements")
 def disagreements() -> Any:
     rows, version = project.queues.disputed(), project.versions.current
-    with collected():
-        hand = read_as_file(project, version, hand_code_table(project, version))
+    hand = hand_codes_of(project, version)
     return render_template(
         "disagreements.html",
         n_rows=len(rows),
@@ -97,7 +98,8 @@ def code_row(queue: str, row: int, error: RegBayesError | None = None) -> Any:
         name=queue,
         queue=QUEUES[queue],
         card=card,
-        picker=picker(row, is_blind),
+        picker=picker(row, is_blind, is_in_sample=queue == "sample"),
+        sample=project.queues.sample_state() if queue == "sample" else None,
         n_left=len(_rows(queue)),
         error=error,
     )

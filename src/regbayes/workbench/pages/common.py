@@ -4,26 +4,45 @@ from __future__ import annotations
 
 import getpass
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import cast
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from flask import current_app, flash, redirect, request, url_for
+from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.local import LocalProxy
 from werkzeug.wrappers import Response
 
 from regbayes.errors import RegBayesError
+from regbayes.formats.columns import loosely
+from regbayes.hand_codes.labels import AGREED
 from regbayes.workbench.database import Conflict
 from regbayes.workbench.project import Project
 
 NAME_COOKIE = "regbayes-name"
 _LONGEST_MESSAGE, _MOST_WARNINGS = 700, 3  # messages travel in a cookie
+_LONGEST_NAME, _A_YEAR = 40, 365 * 24 * 3600
 
 project = cast(Project, LocalProxy(lambda: current_app.config["PROJECT"]))
 
 
 def author() -> str:
-    """The name that this browser's hand codes and edits are saved under."""
+    """The name to save under: the one that heads the page which asks, or else the browser's."""
+    with suppress(RegBayesError, RequestEntityTooLarge):
+        return checked_name(request.values.get("author", ""))
     return unquote(request.cookies.get(NAME_COOKIE, "")) or usual_author()
+
+
+def checked_name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if loosely(name) in ("", AGREED) or len(name) > _LONGEST_NAME:
+        raise RegBayesError(f"Give a name of up to {_LONGEST_NAME} letters, other than '{AGREED}'.")
+    return name
+
+
+def remember_name(response: Response, name: str) -> Response:
+    response.set_cookie(NAME_COOKIE, quote(name), _A_YEAR, httponly=True, samesite="Strict")
+    return response
 
 
 def usual_author() -> str:

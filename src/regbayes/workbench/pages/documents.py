@@ -7,8 +7,8 @@ from typing import Any
 from flask import Blueprint, render_template, request
 
 from regbayes.errors import RegBayesError
+from regbayes.hand_codes.record import HOW
 from regbayes.workbench.cards import cards
-from regbayes.workbench.hand_codes import HOW
 from regbayes.workbench.pages.common import go_to, project, say, status_of
 from regbayes.workbench.pages.picker import check_row, picker, save_ticks
 from regbayes.workbench.selection import KINDS, Filters, select

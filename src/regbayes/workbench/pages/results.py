@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from flask import Blueprint, abort, render_template, request
+from flask import Blueprint, abort, current_app, render_template, request
 
-from regbayes.report.findings import Findings
 from regbayes.shares.correction import MIN_DRAWS
 from regbayes.workbench.cards import cards
 from regbayes.workbench.pages.common import project
@@ -29,7 +28,7 @@ def shares() -> Any:
     by, result = request.args.get("by") or None, _result()
     if by not in (None, *project.documents.outline.group_columns):
         abort(404)
-    found = _findings(result, by)
+    found = findings(current_app.config["PROJECT"], result, by)
     grouped = [x for code in found.codes for own in code.groups for x in own.figures]
     figures = grouped or [code.share for code in found.codes]
     return render_template(
@@ -39,6 +38,7 @@ def shares() -> Any:
         findings=found,
         tones=tone_splits(result, project.documents, project.settings),
         has_plain=not all(x.is_corrected for x in figures),
+        sample=project.queues.sample_state(),
         least_draws=MIN_DRAWS,
         top=max([0.01, *(x.high for x in figures if x.high > 0)]),
     )
@@ -46,7 +46,9 @@ def shares() -> Any:
 
 @pages.get("/quality")
 def quality() -> Any:
-    return render_template("quality.html", codes=_findings(_result(), None).codes)
+    return render_template(
+        "quality.html", findings=findings(current_app.config["PROJECT"], _result(), None)
+    )
 
 
 @pages.get("/changes")
@@ -65,8 +67,3 @@ def missed() -> Any:
 
 def _result() -> Result:
     return project.results.current or abort(404)
-
-
-def _findings(result: Result, by: str | None) -> Findings:
-    codebook = project.versions.all[result.summary.inputs.version].codebook
-    return findings(result, codebook, project.documents, project.settings, by)

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 import msgspec
 from flask import Blueprint, render_template, request
 
 from regbayes.errors import RegBayesError
-from regbayes.formats.columns import loosely
-from regbayes.hand_codes.labels import AGREED
 from regbayes.shares.breakdowns import Splits
 from regbayes.workbench.notices import collected
-from regbayes.workbench.pages.common import NAME_COOKIE, go_to, project, say, warn
+from regbayes.workbench.pages.common import checked_name, go_to, project, remember_name, say, warn
 from regbayes.workbench.settings import Settings
 
 pages = Blueprint("top", __name__)
 
-_LONGEST_NAME, _A_YEAR = 40, 365 * 24 * 3600
 _LANGUAGES = {
     "auto": "As found in the documents", "en": "English", "da": "Danish", "nl": "Dutch",
     "fi": "Finnish", "fr": "French", "de": "German", "it": "Italian", "no": "Norwegian",
@@ -115,10 +111,7 @@ def save_settings() -> Any:
 
 @pages.post("/settings/name")
 def save_name() -> Any:
-    name = " ".join(request.form["name"].split())
-    if loosely(name) in ("", AGREED) or len(name) > _LONGEST_NAME:
-        raise RegBayesError(f"Give a name of up to {_LONGEST_NAME} letters, other than '{AGREED}'.")
+    name = checked_name(request.form["name"])
     say(f"You are now working as {name}.")
     response = go_to("coding.overview" if "coding" in request.form else "top.settings")
-    response.set_cookie(NAME_COOKIE, quote(name), _A_YEAR, httponly=True, samesite="Strict")
-    return response
+    return remember_name(response, name)

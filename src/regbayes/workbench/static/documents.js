@@ -35,6 +35,7 @@ function close(card) {
 async function exchange(card, body) {
   const query = new URLSearchParams(location.search);
   query.set("in_place", "1");
+  query.set("author", document.body.dataset.author);
   const url = `${card.querySelector(".correct").dataset.url}?${query}`;
   const response = await ask(url, body && { method: "POST", body });
   if (!response) return;

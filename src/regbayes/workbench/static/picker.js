@@ -32,7 +32,7 @@ export function setUpPicker(picker) {
     if (find.value && !shown.length) said = "No code has that in its name.";
     if (shown[current]) said = `Enter ${boxOf(shown[current]).checked ? "unticks" : "ticks"} ${boxOf(shown[current]).value}.`;
     picker.querySelector(".ticked").textContent = said;
-    picker.querySelector(".save").textContent = ticked.length ? "Save" : "Save as no code";
+    picker.querySelector(".save").textContent = ticked.length ? "Save" : picker.dataset.none;
     explain(shown[current]);
   }
 

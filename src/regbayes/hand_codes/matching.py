@@ -1,0 +1,161 @@
+"""Find the document that each row of a sheet is about: by its id, and by its text if it has one."""
+
+from __future__ import annotations
+
+import unicodedata
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from difflib import SequenceMatcher
+from random import Random
+from typing import NamedTuple
+
+from regbayes.errors import RegBayesError, RegBayesWarning
+from regbayes.formats.corpus_file import CorpusFile
+from regbayes.formats.ids import find_ids, known_ids
+from regbayes.hand_codes.rows import Line, Lines
+
+_COMPARED, _COMPARED_LOOSELY = 10_000, 500  # characters; a spreadsheet cuts long texts off
+_LEAST_ALIKE = 0.9
+_NO_QUOTES = str.maketrans("", "", "'\"‘’“”")
+_LOST_TEXTS = ("#name?", "#value!", "#error!", "#ref!")
+
+
+class DocumentIndex(NamedTuple):
+    """The corpus, as far as it takes to find a row in it."""
+
+    ids: Sequence[str]
+    texts: Callable[[], Iterable[str]] | None = None
+    """Goes through the texts, which need not fit in memory. None if they are not known."""
+    clean: Callable[[str], str] = str
+    """What was done to those texts after they were read."""
+
+    @classmethod
+    def of(cls, batches: Iterable[CorpusFile]) -> DocumentIndex:
+        """The batches must bear going through more than once."""
+        ids = [x for batch in batches for x in batch.labels.iloc[:, 0]]
+        return cls(ids, lambda: (x for batch in batches for x in texts_of(batch)))
+
+
+def texts_of(batch: CorpusFile) -> list[str]:
+    """A corpus's texts as a sheet shows them."""
+    rows = batch.frame[batch.text_columns].itertuples(index=False)
+    return ["\n\n".join(filter(str.strip, row)) for row in rows]
+
+
+def find_rows(sheet: Lines, documents: DocumentIndex) -> list[int | None]:
+    """Return each line's position in the corpus; None for one that is neither coded nor there."""
+    lines = sheet.lines
+    if sheet.is_by_position:
+        return [x.number - 1 for x in lines]
+    by_id = known_ids([x.id for x in lines if x.id.strip()], documents.ids)
+    if documents.texts is not None and sheet.text_columns:
+        keys = [[_key(documents.clean(text)) for text in x.texts] for x in lines]
+        wanted, named = {key for own in keys for key in own if key}, set(by_id.values())
+        places, keys_by_id = defaultdict[str, list[int]](list), dict[int, str]()
+        for row, key in enumerate(map(_key, documents.texts())):
+            if key in wanted:
+                places[key].append(row)
+            if row in named:
+                keys_by_id[row] = key
+        for column in map(list, zip(*keys, strict=True)):
+            if sheet.has_text or 2 * sum(x in places for x in column) > sum(map(bool, column)):
+                at_ids = [
+                    (by_id[x.id], keys_by_id[by_id[x.id]]) if x.id in by_id else None for x in lines
+                ]
+                return _by_text(sheet, column, places, at_ids, documents)
+    if lines and not sheet.has_id:
+        raise RegBayesError(
+            f"{sheet.name} has no column 'id', nor one with the documents' texts, to say which "
+            "document a row codes."
+        )
+    return _by_id(lines, documents)
+
+
+def _by_id(lines: Sequence[Line], documents: DocumentIndex) -> list[int | None]:
+    coded = {x.id: x.where for x in reversed(lines) if x.codes is not None}
+    found = known_ids([x.id for x in lines], documents.ids)
+    found |= find_ids(dict(reversed(coded.items())), documents.ids)
+    return [found.get(x.id) for x in lines]
+
+
+def _by_text(
+    sheet: Lines,
+    keys: list[str],
+    places: dict[str, list[int]],
+    at_ids: list[tuple[int, str] | None],
+    documents: DocumentIndex,
+) -> list[int | None]:
+    """`at_ids` has, for each line, the position and the text of the document with its id."""
+    lines = sheet.lines
+    agrees = [bool(key and at and at[1] == key) for key, at in zip(keys, at_ids, strict=True)]
+    moved = [k for k, key in enumerate(keys) if key in places and not agrees[k]]
+    rows = [at[0] if at and is_so else None for at, is_so in zip(at_ids, agrees, strict=True)]
+    _place_by_text(lines, moved, keys, places, rows)
+
+    are_ids_sound, lost = sheet.has_id and not moved, []
+    for k in (k for k, row in enumerate(rows) if row is None):
+        at = at_ids[k]
+        if are_ids_sound and not keys[k]:
+            (rows[k],) = _by_id([lines[k]], documents) if at is None else (at[0],)
+        elif are_ids_sound and at and _is_alike(keys[k], at[1]):
+            rows[k] = at[0]
+        elif lines[k].codes is not None:
+            lost.append(lines[k])
+    if lost:
+        n_coded = sum(x.codes is not None for x in lines)
+        raise RegBayesError(
+            f"{lost[0].where}: no document has this row's text. That is so for {len(lost):,} of "
+            f"the {n_coded:,} coded rows. Were they drawn from another file, or for another "
+            "--text column? If the texts were only edited, delete their column from the sheet, "
+            "and the ids alone will be matched."
+        )
+    if moved and sheet.has_id:
+        warnings.warn(
+            f"In {sheet.name}, {len(moved):,} rows have an id that is not that of their text in "
+            "the corpus. They were matched by their text.",
+            RegBayesWarning,
+            stacklevel=4,
+        )
+    return rows
+
+
+def _place_by_text(
+    lines: Sequence[Line],
+    moved: list[int],
+    keys: list[str],
+    places: dict[str, list[int]],
+    rows: list[int | None],
+) -> None:
+    """Fill in `rows`. Where a text occurs several times, each of the sheet's gets another one.
+
+    It is picked at random, since always to take the first would crowd a sample into one period.
+    """
+    taken, random, free = set(rows), Random(0), dict[str, list[int]]()
+    given, n_seen = dict[Hashable, int](), Counter[Hashable]()
+    for k in moved:
+        line, key = lines[k], keys[k]
+        n_seen[key, line.coder] += 1
+        if (item := (key, line.id or line.draw or n_seen[key, line.coder])) not in given:
+            if key not in free:
+                free[key] = [x for x in places[key] if x not in taken]
+                random.shuffle(free[key])
+            given[item] = free[key].pop() if free[key] else places[key][0]
+        rows[k] = given[item]
+
+
+def _key(text: str) -> str:
+    """A text without what saving it may change: spacing, case and quotation marks."""
+    key = "".join(unicodedata.normalize("NFKC", text).casefold().split()).translate(_NO_QUOTES)
+    return "" if key in _LOST_TEXTS else key[:_COMPARED]
+
+
+def _is_alike(typed: str, text: str) -> bool:
+    """Is it the same text but for a mended slip, lost accents, or its end being cut off?"""
+    plain = ["".join(x for x in own if x.isascii() and x.isalnum()) for own in (typed, text)]
+    if plain[0] == plain[1] and 2 * len(plain[1]) >= len(text):
+        return True
+    if len(typed) >= _COMPARED_LOOSELY // 5:
+        text = text[: len(typed)]
+    pair = typed[:_COMPARED_LOOSELY], text[:_COMPARED_LOOSELY]
+    return SequenceMatcher(None, *pair, autojunk=False).ratio() >= _LEAST_ALIKE
