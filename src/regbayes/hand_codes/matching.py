@@ -31,10 +31,12 @@ class DocumentIndex(NamedTuple):
     """What was done to those texts after they were read."""
 
     @classmethod
-    def of(cls, batches: Iterable[CorpusFile]) -> DocumentIndex:
-        """The batches must bear going through more than once."""
-        ids = [x for batch in batches for x in batch.labels.iloc[:, 0]]
-        return cls(ids, lambda: (x for batch in batches for x in texts_of(batch)))
+    def of(
+        cls, labels: Iterable[CorpusFile], batches: Callable[[], Iterable[CorpusFile]]
+    ) -> DocumentIndex:
+        """Take the ids from `labels`, and the texts from `batches` if a sheet calls for them."""
+        ids = [x for batch in labels for x in batch.labels.iloc[:, 0]]
+        return cls(ids, lambda: (x for batch in batches() for x in texts_of(batch)))
 
 
 def texts_of(batch: CorpusFile) -> list[str]:

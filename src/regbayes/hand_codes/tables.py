@@ -66,7 +66,7 @@ def is_sheet(given: Any, codes: CodeNames) -> bool:
     """Does it say which documents it is about? If not, it has a value for each in turn."""
     if isinstance(given, pd.DataFrame):
         keys = {column_key(str(x)) for x in given.columns if not codes.find(str(x))}
-        return not keys.isdisjoint(["id", *TEXT_COLUMNS])
+        return not keys.isdisjoint(["id", *TEXT_COLUMNS]) or _has_texts(given, codes)
     if isinstance(given, list | tuple):  # a label may have a dot in it too
         return all(
             isinstance(x, pd.DataFrame | os.PathLike)
@@ -121,6 +121,16 @@ def open_file(path: Path) -> Table:
 
     records = records_from_rows(numbered(), path, _WHAT)
     return Table(str(path), records.columns, [(line, cells) for cells in records.rows])
+
+
+def _has_texts(frame: pd.DataFrame, codes: CodeNames) -> bool:
+    """Is there a column of prose beside the codes?"""
+
+    def is_prose(column: pd.Series) -> bool:
+        cells = [x for x in column.dropna().head(20) if isinstance(x, str)]
+        return 2 * sum(len(x.split()) > 2 and not codes.are_codes(x) for x in cells) > len(cells)
+
+    return frame.shape[1] > 1 and sum(is_prose(x) for _, x in frame.items()) == 1
 
 
 def _of_frame(frame: pd.DataFrame, name: str) -> Table:

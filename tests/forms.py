@@ -1,0 +1,54 @@
+"""Use the workbench's forms as a browser would, and read its pages."""
+
+import io
+import re
+
+from projects import true_codes
+
+
+def save(client, project, row, codes, queue="documents", author="Ada", **more):
+    form = {"codes": codes, "version": project.versions.current.number, "author": author}
+    form["seen"] = project.hand.revision_of(row)
+    assert client.post(f"/{queue}/{row}", data=form | more).status_code == 303
+
+
+def edit(client, project, address, **form):
+    before = project.versions.current.number
+    url = f"/codebook/{address}".rstrip("/")
+    assert client.post(url, data=form | {"version": before}).status_code == 303
+    return project.versions.current.number > before
+
+
+def save_code(client, project, name, words, parent="", old=None):
+    form = {"name": name, "words": words, "definition": "", "examples": "", "parent": parent}
+    return edit(client, project, f"code?name={old}" if old else "code", **form)
+
+
+def upload(client, text, name="sheet.csv"):
+    file = io.BytesIO(text.encode()), name
+    assert client.post("/coding/upload", data={"file": file}).status_code == 303
+
+
+def asked(client, row):
+    """The codes that a drawn row's form asks about."""
+    return re.findall(r'name="codes" value="(.*?)"', client.get(f"/coding/sample/{row}").text)
+
+
+def code_sample(client, project, truth=true_codes, n=None):
+    for row in project.queues.sample()[:n]:
+        names = asked(client, row)
+        codes = [x for x in names if x in truth(row)]
+        save(client, project, row, codes, "coding/sample", asked=names)
+
+
+def cards(client):
+    """By row, the words on each chip of the hand-coded documents, or what stands in their place."""
+    found, page, text = {}, 0, ""
+    while page == 0 or f"page={page + 1}" in text:
+        text = client.get(f"/documents?kind=hand&page={(page := page + 1)}").text
+        for card in text.split('<li class="document">')[1:]:
+            chips = re.search(r'(?s)<div class="chips">(.*?)</div>', card)[1].split('"chip ')
+            words = [re.sub(r"(?s)^.*?>|<.*?>", "", x) for x in chips[len(chips) > 1 :]]
+            row = int(re.search(r"/documents/(\d+)", card)[1])
+            found[row] = [" ".join(x.split()) for x in words]
+    return found

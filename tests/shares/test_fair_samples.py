@@ -1,0 +1,126 @@
+"""A share is called corrected only if its sample is fair, and says why if it is not."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from reviews import CONCEPTS, coder, reviews
+
+from regbayes import Coder, RegBayesError, RegBayesWarning, estimate_shares, evaluate, prevalence
+from regbayes.hand_codes.draws import draw_label
+from regbayes.hand_codes.files import read_hand_codes
+from regbayes.hand_codes.names import CodeNames
+
+N = 600
+TEXTS, TRUTH = reviews(N)
+LABELS = [";".join(TRUTH.columns[row == 1]) for row in TRUTH.to_numpy()]
+FRAME = pd.DataFrame({"id": [f"r{k}" for k in range(N)], "text": TEXTS})
+RULES = f"{CONCEPTS}parent value = food, price\n"
+
+pytestmark = pytest.mark.filterwarnings("ignore::regbayes.RegBayesWarning")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return coder(FRAME, RULES)
+
+
+def sheet(population, n=60, seed=0):
+    rows = np.random.default_rng(seed).permutation(population)[:n]
+    draws = [draw_label(f"sheet {seed}", k + 1, n) for k in range(n)]
+    codes = [LABELS[row] for row in rows]
+    return FRAME.iloc[rows].assign(codes=codes, draw_probability=n / len(population), draw=draws)
+
+
+def shares(model, sheets):
+    table = estimate_shares(model, FRAME, hand_codes=sheets).prevalence
+    return table[table.measure == "corrected"].set_index("name"), table
+
+
+@pytest.mark.parametrize("n_covered", [200, 520])
+def test_a_sample_of_one_month_corrects_nothing_and_says_why(model, n_covered):
+    with pytest.warns(RegBayesWarning, match=f"stands for {n_covered} of the 600"):
+        corrected, table = shares(model, sheet(range(n_covered)))
+    assert corrected.empty
+    assert table[table.measure == "code"].warning.str.contains("a part of the corpus").all()
+
+
+def test_the_report_and_the_workbook_carry_the_warning(cli):
+    FRAME.to_csv("d.csv", index=False)
+    sheet(range(200)).to_csv("s.csv", index=False)
+    Path("c.rules").write_text(RULES)
+    cli("fit d.csv --rules c.rules --encoder none --hand-codes s.csv --out run")
+    page = Path("run/report.html").read_text("utf-8")
+    assert "a part of the corpus" in page
+    assert "These shares are uncorrected" in page
+    book = pd.read_excel("run/results.xlsx", "Shares", engine="openpyxl")
+    assert set(book.measure) == {"uncorrected"}
+    assert book.note.str.contains("a part of the corpus").all()
+    assert "warning" in pd.read_csv("run/prevalence.csv")
+
+
+@pytest.mark.parametrize("waves", [(range(200), range(200, N)), (range(0, N, 3), np.r_[1:N:3, 2:N:3])])
+def test_two_waves_that_were_each_sampled_add_up(model, waves):
+    sheets = [sheet(wave, seed=k) for k, wave in enumerate(waves)]
+    hand = read_hand_codes(sheets, FRAME.id.tolist(), CodeNames(list(TRUTH), {}, None))
+    assert hand.draw_probability == pytest.approx(np.where(np.isin(hand.rows, waves[0]), 0.3, 0.15))
+    corrected, table = shares(model, sheets)
+    assert len(corrected) == 5
+    assert "warning" not in table
+
+
+def test_two_samples_of_one_wave_do_not_pass_for_two_waves(model):
+    first = sheet(range(300))
+    second = sheet(np.setdiff1d(range(300), first.index), seed=1)
+    assert shares(model, [first, second])[0].empty
+
+
+def test_a_sample_of_a_part_does_not_tilt_one_of_the_whole():
+    whole = sheet(range(N))
+    sheets = [whole, sheet(np.setdiff1d(range(200), whole.index), seed=1)]
+    hand = read_hand_codes(sheets, FRAME.id.tolist(), CodeNames(list(TRUTH), {}, None))
+    assert set(hand.rows[~np.isnan(hand.draw_probability)]) == set(whole.index)
+
+
+def test_a_column_that_is_missing_leaves_its_parent_uncorrected(model):
+    drawn = sheet(range(N)).drop(columns="codes").join(TRUTH.drop(columns="price"))
+    corrected, table = shares(model, drawn)
+    assert set(corrected.index) == {"food", "service", "ambience"}
+    assert set(table.name[table.warning.notna()]) == {"price", "value"}
+    scores = evaluate(model, FRAME, TRUTH.drop(columns="price")).set_index("concept")
+    assert "value" not in scores.index
+
+
+def test_gaps_that_may_depend_on_the_answer_leave_a_code_uncorrected(model):
+    drawn = sheet(range(N))
+    vague = drawn.assign(codes=drawn.codes.replace("food", "value"))
+    assert set(shares(model, vague)[0].index) == {"service", "ambience", "value"}
+    ticks = drawn.drop(columns="codes").join(TRUTH.assign(food=TRUTH.food.replace(0, np.nan)))
+    assert "food" not in shares(model, ticks)[0].index
+
+
+def test_evaluate_refuses_a_misspelt_label_as_estimate_shares_does(model):
+    labels = [x.replace("food", "fodo") for x in LABELS]
+    for call in (evaluate, lambda *x: estimate_shares(*x[:2], hand_codes=x[2])):
+        with pytest.raises(RegBayesError, match="'fodo' is not a code"):
+            call(model, FRAME, labels)
+
+
+def test_python_takes_a_sheet_as_a_path_or_a_frame(model, tmp_path):
+    (drawn := sheet(range(N))).to_csv(path := tmp_path / "s.csv", index=False)
+    codes = model.predict(FRAME).assign(id=FRAME.id)
+    for call in [
+        lambda x: shares(model, x)[0],
+        lambda x: evaluate(model, FRAME, x),
+        lambda x: prevalence(codes, hand_codes=x),
+        lambda x: Coder(CONCEPTS, None).fit(FRAME, x).quality_,
+    ]:
+        pd.testing.assert_frame_equal(call(drawn), found := call(path))
+        assert set(found.get("n_hand", found.get("n"))) == {60}
+
+
+def test_rows_that_were_picked_as_unsure_do_not_correct_a_share_in_evaluate(model):
+    table = evaluate(model, FRAME, sheet(range(N)).assign(draw_probability=np.nan))
+    assert table.prevalence.isna().all()
+    assert table.warning.str.contains("random sample").all()
