@@ -47,7 +47,9 @@ def cards(client):
     while page == 0 or f"page={page + 1}" in text:
         text = client.get(f"/documents?kind=hand&page={(page := page + 1)}").text
         for card in text.split('<li class="document">')[1:]:
-            chips = re.search(r'(?s)<div class="chips">(.*?)</div>', card)[1].split('"chip ')
+            chips = re.search(r'(?s)<div class="chips">(.*?)</div>', card)[1].split(
+                '<span class="chip '
+            )
             words = [re.sub(r"(?s)^.*?>|<.*?>", "", x) for x in chips[len(chips) > 1 :]]
             row = int(re.search(r"/documents/(\d+)", card)[1])
             found[row] = [" ".join(x.split()) for x in words]

@@ -77,9 +77,14 @@ def test_a_number_or_label_that_is_not_clear_finds_nothing():
 
 
 def test_numbers_in_code1_to_code3():
-    table = {"Verbatim": [A, B, C], "Code1": [11, 12, "none"], "Code2": [0, 21.0, None], "Code3": ""}
+    table = {
+        "Verbatim": [A, B, C],
+        "Code1": [11, 12, "none"],
+        "Code2": [0, 21.0, None],
+        "Code3": "",
+    }
     assert read(pd.DataFrame(table), NUMBERED) == RIGHT
-    assert read([11, "12 21", "none", None], NUMBERED) == RIGHT
+    assert read([11, "12 21", 999, None], NUMBERED) == RIGHT
 
 
 def test_a_sheet_follows_its_texts_when_rows_are_added_or_sorted():

@@ -60,7 +60,9 @@ def test_the_report_and_the_workbook_carry_the_warning(cli):
     assert "warning" in pd.read_csv("run/prevalence.csv")
 
 
-@pytest.mark.parametrize("waves", [(range(200), range(200, N)), (range(0, N, 3), np.r_[1:N:3, 2:N:3])])
+@pytest.mark.parametrize(
+    "waves", [(range(200), range(200, N)), (range(0, N, 3), np.r_[1:N:3, 2:N:3])]
+)
 def test_two_waves_that_were_each_sampled_add_up(model, waves):
     sheets = [sheet(wave, seed=k) for k, wave in enumerate(waves)]
     hand = read_hand_codes(sheets, FRAME.id.tolist(), CodeNames(list(TRUTH), {}, None))
@@ -90,6 +92,20 @@ def test_a_column_that_is_missing_leaves_its_parent_uncorrected(model):
     assert set(table.name[table.warning.notna()]) == {"price", "value"}
     scores = evaluate(model, FRAME, TRUTH.drop(columns="price")).set_index("concept")
     assert "value" not in scores.index
+
+
+def test_a_code_that_is_newer_than_a_sheet_is_not_taken_for_absent(cli):
+    FRAME.to_csv("d.csv", index=False)
+    Path("old.rules").write_text(f"{CONCEPTS}otherwise other\n")
+    Path("new.rules").write_text(f"{CONCEPTS}concept soup: soup\notherwise other\n")
+    cli("fit d.csv --rules old.rules --encoder none --out run")
+    cli("sample run d.csv --n 60 --out s.csv")
+    drawn = pd.read_csv("s.csv")
+    drawn.assign(codes=[LABELS[int(x[1:])] for x in drawn.id]).to_csv("s.csv", index=False)
+    said = cli("fit d.csv --rules new.rules --encoder none --hand-codes s.csv --out run").output
+    assert "60 of the 60" in said
+    table = pd.read_csv("run/prevalence.csv")
+    assert set(table.name[table.measure == "corrected"]) == set(TRUTH)
 
 
 def test_gaps_that_may_depend_on_the_answer_leave_a_code_uncorrected(model):

@@ -58,7 +58,15 @@ def test_unsure_rows_are_distinct_and_spread_over_the_codes():
 def test_sheets_are_blind_random_and_combine(sample):
     result = sample("--n 30 --out a.csv --seed 1")
     first = read("a.csv")
-    assert list(first) == ["id", "text", "codes", "coder", "draw_probability", "draw"]
+    assert list(first) == [
+        "id",
+        "text",
+        "codes",
+        "coder",
+        "draw_probability",
+        "draw",
+        "codes_offered",
+    ]
     assert (first.codes == "").all()
     assert not first.id.is_monotonic_increasing
     assert "needs about 49 more" in result.stdout  # 1 / (1 / 384 + 1 / 99) rows in all

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from forms import asked, cards, edit, save, save_code, upload
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from projects import FRAME, TOKEN, TRUTH
@@ -55,7 +55,9 @@ class Workbench(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.project = project = Project(Path(self.folder.name))
-        project.start(FRAME[:N_ROWS], Source("c.csv", ["text"], "id"), Settings(FitSettings("none")))
+        project.start(
+            FRAME[:N_ROWS], Source("c.csv", ["text"], "id"), Settings(FitSettings("none"))
+        )
         project.versions.save(f"{CONCEPTS}otherwise other\n", 0, "The first codebook", "Ada")
         project.fitter.refit()
         project.refit = lambda: None  # so that the result lags behind, until the rule `refit`
@@ -85,7 +87,7 @@ class Workbench(RuleBasedStateMachine):
         questions = {x: self.frame[x] for x in names or self.frame}
         codes = [x for x, own in questions.items() if own & themes]
         queue = "documents" if how == "chosen" else f"coding/{how}"
-        save(self.client, self.project, row, codes, queue, author, asked=names)
+        save(self.client, self.project, row, codes, queue, author, asked=list(names))
         self.steps.append(Step(row, author, how, themes, questions))
 
     def changed(self, is_saved, frame):
@@ -225,4 +227,4 @@ class Workbench(RuleBasedStateMachine):
 
 
 TestWorkbench = Workbench.TestCase
-TestWorkbench.settings = settings(max_examples=25, stateful_step_count=30)
+TestWorkbench.settings = settings(max_examples=25, stateful_step_count=30, phases=[Phase.generate])

@@ -77,7 +77,9 @@ def test_a_new_child_is_mended_by_asking_the_same_sample_about_it_alone(sampled,
 
 def test_a_sample_of_one_month_is_not_called_corrected(project, client):
     rows = np.random.default_rng(0).permutation(40)[:30]
-    lines = [f"r{x},{';'.join(true_codes(x))},0.75,sheet a: {k} of 30" for k, x in enumerate(rows, 1)]
+    lines = [
+        f"r{x},{';'.join(true_codes(x))},0.75,sheet a: {k} of 30" for k, x in enumerate(rows, 1)
+    ]
     upload(client, "\n".join(["id,codes,draw_probability,draw", *lines]))
     refit(project)
     page = client.get("/results").text

@@ -16,7 +16,8 @@ from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.tables import TEXT_COLUMNS, Table, column_key
 from regbayes.hand_codes.tones import TONE_COLUMNS
 
-_OWN = ("id", "coder", "draw_probability", "draw", "how_drawn", "entered_at", "not_asked")
+_OWN = ["id", "coder", "draw_probability", "draw", "codes_offered"]
+_OWN += ["how_drawn", "entered_at", "not_asked"]  # the workbench writes these
 _CODERS = ("annotator", "annotator_id", "rater", "completed_by")
 _LABELS = regex.compile(r"codes?_?\d*")
 _OTHER_LABELS = regex.compile(r"(labels?|tags?|category|categories|choices|accept)_?\d*")

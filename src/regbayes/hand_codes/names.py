@@ -40,6 +40,7 @@ class CodeNames:
         self.place = {name: k for k, name in enumerate(self.names)}
         self.find = cache(lambda label: concept_named(label, self.names))
         self.concepts = self.names[: self.n_concepts]
+        self.are_numbered = any(name[:1].isdigit() for name in concepts)
         self._under = {
             self.place[name]: [self.place[x] for x in under(name) if x in self.place]
             for name in sorted(parents, key=lambda name: len(under(name)))
@@ -76,6 +77,9 @@ class CodeNames:
     def are_codes(self, text: str) -> bool:
         labels = self.split(text)
         return bool(labels) and all(self.find(self._code_and_tone(x)[0]) for x in labels)
+
+    def named_in(self, labels: Iterable[str]) -> set[str]:
+        return {name for x in labels if (name := self.find(self._code_and_tone(x)[0]))}
 
     def refuse(self, label: str) -> NoReturn:
         hint = did_you_mean(label, self.names) or f" The codes are {listing(self.names)}."

@@ -75,31 +75,39 @@ def read_lines(table: Table, codes: CodeNames) -> Lines:
         rows = _one_for_each_text(rows, table.name, codes)
         asked = list({name: None for x in rows for name, _ in x.marks})
     elif any(x.labels for x in rows) or not asked:
-        rows, asked = [x._replace(marks=()) for x in rows], codes.names
+        rows, asked = [x._replace(marks=()) for x in rows], codes.concepts
+
+    has_labels = any(x.labels for x in rows)
+    used = {x for labels in {x.labels for x in rows} for x in codes.named_in(labels)}
 
     @cache
-    def read(labels: frozenset[str], marks: _Marks) -> Mapping[str, bool] | None:
-        if labels:
-            return codes.known(codes.from_labels(labels))
-        return codes.known(codes.completed(_from_marks(marks, codes))) or None
-
-    @cache
-    def not_asked(listed: str) -> frozenset[str]:
-        left = {codes.find(x) for x in codes.split(listed)}
+    def not_asked(listed: str, offered: str) -> frozenset[str]:
+        """A concept that is newer than a sheet was not asked about, unless the sheet uses it."""
+        left = codes.named_in(codes.split(listed))
+        if offered and has_labels:
+            left |= set(codes.concepts) - codes.named_in(codes.split(offered)) - used
         return codes.not_asked([x for x in asked if x not in left])
+
+    @cache
+    def read(labels: frozenset[str], marks: _Marks, left: frozenset[str]) -> dict[str, bool] | None:
+        if not labels:
+            return codes.known(codes.completed(_from_marks(marks, codes))) or None
+        said = codes.known(codes.from_labels(labels)).items()
+        return {x: has for x, has in said if x not in left or has != (x == codes.otherwise)}
 
     lines = []
     for x, probability in zip(rows, _probabilities(rows, table.name), strict=True):
         where, own = f"{table.name}, row {x.number}", x.own.get
+        left_out = not_asked(own("not_asked", ""), own("codes_offered", ""))
         with _at(where):
-            said = read(x.labels, x.marks)
+            said = read(x.labels, x.marks, left_out)
             tones = combined(codes.tones(x.labels, x.marks, x.tone)) if codes.toned else {}
         who = own("id", ""), x.texts, own("coder", "").strip()
         when = _HOW_BY_WORDS.get(own("how_drawn", ""), "file"), own("entered_at", "")
         design = probability, own("draw", "").strip()
-        left_out = not_asked(own("not_asked", ""))
         lines.append(Line(x.number, where, *who, said, left_out, tones, *when, *design))
-    if {MARKS.get(y) for marks in {x.marks for x in rows} for _, y in marks} == {1, None}:
+    said_in_cells = {MARKS.get(y) for marks in {x.marks for x in rows} for _, y in marks}
+    if said_in_cells == {1, None} and "not_asked" not in layout.own:
         warnings.warn(
             f"{table.name} has no 0, and a blank means 'not judged'. Write 0 where a row was read "
             "and does not have the code.",
@@ -117,8 +125,7 @@ def _rows(table: Table, layout: Layout, codes: CodeNames) -> Iterator[_Row]:
         if not table.is_by_position and _is_header(cells, table.columns):  # files were joined
             continue
         labels = frozenset(x for k in layout.labels for y in cell_items(cells[k]) for x in split(y))
-        if len(labels) > 1 and not codes.find("0"):  # it fills the unused of Code1 to Code3
-            labels -= {"0"}
+        labels = _without_fillers(labels, codes) if codes.are_numbered else labels
         texts = tuple(cell_text(cells[k]) for k in layout.texts)
         if layout.is_blank_none and any(texts) and layout.answer is None:
             labels = labels or frozenset([NONE])
@@ -137,6 +144,13 @@ def _rows(table: Table, layout: Layout, codes: CodeNames) -> Iterator[_Row]:
             )
         if is_coded or own.get("draw_probability", "").strip():
             yield _Row(number, own, texts, labels, marks, tone)
+
+
+def _without_fillers(labels: frozenset[str], codes: CodeNames) -> frozenset[str]:
+    """Where codes are numbers, 99 or 999 stands for no code, and 0 fills an unused column."""
+    nines = {x for x in labels if len(x) > 1 and set(x) == {"9"} and not codes.find(x)}
+    kept = labels - nines - ({"0"} if len(labels) > 1 and not codes.find("0") else set())
+    return kept or frozenset([NONE] * bool(nines))
 
 
 def _is_header(cells: Sequence[Any], columns: list[str]) -> bool:

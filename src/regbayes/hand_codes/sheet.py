@@ -16,7 +16,7 @@ from regbayes.hand_codes.tones import TONE_COLUMNS, TONES
 from regbayes.store.run_folder import check_writable
 from regbayes.store.writing import replacing, write_csv
 
-COLUMNS = ("id", "text", "codes", "coder", "draw_probability", "draw")
+COLUMNS = ("id", "text", "codes", "coder", "draw_probability", "draw", "codes_offered")
 _WIDTHS = {"text": 90, "codes": 32, "draw_probability": 17, "draw": 22}
 _INSTRUCTIONS = (
     "Work down the sheet in its order, and skip no row: a part is then still a random sample.",

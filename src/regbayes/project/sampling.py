@@ -110,6 +110,7 @@ def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) 
         _warn(f"Only {len(draw.rows):,} rows are left to draw, so the sheet has them all.")
 
     table = _sheet_table(batches_again(), draw)
+    table["codes_offered"] = "; ".join(str(x.name) for x in codebook.concepts)
     coding_sheet.write_sheet(table, _meanings(codebook), options.out, bool(codebook.toned))
     return Sheet(len(table), seed, need, [] if groups is None else _counts(groups, is_open, draw))
 

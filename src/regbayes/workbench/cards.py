@@ -116,9 +116,9 @@ def _chips(
 def _newer_chips(
     project: Project, row: int, fitted: Version, concepts: Sequence[str]
 ) -> tuple[list[Chip], set[str]]:
-    """The hand codes that a result has no concept for, and its concepts that hand codes replace.
+    """The hand codes that a result has no concept for, and its concepts that they replace.
 
-    The codebook may have changed since it was fitted.
+    The codebook may have changed since it was fitted. A deleted concept is replaced by nothing.
     """
     now, hand = project.versions.current, project.hand
     if not hand.is_coded[row]:
@@ -128,7 +128,9 @@ def _newer_chips(
     tones = hand.settled_tones(row, now)
     chips = [Chip(x, None, _BY_HAND, False, "", tones.get(x, ""), True) for x in said if said[x]]
     judged = frozenset().union(*(now.keys[x] for x in said if said[x] is not None))
-    return chips, {name for name in concepts if not judged.isdisjoint(fitted.keys[name])}
+    kept = frozenset().union(*now.keys.values())
+    is_replaced = {x: fitted.keys[x] & judged or fitted.keys[x].isdisjoint(kept) for x in concepts}
+    return chips, {name for name in concepts if is_replaced[name]}
 
 
 def _filter_words(project: Project, result: Result | None, filters: Filters) -> list[Term]:
