@@ -64,7 +64,18 @@ def test_each_layout_reads_the_same_from_a_file_or_a_frame(layout, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "typed", ["11", "11.0", "011", "buses", "11 Buses", "11. buses", "011 - BUSES", "Buses (11)"]
+    "typed",
+    [
+        "11",
+        "11.0",
+        "1.10E+01",
+        "011",
+        "buses",
+        "11 Buses",
+        "11. buses",
+        "011 - BUSES",
+        "Buses (11)",
+    ],
 )
 def test_a_numbered_code_is_found_by_its_number_its_label_or_both(typed):
     assert concept_named(typed, NUMBERED) == "11 Buses"
@@ -84,7 +95,7 @@ def test_numbers_in_code1_to_code3():
         "Code3": "",
     }
     assert read(pd.DataFrame(table), NUMBERED) == RIGHT
-    assert read([11, "12 21", 999, None], NUMBERED) == RIGHT
+    assert read([11, "12 21", "999.0", None], NUMBERED) == RIGHT
 
 
 def test_a_sheet_follows_its_texts_when_rows_are_added_or_sorted():

@@ -53,7 +53,7 @@ def test_a_merge_with_a_new_code_does_not_keep_only_the_yeses(sampled, client):
     assert shares(sampled)["service"].is_corrected
     page = client.get("/results").text
     assert "pill good" not in page
-    assert "60 of the 60 coded rows of the random sample were not judged" in page
+    assert "Not judged in 60 of the 60 coded rows of the random sample" in page
     code_sample(client, sampled)
     assert not uncorrected(sampled)
     assert shares(sampled)["food"].estimate == pytest.approx(before["food"].estimate, abs=0.02)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -84,12 +85,16 @@ def _numbered_concept(typed: str, concepts: Sequence[str]) -> str | None:
         return [x for x, own in numbered if _spaced(own["label"]).casefold().split() == wanted]
 
     found = labelled(typed)
-    if not found and (parts := _NUMBERED.fullmatch(typed)):
-        found = [x for x, own in numbered if _plain(own["number"]) == _plain(parts["number"])]
+    if not found and (parts := _NUMBERED.fullmatch(plain_number(typed))):
+        number = plain_number(parts["number"])
+        found = [x for x, own in numbered if plain_number(own["number"]) == number]
         found = [x for x in found if not parts["label"] or x in labelled(parts["label"])]
     return found[0] if len(found) == 1 else None
 
 
-def _plain(number: str) -> str:
-    """Undo what a spreadsheet does to 11: 011, or 11.0."""
-    return regex.sub(r"^0+(?=\d)|\.0+$", "", number)
+def plain_number(text: str) -> str:
+    """Undo what a spreadsheet or a keyboard does to 11: 011, 11.0, 1.10E+01 or wide digits."""
+    text = unicodedata.normalize("NFKC", text)
+    if regex.fullmatch(r"\d\.\d+[eE]\+\d\d?", text):
+        text = f"{float(text):f}"
+    return regex.sub(r"^0+(?=\d)|\.0+$", "", text)

@@ -15,7 +15,7 @@ import pandas as pd
 from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.formats.columns import NO_VALUE, cell_text, loosely
 from regbayes.formats.numbers import read_numbers
-from regbayes.hand_codes.labels import NONE, cell_items
+from regbayes.hand_codes.labels import NONE, cell_items, plain_number
 from regbayes.hand_codes.layout import Layout, layout_of, mark
 from regbayes.hand_codes.names import MARKS, CodeNames
 from regbayes.hand_codes.record import HOW
@@ -148,8 +148,9 @@ def _rows(table: Table, layout: Layout, codes: CodeNames) -> Iterator[_Row]:
 
 def _without_fillers(labels: frozenset[str], codes: CodeNames) -> frozenset[str]:
     """Where codes are numbers, 99 or 999 stands for no code, and 0 fills an unused column."""
-    nines = {x for x in labels if len(x) > 1 and set(x) == {"9"} and not codes.find(x)}
-    kept = labels - nines - ({"0"} if len(labels) > 1 and not codes.find("0") else set())
+    strays = {x: plain_number(x) for x in labels if not codes.find(x)}
+    nines = {x for x, number in strays.items() if len(number) > 1 and set(number) == {"9"}}
+    kept = labels - nines - {x for x in strays if strays[x] == "0" and len(labels) > 1}
     return kept or frozenset([NONE] * bool(nines))
 
 

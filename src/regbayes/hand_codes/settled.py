@@ -141,10 +141,10 @@ class _Sampler:
             fair = [x for x in self._sheets if gaps.isdisjoint(y.row for y in x.rows.values())]
             sample = sample_of(fair, asked, self._n_rows, self._taken)
             n_fair = len(sample.weights)
-            rests = f"only {n_fair:,} count" if n_fair else "the sample cannot correct its share"
+            rests = f"only {n_fair:,} count" if n_fair else "the share is not corrected"
             warnings = [
-                f"{len(missing):,} of the {len(self._coded & self._drawn):,} coded rows of the "
-                f"random sample were not judged for this code, so {rests}. Code those rows for it.",
+                f"Not judged in {len(missing):,} of the {len(self._coded & self._drawn):,} coded "
+                f"rows of the random sample, so {rests}. Code those rows for what they lack.",
                 *warnings,
             ]
         n_others = len((self._drawn | known) - sample.weights.keys())

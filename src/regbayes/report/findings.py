@@ -57,7 +57,7 @@ class Quality(NamedTuple):
 
     @property
     def grade(self) -> Literal["too few to judge", "coded well", "coded fairly", "coded poorly"]:
-        if self.n_hand_yes < _FEWEST_TO_JUDGE:
+        if self.n_hand_yes < _FEWEST_TO_JUDGE or self.n_hand_yes == self.n_hand:
             return "too few to judge"
         if self.f1 >= _WELL:
             return "coded well"
