@@ -112,6 +112,11 @@ def test_a_sheet_for_another_question_is_refused():
         read(sheet)
 
 
+def test_label_studios_own_ids_are_never_taken_for_the_corpuss():
+    with pytest.raises(RegBayesError, match="nor one with its texts"):
+        read(pd.DataFrame(LAYOUTS["Label Studio"]).drop(columns="text"))
+
+
 def test_a_text_that_a_spreadsheet_changed_still_agrees():
     typed = ["'the  bus is late ", "No bins in the caf??s park", "#NAME?"]
     sheet = pd.DataFrame({"id": [1, 2, 3], "text": typed, "codes": LAYOUTS["label"]["label"]})

@@ -41,6 +41,8 @@ class Layout(NamedTuple):
     has_text: bool
     is_blank_none: bool
     """Labelling tools leave the cell blank where a text was read and given no label."""
+    has_id: bool = False
+    """Is there a column of ids that may be the corpus's? Label Studio numbers the texts itself."""
 
 
 def layout_of(table: Table, codes: CodeNames) -> Layout:
@@ -116,9 +118,8 @@ def layout_of(table: Table, codes: CodeNames) -> Layout:
         )
     may_be_text = [k for k in free if any(regex.search(r"\p{L}", x) for x in cells(k)[:20])]
     is_from_tool = "annotation_id" in keys or {"label", "Comments"} <= set(columns)
-    return Layout(
-        own, labels, by_code, answer, tones, texts or may_be_text, bool(texts), is_from_tool
-    )
+    kinds = bool(texts), is_from_tool, "id" in own and "annotation_id" not in keys
+    return Layout(own, labels, by_code, answer, tones, texts or may_be_text, *kinds)
 
 
 @lru_cache(maxsize=256)

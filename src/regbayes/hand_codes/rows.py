@@ -114,7 +114,7 @@ def read_lines(table: Table, codes: CodeNames) -> Lines:
             RegBayesWarning,
             stacklevel=4,
         )
-    has = "id" in layout.own, layout.has_text, layout.texts, "draw_probability" in layout.own
+    has = layout.has_id, layout.has_text, layout.texts, "draw_probability" in layout.own
     return Lines(table.name, lines, table.is_by_position, *has)
 
 
