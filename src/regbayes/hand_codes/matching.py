@@ -68,8 +68,8 @@ def find_rows(sheet: Lines, documents: DocumentIndex) -> list[int | None]:
                 return _by_text(sheet, column, places, at_ids, documents)
     if lines and not sheet.has_id:
         raise RegBayesError(
-            f"{sheet.name} has no column 'id' with the corpus's ids, nor one with its texts, to say which "
-            "document a row codes."
+            f"{sheet.name} has no column 'id' with the corpus's ids, nor one with its texts, to "
+            "say which document a row codes."
         )
     return _by_id(lines, documents)
 
