@@ -124,7 +124,7 @@ def test_tones_are_those_that_the_model_gives_here(on, cli):
 def test_apply_gives_the_local_result(on, cli, corpus, monkeypatch):
     monkeypatch.setattr(corpus_file, "BATCH_ROWS", 37)
     cli(f"fit corpus.csv {FIT} --out run")
-    hand = pd.DataFrame({"id": CORPUS.id[::7], "codes": (["a", "b", "none"] * 20)[:58]})
+    hand = pd.DataFrame({"text": CORPUS.text[::7], "codes": (["a", "b", "none"] * 20)[:58]})
     hand.to_csv("hand.csv", index=False)
     more = "--hand-codes hand.csv --random-sample --by year --keep year"
     for place, flag in [("here", ""), ("there", on)]:

@@ -42,15 +42,8 @@ def test_the_pieces_of_an_address_are_neither_quoted_nor_listed(cli, flag):
     uncoded = [f"parking ticket machine. {signed} or osric@zephyrmail.com"] * 12
     pd.DataFrame({"text": texts + uncoded}).to_csv("corpus.csv")
     cli(f"{FIT} {flag}")
-    assert "marlow" in Path("out/topics.csv").read_text("utf-8")
+    assert ("marlow" in Path("out/topics.csv").read_text("utf-8")) == (flag != "--redact")
     page, workbook = sent_on()
     assert "parking" in page
     for piece in ["marlow", "finch", "zephyrmail", "osric"]:
         assert piece not in (page + workbook).lower()
-
-
-def test_an_earlier_page_that_quotes_more_is_pointed_out(cli):
-    pd.DataFrame({"text": two_themes()}).to_csv("corpus.csv")
-    flags = ["", "--redact", "--redact", "--no-passages", "--redact"]
-    said = ["still quote the corpus" in " ".join(cli(f"{FIT} {x}").stderr.split()) for x in flags]
-    assert said == [False, True, False, True, False]

@@ -140,3 +140,18 @@ def test_rows_that_were_picked_as_unsure_do_not_correct_a_share_in_evaluate(mode
     table = evaluate(model, FRAME, sheet(range(N)).assign(draw_probability=np.nan))
     assert table.prevalence.isna().all()
     assert table.warning.str.contains("random sample").all()
+
+
+@pytest.mark.parametrize("flag", ["--no-stream", "--stream"])
+def test_the_command_line_matches_a_sheet_by_its_texts(cli, flag):
+    drawn = sheet(range(N)).assign(id=lambda x: x.index + 1)
+    drawn.to_csv("s.csv", index=False)
+    drawn.assign(text="The answer to another question").to_csv("other.csv", index=False)
+    pd.DataFrame({"text": ["A new first row", *TEXTS]}).to_csv("d.csv", index=False)
+    Path("c.rules").write_text(RULES)
+    fit = f"fit d.csv --rules c.rules --encoder none {flag} --out run --hand-codes"
+    cli(f"{fit} s.csv")
+    assert pd.read_csv("run/quality.csv").f1.min() > 0.8
+    assert "no document has this row's text" in cli(f"{fit} other.csv", 2).stderr
+    apply = "apply run d.csv --out topics.csv --hand-codes other.csv"
+    assert "no document has this row's text" in cli(apply, 2).stderr

@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from regbayes.estimators.base import TopicModel, scores_of
-from regbayes.estimators.hand_codes import index_of, read_given_codes, row_ids
+from regbayes.estimators.hand_codes import index_of, read_given_codes
 from regbayes.shares.breakdowns import Splits
 from regbayes.shares.measurement import measure
 from regbayes.store.saveable import check_fitted
-
-__all__ = ["ShareTables", "estimate_shares", "read_given_codes", "row_ids"]
 
 
 class ShareTables(NamedTuple):

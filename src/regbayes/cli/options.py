@@ -124,8 +124,8 @@ model_options_but_topics = together(
         "--non-answers",
         type=PATH,
         metavar="FILE",
-        help="Texts that count as blank unless a code is for them, one a line; or none. "
-        "[default: N/A, no comment, ...]",
+        help="Texts that count as blank unless a code is for them, one a line; or none, "
+        "which also keeps quoted replies and repeated lines. [default: N/A, no comment, ...]",
     ),
     click.option(
         "--min-count",

@@ -13,6 +13,7 @@ from regbayes._types import Floats, Ints
 from regbayes.coding.terms import hashes
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.reading import bare
+from regbayes.formats.codebook_table import label_of
 from regbayes.logic.formulas import Term
 
 _FEWEST_HAND_CODED = 3
@@ -79,7 +80,7 @@ def _kinds_of(name: str, terms: Sequence[Term]) -> set[str]:
     Most of its seeds are non-answers, or its name is one and its seeds do not say otherwise, as
     those of `no_response: ignored, unanswered` do.
     """
-    seeds = _bare_seeds(terms)
+    name, seeds = label_of(name), _bare_seeds(terms)
     listed = [x for x in seeds if x in _KIND_OF]
     if listed or not seeds or bare(name) in _UNMISTAKABLE:
         for between in (

@@ -6,14 +6,12 @@ from typing import Any, Self
 
 import pandas as pd
 
-from regbayes.corpus.frames import from_arrow_family
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import Inputs, Scorer
 from regbayes.estimators.hand_codes import index_of, read_given_codes
 from regbayes.estimators.logic_lda import LogicLDA
-from regbayes.formats.columns import column_position
 from regbayes.hand_codes.matching import DocumentIndex
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.tables import by_position, is_sheet
@@ -95,27 +93,6 @@ class Coder(LogicLDA):
     def fit_predict(self, X: Any, y: Any = None, **inputs: Any) -> pd.DataFrame:
         """`fit`, and return the documents' codes. Where there is a hand code, it wins."""
         return self.fit_code(X, y, **inputs).codes
-
-    def predict(self, X: Any, **inputs: Any) -> pd.DataFrame:
-        """The table of codes.csv without `id`: 0 or 1 by code, or missing for a blank text."""
-        return self.code(X, **inputs).codes
-
-    def predict_proba(self, X: Any, **inputs: Any) -> pd.DataFrame:
-        """The table of probabilities.csv without `id`. Without hand codes, they are rough."""
-        return self._score(X, **inputs).probabilities()
-
-    def explain(self, X: Any, **inputs: Any) -> pd.DataFrame:
-        """The table of evidence.csv: a line for each code that `predict` gives.
-
-        Its index is the document's position. `id` is from X's column of that name, or else the
-        row number from 1.
-        """
-        X = from_arrow_family(X)
-        table = self._score(X, **inputs).evidence()
-        place = column_position("id", X.columns) if isinstance(X, pd.DataFrame) else None
-        ids = table.index + 1 if place is None else X.iloc[table.index, place].to_numpy()
-        table.insert(0, "id", ids)
-        return table
 
     @property
     def quality_(self) -> pd.DataFrame | None:

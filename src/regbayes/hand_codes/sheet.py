@@ -10,11 +10,11 @@ import pandas as pd
 
 from regbayes.errors import RegBayesError
 from regbayes.formats.columns import loosely
-from regbayes.formats.workbook_output import set_text
+from regbayes.formats.workbook_output import save_workbook, set_text
 from regbayes.hand_codes.labels import NONE
 from regbayes.hand_codes.tones import TONE_COLUMNS, TONES
 from regbayes.store.run_folder import check_writable
-from regbayes.store.writing import replacing, write_csv
+from regbayes.store.writing import write_csv
 
 COLUMNS = ("id", "text", "codes", "coder", "draw_probability", "draw", "codes_offered")
 _WIDTHS = {"text": 90, "codes": 32, "draw_probability": 17, "draw": 22}
@@ -77,8 +77,7 @@ def write_sheet(
         choices.add(f"{cells[0].coordinate}:{cells[-1].coordinate}")
         for cell in cells:
             cell.fill = shade
-    with replacing(path) as file:
-        book.save(file)
+    save_workbook(book, path)
 
 
 def _tone_heading(codes: Iterable[str]) -> str:

@@ -59,7 +59,7 @@ def _score_and_write(options: ApplyOptions, seat: Seat | None) -> RowCount:
         scorer.partitions = every = partitioned(batches, source, wanted_columns(report), None, seat)
         frame = every.stored.outline.frame
         splits = Splits.of(frame, report.by, report.weights, source.path, report.cluster)
-        scorer.hand = read_hand(options.hand, ids_for(every.stored, options.hand), model.codebook_)
+        scorer.hand = read_hand(options.hand, ids_for(every, options.hand), model.codebook_)
         if out.shares:
             n_topics = model.n_components_
             scorer.excerpts = Excerpts.within_limits(len(frame), scorer.hand, None, n_topics)

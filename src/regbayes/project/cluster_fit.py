@@ -50,7 +50,7 @@ def fit_on_cluster(options: FitOptions, seat: Seat, title: str, credit: str) -> 
     )
     model, target = new_model(table, source.path, None, chosen, options.target, out / CHECKPOINT)
     splits = Splits.of(table.frame, report.by, report.weights, source.path, report.cluster)
-    hand = read_hand(options.hand, ids_for(partitions.stored, options.hand), model.rules)
+    hand = read_hand(options.hand, ids_for(partitions, options.hand), model.rules)
     if target is not None:
         progress.note(target.description)
     progress.note(f"Sharing {len(table.frame):,} documents out among the cluster's workers.")

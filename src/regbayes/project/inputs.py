@@ -17,6 +17,7 @@ from regbayes.formats.corpus_file import CorpusFile, find_column, labelled_corpu
 from regbayes.formats.large_corpus import LargeCorpus, Wanted
 from regbayes.formats.partitions import ParquetCorpus, Partitions
 from regbayes.hand_codes.files import HandCodes, read_hand_code_files
+from regbayes.hand_codes.matching import DocumentIndex
 from regbayes.logic.codebook import Codebook, is_output_column
 from regbayes.project.fold_all_files import FoldAllFiles, read_fold_all
 from regbayes.project.leading import Seat
@@ -167,12 +168,16 @@ def partitioned(
     return Partitions.of_parquet(table, wanted, folder, seat.cluster)
 
 
-def ids_for(batches: Iterable[CorpusFile], hand: HandCodeOptions) -> list[str]:
-    """Every row's id, if there are hand codes to match."""
-    return [x for batch in batches for x in batch.labels.iloc[:, 0]] if hand.hand_codes else []
+def ids_for(corpus: Iterable[CorpusFile] | Partitions, hand: HandCodeOptions) -> DocumentIndex:
+    """Every row's id and text, if there are hand codes to match."""
+    if not hand.hand_codes:
+        return DocumentIndex([])
+    if isinstance(corpus, Partitions):  # the texts may not have been read here
+        return DocumentIndex.of(corpus.stored, lambda: (x.read() for x in corpus))
+    return DocumentIndex.of(corpus, lambda: corpus)
 
 
-def read_hand(options: HandCodeOptions, ids: Sequence[str], codebook: Codebook) -> HandCodes | None:
+def read_hand(options: HandCodeOptions, ids: DocumentIndex, codebook: Codebook) -> HandCodes | None:
     """The hand codes of the rows that have these ids, if any files are named."""
     if not options.hand_codes:
         if options.random_sample:

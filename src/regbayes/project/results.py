@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from copy import copy
 from pathlib import Path
@@ -14,18 +13,18 @@ from regbayes.analysis.held_out import HeldOutScore, Target
 from regbayes.coding.verdicts import shown_verdicts
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
-from regbayes.errors import RegBayesWarning
 from regbayes.estimators.base import TopicModel
 from regbayes.project.excerpts import Excerpts
 from regbayes.project.options import (
     OutputFiles,
     ReportOptions,
 )
+from regbayes.project.redacted import with_names_masked
 from regbayes.project.tables import RowCount
 from regbayes.report.contents import gather
 from regbayes.report.effects import Supervision
 from regbayes.report.findings import Findings
-from regbayes.report.page import quoting_of, render_report
+from regbayes.report.page import render_report
 from regbayes.report.templates import write_page
 from regbayes.report.workbook import write_results
 from regbayes.runtime.memory import release_memory
@@ -85,9 +84,12 @@ def write_run(
     `suffix` is that of the tables that have lines for each row.
     """
     model, corpus, write_rows, excerpts, target, held_out = results
-    with new_run(out) as folder, Progress(enabled=True) as progress:
-        copy(model).set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
+    with new_run(out, not report.is_redacted) as folder, Progress(enabled=True) as progress:
         names = ROW_TABLES[: 6 if model.fit_.tone else 5 if model.fit_.coder else 2]
+        if report.is_redacted:
+            names = ()
+        else:
+            copy(model).set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
         files = OutputFiles(**{name: folder / f"{name}{suffix}" for name in names})
         release_memory()
         rows = write_rows(files, report.quoting == "full")
@@ -102,27 +104,15 @@ def write_run(
             tables["prevalence"] = measured.prevalence()
         if measured.by_column:
             tables["changes"] = measured.changes()
+        contents = gather(model, excerpts.shown(corpus, splits), measured, report.quoting)
+        if report.is_redacted:
+            tables = with_names_masked(tables, contents)
         for name, table in tables.items():
             if table is not None:
                 write_csv(table, folder / f"{name}.csv")
-        contents = gather(model, excerpts.shown(corpus, splits), measured, report.quoting)
         supervision = Supervision(target, score) if target and score else None
         page = render_report(contents, title, excerpts.note, credit, supervision)
         write_page(page, folder / "report.html")
         if model.fit_.coder:
             write_results(contents, title, folder / "results.xlsx")
-    _warn_of_earlier_quotes(out / "previous", report)
     return RunResult(model, out, rows, score, excerpts.note, contents.findings)
-
-
-def _warn_of_earlier_quotes(previous: Path, report: ReportOptions) -> None:
-    page = previous / "report.html"
-    if report.quoting == "full" or not page.is_file():
-        return
-    if quoting_of(page) not in (report.quoting, "none"):
-        warnings.warn(
-            f"{previous} holds the earlier run, whose report and tables still quote the corpus. "
-            "Delete it, or leave it out, before you send the folder on.",
-            RegBayesWarning,
-            stacklevel=3,
-        )

@@ -18,10 +18,10 @@ from markupsafe import Markup
 from regbayes import __version__
 from regbayes.analysis.found_words import HOW_TO_KEEP, kept_and_dropped
 from regbayes.analysis.scored_sample import prepared_text, random_rows
-from regbayes.analysis.shares import read_given_codes, row_ids
 from regbayes.coding.verdicts import NO_MATCH_NEEDED
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel, scores_of
+from regbayes.estimators.hand_codes import index_of, read_given_codes, row_ids
 from regbayes.logic.codebook import Codebook
 from regbayes.report import charts, effects
 from regbayes.report.checks import Checks
@@ -83,7 +83,7 @@ def write_report(
     check_fitted(model)
     corpus = prepared_text(model, X)
     splits, ids = Splits.of(corpus.row_metadata, by, weights, "X", cluster), row_ids(corpus)
-    hand = read_given_codes(hand_codes, ids, model.codebook_, random_sample)
+    hand = read_given_codes(hand_codes, index_of(corpus), model.codebook_, random_sample)
     scores = scores_of(model, corpus, hand and hand.values)
     coding, labels = scores.coding(), splits.with_groups(pd.DataFrame({"id": ids}))
     evidence = with_passages(evidence_of(scores), passages_of(scores))

@@ -26,10 +26,10 @@ def write_page(page: str, path: Path) -> None:
 
 
 class _OptionalCache(jinja2.FileSystemBytecodeCache):
-    """Compiled templates on disk. A folder that is full or closed costs only the time."""
+    """Compiled templates on disk. A folder that is full, closed or damaged costs only the time."""
 
     def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
-        with suppress(OSError):
+        with suppress(Exception):  # a damaged pickle may raise anything
             super().load_bytecode(bucket)
 
     def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:

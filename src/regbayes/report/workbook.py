@@ -92,6 +92,7 @@ def _documents(contents: Contents) -> pd.DataFrame:
 def _about(contents: Contents, title: str) -> Iterator[str]:
     findings, n_rows, n_listed = contents.findings, contents.rows.n_rows, len(contents.documents)
     yield f"The codes of {n_rows:,} documents from {title}. Made with regbayes {__version__}."
+    yield contents.model.made_with_
     yield "'low' and 'high' are the ends of a share's 95% interval."
     if findings.weights:
         yield f"The shares are weighted by '{findings.weights}'."

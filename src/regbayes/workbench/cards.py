@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 import regex
 
 from regbayes.constraints.documents.matching import RowMatcher
-from regbayes.corpus.cleaning import cleaned
-from regbayes.corpus.inputs import read_documents
+from regbayes.corpus.reading import Reading
+from regbayes.corpus.tokens import tokenize
 from regbayes.logic.formulas import Term
 from regbayes.workbench.documents import Document, search_terms
 from regbayes.workbench.project import Project
@@ -41,7 +41,7 @@ class Chip(NamedTuple):
 class Card(NamedTuple):
     document: Document
     pieces: list[tuple[str, str]]
-    """The cleaned text, each piece with the kind of its mark, if any."""
+    """The text as read, each piece with the kind of its mark, if any."""
     chips: list[Chip]
     is_by_hand: bool
     """Was it coded by hand, with every code of the present codebook settled?"""
@@ -57,16 +57,17 @@ def cards(
     """Make the cards of some rows. The filters say what to mark, and `longest` where to cut."""
     documents = project.documents.at(rows)
     evidence = project.results.evidence(result, rows) if result else {}
-    found = _matches([x.text for x in documents], _filter_words(project, result, filters))
+    reading = result.summary.reading if result else Reading()
+    texts = [reading.read((x.text,))[0] for x in documents]
+    found = _matches(texts, _filter_words(project, result, filters))
     made = []
-    for document, matched in zip(documents, found, strict=True):
-        row, text = document.row, cleaned(document.text)
+    for document, text, searched in zip(documents, texts, found, strict=True):
+        row = document.row
         own = evidence.get(row, {})
         chips = list(_chips(project, result, row, own, filters)) if result else []
         marked = [x.name for x in chips if x.name in own and x.probability is not None]
         marked = [filters.code] if filters.code in marked else marked
         spans = [x for name in marked for x in _evidence_spans(text, own[name])]
-        searched = [*matched, *_search_spans(text, filters.search)]
         lead = searched[-1] if searched else next(iter(spans), None)
         spans = [*sorted(spans, key=lambda x: x[2]), *searched]
         pieces = _pieces(text, spans, lead, longest or len(text))
@@ -135,6 +136,7 @@ def _newer_chips(
 
 def _filter_words(project: Project, result: Result | None, filters: Filters) -> list[Term]:
     terms = list(project.matches.terms(filters.words))
+    terms += [Term(x.text, excluded=x.is_excluded) for x in search_terms(filters.search)]
     if result is not None and filters.rule:
         codebook = project.versions.all[result.summary.inputs.version].codebook
         claims = (x for x in codebook.claims if x.name == filters.rule)
@@ -145,7 +147,7 @@ def _filter_words(project: Project, result: Result | None, filters: Filters) -> 
 def _matches(texts: list[str], terms: list[Term]) -> list[list[_Span]]:
     spans: list[list[_Span]] = [[] for _ in texts]
     if terms and any(map(str.strip, texts)):
-        tokens = read_documents(texts, None).tokens
+        tokens = tokenize(texts)
         assert tokens.start is not None and tokens.end is not None
         for k in RowMatcher(tokens).positions(terms):
             spans[tokens.document[k]].append((int(tokens.start[k]), int(tokens.end[k]), "found"))
@@ -162,16 +164,6 @@ def _evidence_spans(text: str, evidence: Evidence) -> Iterator[_Span]:
             if found := regex.search(pattern, text, pos=start, endpos=end):
                 yield found.start(), found.end(), "word"
                 return
-
-
-def _search_spans(text: str, query: str) -> Iterator[_Span]:
-    """The index matches any form of a word, so the ending is let go here too."""
-    for term in (x.text for x in search_terms(query) if not x.is_excluded):
-        pattern = regex.escape(term)
-        if term.isascii() and (words := regex.findall(r"\w+", term)):
-            stems = (regex.sub(r"(?<=\w{3})(ing|ed|es|s|e|y)$", "", word) for word in words)
-            pattern = r"\W+".join(rf"\b{stem}\w*" for stem in stems)
-        yield from ((x.start(), x.end(), "found") for x in regex.finditer(pattern, text, regex.I))
 
 
 def _pieces(

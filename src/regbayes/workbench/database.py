@@ -98,6 +98,7 @@ MIGRATIONS = [
     ALTER TABLE hand_codes ADD COLUMN not_asked TEXT NOT NULL DEFAULT '[]';
     ALTER TABLE hand_codes ADD COLUMN is_from_file INTEGER NOT NULL DEFAULT 0;
     UPDATE hand_codes SET is_from_file = (how = 'file');
+    DROP TABLE search;
     """,
 ]
 """Script k takes a file from version k to k + 1. Add to the list, and never edit a released one."""

@@ -89,7 +89,7 @@ class Fitter:
     def show_saved(self, model: TopicModel) -> None:
         """Make the codes of a run's model the result."""
         model.set_params(text_column="text", verbose=True)
-        corpus = self.corpus(model.codebook_)
+        corpus = self._corpus_of(model)
         with collected() as notes:
             scores, atoms = scores_of(model, corpus), model.fit_.topics.observe(corpus, None)
         notes = [x for x in notes if x != EARLIER_RELEASE]  # the pages say that themselves
@@ -103,6 +103,12 @@ class Fitter:
         found = (x.concept for x in candidate_concepts(sample, _WORDS_A_THEME))
         themes = [ProposedTheme(str(x.name), show_words(x.words)) for x in found]
         self._project.database.put("themes", themes)
+
+    def _corpus_of(self, model: TopicModel) -> PreparedCorpus:
+        """The documents as a fitted model reads them, which for a run's may be another way."""
+        corpus = self.corpus(model.codebook_)
+        is_alike = corpus.tokens.reading == model.fit_.topics.reading
+        return corpus if is_alike else model.prepare(self._project.documents.frame)
 
     def _fit(
         self,
@@ -134,7 +140,7 @@ class Fitter:
             raise RegBayesError("This model has no codes. Add some to the codebook.")
         evidence, concepts = with_passages(scores.evidence(), scores.passages()), fit.coder.concepts
         codes = np.asfortranarray(coded.codes & coded.is_coded[:, None])
-        missed = missed_themes(model, self.corpus(fit.topics.codebook), scores.coding().codes)
+        missed = missed_themes(model, self._corpus_of(model), scores.coding().codes)
         summary = Summary(
             inputs,
             now(),
@@ -148,6 +154,8 @@ class Fitter:
             tuple(coded.toned),
             {str(name): list(words) for name, words in fit.found_words.items()},
             fit.is_from_earlier_release,
+            model.made_with_,
+            reading=fit.topics.reading,
         )
         arrays = Arrays(
             codes=codes,

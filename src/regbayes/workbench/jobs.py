@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Condition, Event, Thread
 
+from regbayes.corpus.encoders import EncoderUnavailable
 from regbayes.errors import RegBayesError
 from regbayes.runtime.progress import Cancelled, Listener, Step, watched
 
@@ -20,6 +21,7 @@ class Job:
     cancel: Event = field(default_factory=Event)
     step: Step = field(default_factory=lambda: Step("Starting"))
     failure: str = ""
+    lacks_encoder: bool = False
 
     def listen(self, step: Step) -> None:
         if step.kind != "note":
@@ -77,6 +79,9 @@ def _attempt(job: Job) -> str:
             job.work(job.listen, job.cancel)
     except Cancelled:
         return ""
+    except EncoderUnavailable as error:
+        job.lacks_encoder = True
+        return error.without_remedy
     except (RegBayesError, OSError) as error:
         return str(error)
     except MemoryError:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Bools, Floats, Ints
+from regbayes.corpus.reading import Reading
 from regbayes.hand_codes.tones import TONES, Tones
 from regbayes.runtime.progress import Progress
 from regbayes.store.writing import replacing
@@ -54,6 +55,10 @@ class Summary(msgspec.Struct, frozen=True):
     found_words: dict[str, list[str]] = {}
     is_from_earlier_release: bool = True
     """Was its model fitted before texts were coded by their passages? Those results do not say."""
+    made_with: str = ""
+    """The sentence that names the encoder. Earlier releases did not keep it."""
+    reading: Reading = Reading(edition=2)  # results of that edition do not say
+    """How the texts were read, into which the passages point."""
 
 
 class Arrays(NamedTuple):

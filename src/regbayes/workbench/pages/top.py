@@ -31,6 +31,7 @@ class Status(NamedTuple):
     failure: str = ""
     n_ended: int = 0
     result: int = 0
+    lacks_encoder: bool = False
 
 
 def status_now() -> Status:
@@ -39,9 +40,11 @@ def status_now() -> Status:
     common: dict[str, Any] = {"n_ended": n_ended, "result": result.number if result else 0}
     if running is not None:
         return Status("running", f"{running.step.text}…", running.step.share_done, **common)
-    if last is not None and last.failure:
+    is_mended = last is not None and last.lacks_encoder and project.settings.fit.encoder == "none"
+    if last is not None and last.failure and not is_mended:
         kept = " The last result still stands." * (result is not None)
         common["failure"] = f"{last.title} failed.{kept}\n{last.failure}"
+        common["lacks_encoder"] = last.lacks_encoder
     if project.is_started and project.has_earlier_result and not project.is_stale:
         return Status("stale", "Coded by an earlier release", **common)
     if not project.is_started or not project.is_stale:
@@ -107,6 +110,15 @@ def save_settings() -> Any:
     say("The settings are saved.")
     warn(notices)
     return go_to("top.settings")
+
+
+@pages.post("/settings/words-alone")
+def code_from_words_alone() -> Any:
+    fit = msgspec.structs.replace(project.settings.fit, encoder="none")
+    project.change_settings(msgspec.structs.replace(project.settings, fit=fit))
+    project.refit()
+    say("The project is now coded from words alone. You can change that in the settings.")
+    return go_to("top.home")
 
 
 @pages.post("/settings/name")

@@ -29,6 +29,7 @@ function show(status) {
   if (status.share_done === null) progress.removeAttribute("value");
   else progress.value = status.share_done;
   showFailure(status.failure);
+  byId("words-alone").hidden = !status.lacks_encoder;
 
   const isNew = status.result > Math.max(announced, 1);
   announced = status.result;
