@@ -37,7 +37,7 @@ class Study:
         self.n, self.codes = len(self.truth), model.predict(task.texts).astype(float)
         self.groups = [prevalence.whole(self.n)]
         if SETS[name]:
-            self.groups.append(pd.Categorical(read_set(data, name)[SETS[name]][: self.n]))
+            self.groups.append(read_groups(read_set(data, name)[SETS[name]][: self.n]))
 
         # The designs are simulated, and each is tied to the labels, so that ignoring it would bias.
         random, label = np.random.default_rng(0), self.truth.to_numpy().argmax(axis=1)
@@ -69,10 +69,15 @@ class Study:
         hand, predicted = self.truth.iloc[rows[read]].set_axis(read), predicted.iloc[rows]
         for groups in self.groups:
             w = weights if claim == "corpus" else np.ones(self.n)
-            sums = self.truth.mul(w, axis=0).groupby(groups).sum()
-            truth = sums.div(pd.Series(w).groupby(groups).sum(), axis=0)
+            sums = self.truth.mul(w, axis=0).groupby(groups.labels).sum()
+            truth = sums.div(pd.Series(w).groupby(groups.labels).sum(), axis=0)
             found, alone = (
-                prevalence.corrected(x, hand, groups[rows], dict.fromkeys(hand, design))
+                prevalence.corrected(
+                    x,
+                    hand,
+                    groups._replace(labels=groups.labels[rows]),
+                    dict.fromkeys(hand, design),
+                )
                 for x in (predicted, 0 * predicted)
             )
             for code, group in ((x, y) for x, shares in found.items() for y in shares):

@@ -98,7 +98,7 @@ def test_equal_groups_are_seldom_called_different():
         design = Design(np.where(f.index.isin(hand.rows), 0.25, np.nan), np.ones(N))
         designs = dict.fromkeys(f, design)
         region, year = (
-            x._replace(corrected=prevalence.corrected(f, hand.values, x.groups.labels, designs))
+            x._replace(corrected=prevalence.corrected(f, hand.values, x.groups, designs))
             for x in columns
         )
         pairs, lines = differences(region), trends(year)

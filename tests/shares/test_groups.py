@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regbayes import RegBayesWarning
+from regbayes import RegBayesWarning, prevalence
 from regbayes.report.sentences import describe_comparisons
 from regbayes.shares.breakdowns import Splits
 from regbayes.shares.comparisons import trends
@@ -116,3 +116,24 @@ def test_the_sentence_on_a_trend_gives_the_ends_of_its_line():
     assert (trend.start, trend.estimate) == pytest.approx((start, end - start))
     said, _ = describe_comparisons([trend], "year", False)
     assert said.endswith(f"along a trend line from {start:.1%} to {end:.1%}.")
+
+
+def test_shares_by_choice_are_those_of_each_choices_rows(cli):
+    random = np.random.default_rng(0)
+    has = pd.DataFrame(random.random((200, 3)) < 0.5, columns=["Bike", "Car", "Walk"])
+    travel = [";".join(has.columns[row]) for row in has.to_numpy()]
+    is_bus = random.random(200) < 0.2 + 0.5 * has.Car
+    text = np.where(is_bus, "the bus is late", "a lovely park")
+    pd.DataFrame({"text": text, "travel": travel}).to_csv("d.csv", index=False)
+    pd.DataFrame({"concept": ["buses", "parks"], "word": ["bus", "park"]}).to_csv(
+        "c.csv", index=False
+    )
+    cli("fit d.csv --rules c.csv --by travel --encoder none --out out")
+    with pytest.warns(RegBayesWarning, match="its groups overlap"):
+        direct = prevalence({"buses": is_bus}, by=travel)
+    for table in (pd.read_csv("out/prevalence.csv"), direct):
+        own = table[table.name == "buses"].set_index("group")
+        for choice, rows in has.items():
+            assert (own.n[choice], own.estimate[choice]) == pytest.approx(
+                (rows.sum(), is_bus[rows].mean())
+            )

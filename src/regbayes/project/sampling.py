@@ -28,7 +28,7 @@ from regbayes.logic.statements import Define
 from regbayes.project.inputs import open_batches, open_saved
 from regbayes.project.options import CorpusSource, SavedModel
 from regbayes.shares.correction import MIN_DRAWS
-from regbayes.shares.groups import groups_of
+from regbayes.shares.groups import read_groups
 from regbayes.shares.prevalence import ALL
 from regbayes.shares.sampling import Draw, draw_at_random, pick_unsure, rows_needed
 from regbayes.store.run_folder import model_file, table_file
@@ -140,7 +140,7 @@ def _outline(batches: Iterable[CorpusFile], path: Path, by: str | None) -> _Outl
             f"Hand codes are matched by id, and {path} has ids that are blank or used twice: "
             f"{shown}. Give each row its own id, or name another column with --id."
         )
-    return _Outline(ids, texts, groups_of(pd.concat(columns)) if columns else None)
+    return _Outline(ids, texts, read_groups(pd.concat(columns)).labels if columns else None)
 
 
 def _open_rows(

@@ -123,20 +123,20 @@ class Splits(NamedTuple):
 
         breakdowns = []
         for column, groups in (self.with_whole() if designs else self).groups.items():
-            groups = groups or Groups(prevalence.whole(len(codes)), {})
-            plain, corrected = prevalence.uncorrected(values, groups.labels, design), {}
-            table = prevalence.share_table(plain, groups.labels)
+            groups = groups or prevalence.whole(len(codes))
+            plain, corrected = prevalence.uncorrected(values, groups, design), {}
+            table = prevalence.share_table(plain, groups)
             table.insert(1, "measure", ["code" if x in codes else "share" for x in table.name])
             if designs:
-                corrected = prevalence.corrected(predicted, judged, groups.labels, designs)
-                more = prevalence.share_table(corrected, groups.labels, claim)
+                corrected = prevalence.corrected(predicted, judged, groups, designs)
+                more = prevalence.share_table(corrected, groups, claim)
                 prevalence.warn_of_few_draws(more, column)
                 table = _with_corrected(table, more)
             if notes:
                 table["warning"] = table.name.map(notes)
             plain = {name: x for name, x in plain.items() if name in codes or codes.empty}
             weights = "" if self.weights is None else str(self.weights.name)
-            thin = _thin(groups.labels, codes, design)
+            thin = _thin(groups, codes, design)
             found = table, groups, thin, plain, corrected, notes
             breakdowns.append(Breakdown(column, weights, *found))
         return breakdowns
@@ -205,9 +205,12 @@ def _with_corrected(table: pd.DataFrame, corrected: pd.DataFrame) -> pd.DataFram
     return table.astype({"n_hand": "Int64", "n_needed": "Int64"})
 
 
-def _thin(labels: pd.Categorical, codes: pd.DataFrame, design: Design) -> tuple[str, ...]:
+def _thin(groups: Groups, codes: pd.DataFrame, design: Design) -> tuple[str, ...]:
     is_counted = (design.weights > 0) & (codes.notna().any(axis=1).to_numpy() | codes.empty)
-    units = np.arange(len(labels)) if design.clusters is None else design.clusters
-    members = pd.Series(units[is_counted]).groupby(labels[is_counted], observed=True)
-    is_thin = (members.size() < _FEW_DOCUMENTS) | (members.nunique() < _FEW_CLUSTERS)
-    return tuple(is_thin.index[is_thin])
+    units = np.arange(len(codes)) if design.clusters is None else design.clusters
+    counted = {name: units[rows[is_counted[rows]]] for name, rows in groups.members().items()}
+    return tuple(
+        name
+        for name, own in counted.items()
+        if len(own) and (len(own) < _FEW_DOCUMENTS or len(pd.unique(own)) < _FEW_CLUSTERS)
+    )

@@ -50,6 +50,11 @@ class Groups(NamedTuple):
     choices: Mapping[str, Sequence[str]] = MappingProxyType({})
     """Where cells list several choices: each choice, with the labels that include it."""
 
+    @property
+    def dtype(self) -> pd.CategoricalDtype:
+        """The groups' names in order, as the type of a table's column."""
+        return pd.CategoricalDtype(list(self.choices)) if self.choices else self.labels.dtype
+
     def members(self) -> dict[str, Ints]:
         """The rows of each group that has any, in order. Choices overlap."""
         codes, names = self.labels.codes, self.labels.categories
@@ -61,9 +66,8 @@ class Groups(NamedTuple):
         return {name: own for name, own in rows.items() if len(own)}
 
 
-def groups_of(column: pd.Series) -> pd.Categorical:
-    """Return each row's group, as `read_groups` finds it."""
-    return read_groups(column).labels
+def one_group(name: str, n_documents: int) -> Groups:
+    return Groups(pd.Categorical.from_codes(np.zeros(n_documents, np.int8), [name]), {})
 
 
 def read_groups(column: pd.Series) -> Groups:

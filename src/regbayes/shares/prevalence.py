@@ -19,7 +19,7 @@ from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.tables import is_sheet
 from regbayes.logic.codebook import OUTPUT_COLUMNS
 from regbayes.shares.correction import MIN_DRAWS, Design, corrected_shares
-from regbayes.shares.groups import groups_of
+from regbayes.shares.groups import Groups, one_group, read_groups
 from regbayes.shares.intervals import Claim, Share, mean_share
 
 COLUMNS = ["name", "group", "n", "estimate", "low", "high"]
@@ -71,7 +71,7 @@ def prevalence(
     """
     values = pd.DataFrame(values)
     n = len(values)
-    groups = whole(n) if by is None else groups_of(per_document(by, n, "by"))
+    groups = whole(n) if by is None else read_groups(per_document(by, n, "by"))
     design = Design(np.full(n, np.nan), checked_weights(weights, n), checked_clusters(clusters, n))
     if claim not in (None, *get_args(Claim)):
         raise RegBayesError(f"claim is 'corpus' or 'population', not {claim!r}.")
@@ -99,9 +99,9 @@ def prevalence(
     return table.assign(warning=table.name.map(notes)) if notes else table
 
 
-def whole(n_documents: int) -> pd.Categorical:
+def whole(n_documents: int) -> Groups:
     """Put every document in the one group `ALL`."""
-    return pd.Categorical.from_codes(np.zeros(n_documents, np.int8), [ALL])
+    return one_group(ALL, n_documents)
 
 
 def usual_claim(weights: object, clusters: object) -> Claim:
@@ -109,9 +109,9 @@ def usual_claim(weights: object, clusters: object) -> Claim:
     return "corpus" if weights is None and clusters is None else "population"
 
 
-def uncorrected(values: pd.DataFrame, groups: pd.Categorical, design: Design) -> Shares:
+def uncorrected(values: pd.DataFrame, groups: Groups, design: Design) -> Shares:
     """Average each column in each group that has documents."""
-    members, w, shares = _members(groups), design.weights, {}
+    members, w, shares = groups.members(), design.weights, {}
     for name, column in _measured(values).items():
         y = _as_shares(column)
         is_counted = ~np.isnan(y) & (w > 0)
@@ -126,11 +126,11 @@ def uncorrected(values: pd.DataFrame, groups: pd.Categorical, design: Design) ->
 def corrected(
     predicted: pd.DataFrame,
     hand: pd.DataFrame,
-    groups: pd.Categorical,
+    groups: Groups,
     designs: Mapping[Any, Design],
 ) -> Shares:
     """Correct each column that has a design. The index of `hand` is the document's position."""
-    members, shares = _members(groups), {}
+    members, shares = groups.members(), {}
     for name, column in predicted.items():
         if name in designs:
             y = np.full(len(column), np.nan)
@@ -141,7 +141,7 @@ def corrected(
 
 
 def share_table(
-    shares: Mapping[str, Mapping[str, Share]], groups: pd.Categorical, claim: Claim | None = None
+    shares: Mapping[str, Mapping[str, Share]], groups: Groups, claim: Claim | None = None
 ) -> pd.DataFrame:
     """Tabulate shares. Corrected ones come with a `claim`, and get `CORRECTED_COLUMNS` too."""
     rows = []
@@ -229,11 +229,6 @@ def per_document(column: Any, n_documents: int, what: str) -> pd.Series:
     if len(series) != n_documents:
         raise RegBayesError(f"{what} has {len(series):,} values for {n_documents:,} documents.")
     return series
-
-
-def _members(groups: pd.Categorical) -> dict[str, Ints]:
-    members = pd.Series(groups.codes).groupby(groups.codes).indices
-    return {groups.categories[k]: rows for k, rows in sorted(members.items())}
 
 
 def _measured(values: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,7 @@ import pandas as pd
 import regex
 
 from regbayes._types import Ints
-from regbayes.shares.groups import groups_of
+from regbayes.shares.groups import Groups, read_groups
 from regbayes.workbench.database import Database, as_json
 from regbayes.workbench.notices import collected
 
@@ -53,7 +53,7 @@ class SearchTerm(NamedTuple):
 class Documents:
     def __init__(self, database: Database, outline: Outline) -> None:
         self._database, self.outline = database, outline
-        self._groups: dict[str, pd.Categorical] = {}
+        self._groups: dict[str, Groups] = {}
 
     @classmethod
     def load(cls, database: Database) -> Documents | None:
@@ -102,11 +102,11 @@ class Documents:
             )
         ]
 
-    def groups(self, column: str) -> pd.Categorical:
+    def groups(self, column: str) -> Groups:
         """Each row's group, as the shares have it."""
         if column not in self._groups:
             with collected():
-                self._groups[column] = groups_of(self.frame[column])
+                self._groups[column] = read_groups(self.frame[column])
         return self._groups[column]
 
 
@@ -118,12 +118,15 @@ def search_terms(query: str) -> list[SearchTerm]:
 
 
 def _divides(column: pd.Series) -> bool:
-    """Does the column make a few groups, by itself or in bins of numbers or dates?"""
+    """Does the column make a few groups, by itself, by its choices, or in bins?"""
     distinct = pd.Series(column.unique()[:_ROWS_LOOKED_AT], dtype=object)
     if len(distinct) < 2 or distinct.str.len().median() > _LONGEST_LABEL:
         return False
     if len(distinct) <= min(_MOST_GROUPS, len(column) / 2):
         return True
     with collected():
-        groups = groups_of(distinct)
-    return bool(groups.ordered) and len(groups.categories) <= _MOST_GROUPS
+        groups = read_groups(distinct)
+    return (
+        bool(groups.labels.ordered or groups.choices)
+        and len(groups.dtype.categories) <= _MOST_GROUPS
+    )

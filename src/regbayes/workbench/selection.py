@@ -53,8 +53,8 @@ def select(project: Project, result: Result | None, filters: Filters) -> Ints:
     if filters.group:
         _check(filters.column, documents.outline.group_columns, "column")
         groups = documents.groups(filters.column)
-        _check(filters.group, list(groups.categories), "group")
-        passes &= groups.codes == groups.categories.get_loc(filters.group)
+        _check(filters.group, list(groups.dtype.categories), "group")
+        passes &= _marked(groups.members().get(filters.group, np.zeros(0, int)), passes)
     if filters.words:
         passes &= _marked(project.matches.rows(project.matches.terms(filters.words)), passes)
     if result is None:

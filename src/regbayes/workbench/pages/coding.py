@@ -50,7 +50,7 @@ def draw() -> Any:
     documents, by = project.documents, request.form.get("by")
     if project.queues.sample():
         raise RegBayesError("Finish coding the sample before you draw more.")
-    strata = documents.groups(by).codes if by in documents.outline.group_columns else None
+    strata = documents.groups(by).labels.codes if by in documents.outline.group_columns else None
     project.sample.draw(project.queues.is_open, max(number("n"), 1), strata)
     return go_to("coding.next_row", queue="sample")
 

@@ -31,7 +31,7 @@ def listing() -> Any:
         filters=filters,
         asked={name: x for name, x in filters._asdict().items() if x},
         kinds=KINDS,
-        groups={x: project.documents.groups(x).categories.tolist() for x in columns},
+        groups={x: project.documents.groups(x).dtype.categories.tolist() for x in columns},
         n_rows=len(rows),
         page=page,
         n_pages=n_pages,
