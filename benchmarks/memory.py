@@ -97,6 +97,8 @@ if __name__ == "__main__":
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as place:
         if given.study == "rows":
-            growth(given.data, Path(place), given.rows, ["--stream"] * given.stream)
+            growth(
+                given.data, Path(place), given.rows, ["--stream" if given.stream else "--no-stream"]
+            )
         else:
             estimate(given.data, Path(place), given.shapes)

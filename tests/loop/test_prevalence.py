@@ -4,7 +4,11 @@ import pytest
 from scipy import stats
 
 from regbayes import RegBayesError, RegBayesWarning, plot_prevalence, prevalence
-from regbayes.shares.groups import groups_of, read_groups
+from regbayes.shares.groups import read_groups
+
+
+def groups_of(column):
+    return read_groups(column).labels
 
 
 def test_unweighted_codes_get_jeffreys_interval():

@@ -47,6 +47,7 @@ def test_the_commands(cli):
     assert result.stderr.count("'nothing' is unmatched") == 1
     assert pd.read_csv("table.csv").topic.tolist() == ["pets", "money"]
 
+    Path("table.csv").unlink()  # one command does not replace another's output
     assert "Start with --topics" in cli(f"choose-k {rest} --topics 2,3").output
     assert pd.read_csv("table.csv").n_topics.tolist() == [2, 3]
     assert "at least 2 topics" in cli(f"choose-k {rest} --topics 1,3", 2).stderr
