@@ -139,7 +139,9 @@ def test_help_loads_nothing_heavy():
 
 @pytest.mark.slow
 def test_demo(cli):
-    cli("demo --out demo")
+    assert "hunch: Unsupported." in cli("demo --out demo").output
+    assert pd.read_csv("demo/codes.csv").hunch.any()
+    assert "(unsupported)" in Path("demo/report.html").read_text("utf-8")
     rules, topics = (pd.read_csv(f"demo/{name}.csv", index_col=0) for name in ("rules", "topics"))
     assert rules.status.tolist() == ["held"] * 7 + ["set_aside"]
     assert "corpus does not support" in rules.reason["hunch"]

@@ -87,7 +87,7 @@ def gather(
         model=model,
         quoting=quoting,
         measured=measured,
-        findings=find(measured, fit.codebook, model.fit_.quality),
+        findings=find(measured, fit.codebook, model.fit_.quality, fit.verdicts),
         quotes=typical_quotes(documents),
         n_uncoded=int(is_uncoded(fit.codebook, codes).sum()),
         themes=themes,

@@ -87,6 +87,8 @@ class CodeFindings(NamedTuple):
     """The one share to publish: corrected, if it can be."""
     quality: Quality | None
     groups: list[ByGroup]
+    is_supported: bool
+    """False for a concept that was set aside. It is coded all the same, but makes no headline."""
 
 
 class Findings(NamedTuple):
@@ -125,8 +127,11 @@ class Findings(NamedTuple):
         )
 
 
-def find(measured: Measurement, codebook: Codebook, quality: pd.DataFrame | None) -> Findings:
+def find(
+    measured: Measurement, codebook: Codebook, quality: pd.DataFrame | None, verdicts: pd.DataFrame
+) -> Findings:
     """Choose the figures to show for each code, and say what its groups show."""
+    set_aside = {x.rule for x in verdicts.itertuples() if x.status == "set_aside"}
     whole, qualities = measured.whole, _qualities(measured, quality)
     by_column = [_by_group(x, measured.comparisons[x.column]) for x in measured.by_column]
     children = {x.name: x.codes for x in codebook.statements if isinstance(x, Parent)}
@@ -140,9 +145,10 @@ def find(measured: Measurement, codebook: Codebook, quality: pd.DataFrame | None
             str(meanings.get(name, "")),
             str(parent[name]) if name in parent else None,
             tuple(map(str, children.get(name, ()))),
-            figures[0],
+            _marked_unsupported(figures[0]) if name in set_aside else figures[0],
             qualities.get(name),
             [x[name] for x in by_column if name in x],
+            name not in set_aside,
         )
         for name, figures in _figures(whole, fewest=1).items()
     ]
@@ -154,6 +160,14 @@ def find(measured: Measurement, codebook: Codebook, quality: pd.DataFrame | None
         whole.weights,
         [note for x in measured.by_column for note in x.groups.notes],
     )
+
+
+def _marked_unsupported(share: Figure) -> Figure:
+    mark = (
+        "Unsupported. Its words were set aside, as they may not belong together, so read its "
+        "documents before you use its share."
+    )
+    return share._replace(warning=f"{mark} {share.warning}".strip())
 
 
 def _qualities(measured: Measurement, of_all: pd.DataFrame | None) -> dict[str, Quality]:

@@ -151,7 +151,10 @@ def _asset(name: str) -> Markup:
 def _headlines(codes: Sequence[CodeFindings]) -> list[tuple[CodeFindings, ByGroup]]:
     """The real trends and differences that are surely largest, one for each code."""
     found = [
-        (min(map(abs, x.change.joint)), code, x) for code in codes for x in code.groups if x.change
+        (min(map(abs, x.change.joint)), code, x)
+        for code in codes
+        for x in code.groups
+        if x.change and code.is_supported
     ]
     largest: dict[str, tuple[CodeFindings, ByGroup]] = {}
     for _, code, groups in sorted(found, key=lambda x: -x[0]):

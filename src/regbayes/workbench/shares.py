@@ -41,7 +41,8 @@ def _findings(
     quality = pd.DataFrame(result.summary.quality).fillna(np.nan)
     with collected():
         measured = measure(_splits(documents, settings, by), [codes[[]], codes], unseen, hand)
-    return find(measured, version.codebook, None if quality.empty else quality)
+    verdicts = pd.DataFrame(result.summary.verdicts)
+    return find(measured, version.codebook, None if quality.empty else quality, verdicts)
 
 
 @lru_cache(maxsize=2)
