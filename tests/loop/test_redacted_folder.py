@@ -42,7 +42,8 @@ def secrets_in(folder):
 
 
 @pytest.mark.parametrize(
-    "options", ["", "--no-passages", "--stream", "--stem", "--hand-codes hand.csv --by year"]
+    "options",
+    ["", "--no-passages", "--stream", "--stem", "--hand-codes hand.csv --by year", "--by id"],
 )
 def test_no_file_holds_a_name_an_id_or_a_kept_column(cli, options):
     cli(f"{FIT} {options} --out whole")

@@ -155,3 +155,30 @@ def test_the_command_line_matches_a_sheet_by_its_texts(cli, flag):
     assert "no document has this row's text" in cli(f"{fit} other.csv", 2).stderr
     apply = "apply run d.csv --out topics.csv --hand-codes other.csv"
     assert "no document has this row's text" in cli(apply, 2).stderr
+
+
+def test_a_sample_of_another_wave_is_refused_though_all_its_answers_recur(model):
+    waves = [["pizza"] * n + ["waiter"] * (400 - n) for n in (300, 60)]
+    first, second = (pd.DataFrame({"text": x}).sample(frac=1, random_state=0) for x in waves)
+    drawn = first[:100].assign(id=range(1, 101), draw_probability=0.25)
+    drawn["codes"] = drawn.text.map({"pizza": "food", "waiter": "service"})
+    with pytest.raises(RegBayesError, match="no random sample of this corpus"):
+        estimate_shares(model, second, hand_codes=drawn)
+    table = estimate_shares(model, first.sort_values("text"), hand_codes=drawn).prevalence
+    food = table.query("measure == 'corrected' and name == 'food'").estimate.item()
+    assert food == pytest.approx(0.75, abs=0.01)
+
+
+def test_a_cell_that_a_spreadsheet_changed_is_matched_by_its_id(model):
+    changed = (drawn := sheet(range(N))).copy()
+    changed.iloc[3, 1] = "10-Oct"
+    with pytest.warns(RegBayesWarning, match="the id was trusted for 1 row"):
+        corrected, _ = shares(model, changed)
+    pd.testing.assert_frame_equal(corrected, shares(model, drawn)[0])
+
+
+def test_a_sheet_with_quoted_replies_matches_in_python(model):
+    quoted = "\n\nOn 3 May 2025, Desk wrote:\n> How was it?"
+    drawn, mails = sheet(range(N)), FRAME.assign(text=FRAME.text + quoted)
+    table = estimate_shares(model, mails, hand_codes=drawn.assign(text=drawn.text + quoted))
+    pd.testing.assert_frame_equal(table.prevalence, shares(model, drawn)[1])

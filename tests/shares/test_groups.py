@@ -86,6 +86,7 @@ def test_long_dates_and_unix_times_are_binned(write):
 
 def test_large_numbers_are_no_times():
     assert list(sizes([500_000_000, 1_500_000_000], "revenue")) == ["500000000", "1500000000"]
+    assert len(sizes([1500123456, 1500123999, 1500200001] * 20, "account")) == 3
 
 
 def test_a_few_placeholders_do_not_turn_months_into_years():

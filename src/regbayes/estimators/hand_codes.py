@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from regbayes.corpus.cleaning import cleaned
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
 from regbayes.formats.columns import cell_text, column_position
@@ -31,8 +30,8 @@ def index_of(corpus: PreparedCorpus) -> DocumentIndex:
     written = corpus.non_answers
     return DocumentIndex(
         row_ids(corpus),
-        lambda: (cleaned(written[row]) if row in written else x for row, x in enumerate(texts)),
-        cleaned,
+        lambda: (written.get(row, text) for row, text in enumerate(texts)),
+        lambda text: corpus.tokens.reading.read((text,))[0],
     )
 
 

@@ -10,13 +10,16 @@ from difflib import SequenceMatcher
 from random import Random
 from typing import NamedTuple
 
-from regbayes.errors import RegBayesError, RegBayesWarning
+from scipy.special import bdtrc
+
+from regbayes.errors import RegBayesError, RegBayesWarning, counted
 from regbayes.formats.corpus_file import CorpusFile
 from regbayes.formats.ids import find_ids, known_ids
 from regbayes.hand_codes.rows import Line, Lines
 
 _COMPARED, _COMPARED_LOOSELY = 10_000, 500  # characters; a spreadsheet cuts long texts off
-_LEAST_ALIKE = 0.9
+_LEAST_ALIKE = _NEARLY_ALL = 0.9
+_TOO_UNLIKELY = 1e-6
 _NO_QUOTES = str.maketrans("", "", "'\"‘’“”")
 _LOST_TEXTS = ("#name?", "#value!", "#error!", "#ref!")
 
@@ -93,15 +96,19 @@ def _by_text(
     agrees = [bool(key and at and at[1] == key) for key, at in zip(keys, at_ids, strict=True)]
     moved = [k for k, key in enumerate(keys) if key in places and not agrees[k]]
     rows = [at[0] if at and is_so else None for at, is_so in zip(at_ids, agrees, strict=True)]
+    _check_drawn_here(sheet, moved, keys, places)
     _place_by_text(lines, moved, keys, places, rows)
 
-    are_ids_sound, lost = sheet.has_id and not moved, []
+    are_ids_sound, lost, changed = sheet.has_id and not moved, [], []
     for k in (k for k, row in enumerate(rows) if row is None):
         at = at_ids[k]
         if are_ids_sound and not keys[k]:
             (rows[k],) = _by_id([lines[k]], documents) if at is None else (at[0],)
         elif are_ids_sound and at and _is_alike(keys[k], at[1]):
             rows[k] = at[0]
+        elif are_ids_sound and at and sum(agrees) >= _NEARLY_ALL * len(lines):
+            rows[k] = at[0]  # a spreadsheet turns "10/10" into a date
+            changed.append(lines[k])
         elif lines[k].codes is not None:
             lost.append(lines[k])
     if lost:
@@ -112,6 +119,13 @@ def _by_text(
             "--text column? If the texts were only edited, delete their column from the sheet, "
             "and the ids alone will be matched."
         )
+    if changed:
+        warnings.warn(
+            f"{changed[0].where}: the text is not that of the document with this id. Nearly all "
+            f"others agree, so the id was trusted for {counted(len(changed), 'row')}.",
+            RegBayesWarning,
+            stacklevel=4,
+        )
     if moved and sheet.has_id:
         warnings.warn(
             f"In {sheet.name}, {len(moved):,} rows have an id that is not that of their text in "
@@ -120,6 +134,28 @@ def _by_text(
             stacklevel=4,
         )
     return rows
+
+
+def _check_drawn_here(
+    sheet: Lines, moved: list[int], keys: list[str], places: dict[str, list[int]]
+) -> None:
+    """Refuse a sample that has some answer far more often than one of this corpus could.
+
+    Short answers recur from wave to wave, so finding them all does not show that it is the same.
+    """
+    drawn = {k: sheet.lines[k] for k in moved if sheet.lines[k].draw_probability > 0}
+    chance = min(max((x.draw_probability for x in drawn.values()), default=0), 1)
+    first = {(keys[k], x.id or x.draw or x.number): k for k, x in drawn.items()}
+    for key, n in Counter(key for key, _ in first).items():
+        n_documents = len(places[key])
+        if n > n_documents or bdtrc(n - 1, n_documents, chance) < _TOO_UNLIKELY:
+            line = next(x for k, x in drawn.items() if keys[k] == key)
+            raise RegBayesError(
+                f"{line.where}: this text was drawn {n:,} times, and the corpus has it "
+                f"{n_documents:,} times. So the sheet is no random sample of this corpus. Was it "
+                "drawn from another wave? To use it only for teaching, delete its column "
+                "draw_probability."
+            )
 
 
 def _place_by_text(
@@ -148,6 +184,7 @@ def _place_by_text(
 
 def _key(text: str) -> str:
     """A text without what saving it may change: spacing, case and quotation marks."""
+    text = text.replace("_x000D_", "")  # a carriage return, as some workbooks hold it
     key = "".join(unicodedata.normalize("NFKC", text).casefold().split()).translate(_NO_QUOTES)
     return "" if key in _LOST_TEXTS else key[:_COMPARED]
 

@@ -87,7 +87,8 @@ def write_run(
     with new_run(out, not report.is_redacted) as folder, Progress(enabled=True) as progress:
         names = ROW_TABLES[: 6 if model.fit_.tone else 5 if model.fit_.coder else 2]
         if report.is_redacted:
-            names = ()
+            pooled = {name: x and x.without_small() for name, x in splits.groups.items()}
+            names, splits = (), splits._replace(groups=pooled)
         else:
             copy(model).set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
         files = OutputFiles(**{name: folder / f"{name}{suffix}" for name in names})

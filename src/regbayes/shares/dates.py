@@ -110,13 +110,15 @@ def far_from_the_rest(dates: pd.Series) -> tuple[pd.Series, pd.Series]:
 
 
 def _unix_times(texts: pd.Series, name: str) -> pd.DataFrame:
-    """The days, in UTC, of seconds since 1970. Unless the name says so, all must be recent."""
+    """The days, in UTC, of seconds since 1970.
+
+    Unless the name says so, they must be recent and, unlike account numbers, mostly different.
+    """
     numbers = texts[texts.str.fullmatch(_UNIX)].astype(float)
     seconds = numbers / 1000 ** ((np.log10(numbers.clip(lower=1e9)) - 9) // 3)
-    if (
-        not (_is_of_dates(name) and seconds.max() < 4e9)
-        and not seconds.between(*_LIKELY_UNIX).all()
-    ):
+    is_varied = 2 * seconds.nunique() > max(len(seconds), 20) or (seconds % 3600 == 0).all()
+    is_named = _is_of_dates(name) and seconds.max() < 4e9
+    if not (is_named or (is_varied and seconds.between(*_LIKELY_UNIX).all())):
         seconds = seconds[:0]
     days = pd.to_datetime(seconds, unit="s").dt
     return pd.DataFrame({"year": days.year, "month": days.month, "day": days.day}, dtype=float)

@@ -23,7 +23,7 @@ from regbayes.formats.numbers import read_numbers
 from regbayes.shares.choices import read_choices
 from regbayes.shares.dates import far_from_the_rest, read_dates
 
-MISSING, OTHER_DATES = "(missing)", "(other dates)"
+MISSING, OTHER_DATES, SMALL = "(missing)", "(other dates)", "(small groups)"
 _FEWEST_TO_JUDGE, _TINY = 20, 5
 _VERSION, _THOUSANDS = r"[vV]?\d+(?:\.\d+)*(?:[-+ ]?[A-Za-z(][\w.()]*)?", r"\d{1,3}(?:\.\d{3})+"
 _OF_VERSIONS = regex.compile(
@@ -54,6 +54,19 @@ class Groups(NamedTuple):
     def dtype(self) -> pd.CategoricalDtype:
         """The groups' names in order, as the type of a table's column."""
         return pd.CategoricalDtype(list(self.choices)) if self.choices else self.labels.dtype
+
+    def without_small(self) -> Groups:
+        """Pool the names that so few rows have that they may be someone's, and quote none."""
+        sizes = {name: len(rows) for name, rows in self.members().items()}
+        small = {x for x, n in sizes.items() if n < _TINY and x not in (*self.places, MISSING)}
+        notes = (f"Groups of under {_TINY} rows are pooled.",) * bool(small)
+        if self.choices:
+            pooled = {SMALL: sorted({x for name in small for x in self.choices[name]})}
+            kept = {name: own for name, own in self.choices.items() if name not in small}
+            return self._replace(choices=kept | (pooled if small else {}), notes=notes)
+        labels = self.labels.add_categories([SMALL] * bool(small))
+        labels = labels.remove_categories(list(small)).fillna(SMALL) if small else labels
+        return self._replace(labels=labels, notes=notes)
 
     def members(self) -> dict[str, Ints]:
         """The rows of each group that has any, in order. Choices overlap."""
