@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 
@@ -52,3 +53,15 @@ def listing(items: Iterable[object], limit: int = 8) -> str:
     names = [str(item) for item in items]
     shown = ", ".join(names[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
+
+
+def each_once(warning_by_code: Mapping[str, str]) -> list[str]:
+    """Each warning that is not blank, after the names of its codes unless it is of all."""
+    about = defaultdict(list)
+    for code, warning in warning_by_code.items():
+        about[warning].append(code)
+    return [
+        text if len(codes) == len(warning_by_code) else f"{listing(codes)}: {text}"
+        for text, codes in about.items()
+        if text
+    ]

@@ -9,7 +9,8 @@ import pytest
 from corpora import RULES, two_themes
 
 from regbayes import Coder
-from regbayes.hand_codes.files import read_hand_code_files
+from regbayes.hand_codes.files import read_hand_codes
+from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.sheet import COLUMNS, write_sheet
 
 FIT = "fit corpus.csv --rules book.rules --topics 3 --encoder none --keep ward --out out"
@@ -72,7 +73,7 @@ def test_a_sheet_needs_no_temporary_folder_and_keeps_ids_like_excels_escapes(mon
     ids = ["A", "_x0041_", "_x000D_"]
     table = pd.DataFrame({"id": ids[1:], "text": "a cat", "codes": "pets"})
     write_sheet(table.reindex(columns=COLUMNS), {"pets": ""}, path := Path("sheet.xlsx"))
-    assert list(read_hand_code_files([path], ids, ["pets"], {}, None, False, ()).rows) == [1, 2]
+    assert list(read_hand_codes([path], ids, CodeNames(["pets"], {}, None)).rows) == [1, 2]
 
 
 def test_a_coder_keeps_the_index():

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.hand_codes.draws import draw_label
-from regbayes.hand_codes.files import read_hand_code_files
+from regbayes.hand_codes.files import read_hand_codes
+from regbayes.hand_codes.names import CodeNames
 
 CONCEPTS = ["billing", "returns", "delivery"]
 IDS = [str(k) for k in range(1, 1001)]
@@ -21,7 +22,7 @@ def read(tmp_path):
         for path, text in zip(paths, texts, strict=True):
             path.write_text(text, encoding="utf-8")
         parents = {"money": ["billing", "returns"], "any": ["money", "delivery"]}
-        return read_hand_code_files(paths, ids, CONCEPTS, parents, "other", **options)
+        return read_hand_codes(paths, ids, CodeNames(CONCEPTS, parents, "other"), **options)
 
     return read
 
@@ -64,7 +65,7 @@ def test_every_format_gives_the_same(tmp_path):
     table.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
     table.to_csv(tmp_path / "a.txt", index=False, sep="\t", encoding="utf-16")
     for path in tmp_path.iterdir():
-        values = read_hand_code_files([path], IDS, CONCEPTS).values
+        values = read_hand_codes([path], IDS, CodeNames(CONCEPTS, {}, None)).values
         assert values.T.to_dict("list") == {1: [0, 0, 0], 6: [1, 1, 0]}
 
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from regbayes import RegBayesWarning
-from regbayes.hand_codes.files import HandCodes, read_hand_code_files
+from regbayes.hand_codes.files import HandCodes, read_hand_codes
+from regbayes.hand_codes.names import CodeNames
 from regbayes.shares import prevalence
 from regbayes.shares.agreement import coder_agreement
 from regbayes.shares.breakdowns import Splits, prevalence_table
@@ -16,6 +17,7 @@ from regbayes.shares.sampling import draw_at_random
 N = 1200
 IDS = [str(k) for k in range(N)]
 FRAME = pd.DataFrame({"region": list("abc") * (N // 3), "year": np.repeat(range(2001, 2021), 60)})
+X_ALONE = CodeNames(["x"], {}, None)
 
 
 def coded(random, chance, n=300, names=("x",)):
@@ -77,7 +79,7 @@ def test_two_sheets_cover_and_beat_one(tmp_path, is_stratified):
             is_open[rows] = False
             lines = (f"{k},{y[k]},{p}" for k, p in zip(rows, probability, strict=True))
             path.write_text("\n".join(["id,x,draw_probability", *lines]))
-        hand, probability = read_hand_code_files(paths, IDS, ["x"]), np.full(N, np.nan)
+        hand, probability = read_hand_codes(paths, IDS, X_ALONE), np.full(N, np.nan)
         probability[hand.rows] = hand.draw_probability
         design = Design(probability, np.ones(N))
         (share,) = corrected_shares(f, np.where(is_open, np.nan, y), design, [np.arange(N)])
@@ -140,6 +142,6 @@ def test_coders_agreement_stands_beside_the_models(tmp_path):
     rows = [f"{k},{'x' if k < last else 'none'},{last}" for last in (4, 5) for k in range(10)]
     (path := tmp_path / "hand.csv").write_text("\n".join(["id,codes,coder", *rows, "50,x,4"]))
     predicted = pd.DataFrame({"x": np.where(np.arange(N) < 4, 0.9, 0.2)})
-    (row,) = coder_agreement(read_hand_code_files([path], IDS, ["x"]), predicted).itertuples()
+    (row,) = coder_agreement(read_hand_codes([path], IDS, X_ALONE), predicted).itertuples()
     alpha = 1 - 19 / (9 * 11)
     assert row[1:] == ("x", 10, pytest.approx(alpha), pytest.approx((1 + alpha) / 2), "chosen")

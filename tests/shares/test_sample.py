@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from corpora import RULES, fit, two_themes
 
-from regbayes.hand_codes.files import read_hand_code_files
+from regbayes.hand_codes.files import read_hand_codes
+from regbayes.hand_codes.names import CodeNames
 from regbayes.shares.sampling import draw_at_random, pick_unsure
 
 TEXTS = ["=cat + dog\x07", "#N/A", "", *two_themes(49)][:100]
@@ -77,7 +78,7 @@ def test_sheets_are_blind_random_and_combine(sample):
     paths = [Path("a.csv"), Path("b.csv")]
     for path in paths:
         read(path).assign(codes="pets").to_csv(path, index=False)
-    hand = read_hand_code_files(paths, IDS, ["pets", "money"])
+    hand = read_hand_codes(paths, IDS, CodeNames(["pets", "money"], {}, None))
     np.testing.assert_allclose(hand.draw_probability, [66 / 99] * 66, rtol=1e-5)
 
 
@@ -96,7 +97,7 @@ def test_a_workbook_keeps_text_and_ids_and_is_read_back(sample):
     for row in list(rows.values())[:33]:
         row[3].value = "money"
     book.save("a.xlsx")
-    hand = read_hand_code_files([Path("a.xlsx")], IDS, ["pets", "money"])
+    hand = read_hand_codes([Path("a.xlsx")], IDS, CodeNames(["pets", "money"], {}, None))
     assert {IDS[k] for k in hand.rows} == set(list(rows)[:33])
     np.testing.assert_allclose(hand.draw_probability, 1 / 3)
 

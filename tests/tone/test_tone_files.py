@@ -10,7 +10,8 @@ from scipy.stats import beta
 from toned import CONCEPTS, RULES, comments, share_right
 
 from regbayes import RegBayesError
-from regbayes.hand_codes.files import read_hand_code_files
+from regbayes.hand_codes.files import read_hand_codes
+from regbayes.hand_codes.names import CodeNames
 
 FRAME, TRUTH = comments(120)
 FIT = "fit corpus.csv --rules rules --encoder none"
@@ -20,7 +21,8 @@ NAMES = ["food", "price, fees", "c+"]
 def read(tmp_path, text, toned=NAMES):
     """The first row's codes, each with its tone or None."""
     (path := tmp_path / "hand.csv").write_text(text, "utf-8")
-    row = read_hand_code_files([path], ["1", "2"], NAMES, toned=toned).values.iloc[0].dropna()
+    codes = CodeNames(NAMES, {}, None, toned)
+    row = read_hand_codes([path], ["1", "2"], codes).values.iloc[0].dropna()
     return {name: row.get(f"{name}\ntone") for name in NAMES if row.get(name) == 1}
 
 

@@ -108,9 +108,7 @@ def check(model: TopicModel, prepared: PreparedCorpus) -> Check:
             seeded[row[tokens.document[seeds]]] = True
         rules[case.name] = _check_rule(case, seeds, tokens, row, texts)
     found = words_to_be_found(model, plan, prepared)
-    code_for = codes_for_non_answers(
-        {str(x.name): codebook.terms(x.words) for x in codebook.concepts}
-    )
+    code_for = codes_for_non_answers(codebook.terms_by_concept())
     given = {
         r: code_for[x] for r, text in prepared.non_answers.items() if (x := bare(text)) in code_for
     }

@@ -87,12 +87,12 @@ def evaluate(
             [f"{n_empty:,}"],
         )
     shares: dict[str, tuple[float, float, float, str]]
-    if is_sheet(labels, CodeNames.of(codebook)):
+    if is_sheet(labels, names := CodeNames.of(codebook)):
         shares = _by_draws(given, codes, probabilities, weights, clusters)
     else:
         doubt = _doubt_of_sample(documents.top_concept[has_words], is_coded[has_words])
         design = weights[has_words], None if clusters is None else clusters[has_words]
-        own_columns = {CodeNames.of(codebook).find(str(x)) for x in getattr(labels, "columns", ())}
+        own_columns = {names.find(str(x)) for x in getattr(labels, "columns", ())}
         shares = {}
         for name in hand.columns.intersection(codes.columns):
             truth, (chances, _, warning) = hand[name].to_numpy()[has_words], given.sample_for(name)

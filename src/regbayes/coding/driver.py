@@ -75,7 +75,7 @@ def fit_model(
     codebook, rules, (threads, progress, *_) = settings.codebook, settings.rules, tools
     check_satisfiable(codebook, rules.beliefs)
     with sweeps_over(corpus, settings, labels, threads, progress) as sweeps:
-        seeds = {str(x.name): codebook.terms(x.words) for x in codebook.concepts}
+        seeds = codebook.terms_by_concept()
         warn_of_skipped_text(sweeps.whole_tokens, codes_for_non_answers(seeds))
         encoder, hand = _encoder_for(sweeps.rows, corpus, settings, progress), sweeps.hand
         sample = coder_sample(corpus, settings, hand, encoder is not None)
@@ -108,7 +108,7 @@ def fit_model(
         fit, before, learned = CodingFit(topics), None, None
         if concepts:
             progress.stage("Learning the codes", announce=False)
-            record = EncoderRecord(encoder.name, encoder.checksum) if encoder else None
+            record = EncoderRecord.of(encoder)
             own = seed_rules(topics, plan.compiled, concepts, found)
             problem = CoderProblem(
                 rows, own, record, rules.beliefs, rules.is_robust, documents, whole

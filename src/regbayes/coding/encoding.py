@@ -38,6 +38,10 @@ class EncoderRecord(NamedTuple):
     name: str | None
     checksum: str
 
+    @classmethod
+    def of(cls, encoder: Encoder | None) -> EncoderRecord | None:
+        return None if encoder is None else cls(encoder.name, encoder.checksum)
+
     def open(self, given: Any) -> Encoder:
         """The encoder of the fit. `given` may say where it is now, or be the function again."""
         if not (given is None or given in (AUTO, NONE)):

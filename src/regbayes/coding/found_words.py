@@ -33,7 +33,7 @@ def find_words(
     With an encoder they are the words nearest in meaning to its name and definition. By words
     alone they are the forms of the words that no other concept's name or definition has.
     """
-    seeds = {str(x.name): codebook.terms(x.words) for x in codebook.concepts}
+    seeds = codebook.terms_by_concept()
     is_bare = np.array([codebook.is_seedless(x) for x in codebook.concepts])
     translates = encoder is not None and encoder.name == MULTILINGUAL
     if not (is_bare.any() or translates):

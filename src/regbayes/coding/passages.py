@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -92,7 +91,7 @@ class Passages:
         """Where each starts and ends in its row's text: after any "and", and with any full stop."""
         tokens, texts = self.corpus.tokens, self.corpus.texts
         assert texts is not None and tokens.start is not None and tokens.end is not None
-        joins = np.isin(self.first, _positions(tokens, JOINING_WORDS)) & (self.sizes > 1)
+        joins = np.isin(self.first, tokens.occurrences(JOINING_WORDS)) & (self.sizes > 1)
         joins &= np.diff(self.sentence, prepend=-1) == 0
         end = tokens.end[self.first + self.sizes - 1]
         last = np.flatnonzero(np.diff(self.sentence, append=-1))
@@ -108,12 +107,12 @@ class Passages:
         places = (x[which].tolist() for x in (self.row, *self.spans))
         return [texts[row][start:end] for row, start, end in zip(*places, strict=True)]
 
-    def by_row(self, how: np.ufunc, values: Floats) -> Floats:
-        """Reduce each row's passages, in order. A row without any gets 0."""
+    def sum_by_row(self, values: Floats) -> Floats:
+        """Add up each row's passages, in order. A row without any gets 0."""
         start = self.row_start
         found = np.zeros((len(start) - 1, *values.shape[1:]), values.dtype)
         if len(rows := np.flatnonzero(np.diff(start))):
-            found[rows] = how.reduceat(values, start[rows])
+            found[rows] = np.add.reduceat(values, start[rows])
         return found
 
 
@@ -126,21 +125,17 @@ def clause_openings(corpus: PreparedCorpus) -> Bools:
     marks = np.fromiter((x.start() for x in _MARK.finditer("\0".join(texts))), np.int64)
     opens = np.zeros(len(tokens) + 1, bool)
     opens[np.searchsorted(at, marks, "right")] = True
-    opens[_positions(tokens, JOINING_WORDS)] = True
+    opens[tokens.occurrences(JOINING_WORDS)] = True
     opens[_after_short_lines(tokens)] = True
     return opens[:-1]
-
-
-def _positions(tokens: Tokens, words: Sequence[str]) -> Ints:
-    return tokens.positions([i for word in words for i in tokens.ids.get(word, ())])
 
 
 def _completes_a_clause(tokens: Tokens, first: Ints, n_content: Ints) -> Bools:
     """Which pieces have one word to add after a linking verb, as "but awful" after "was cheap"?"""
     assert tokens.sentence is not None
-    verbs = np.append(-1, _positions(tokens, _LINKING_VERBS))
+    verbs = np.append(-1, tokens.occurrences(_LINKING_VERBS))
     verb = verbs[np.searchsorted(verbs, first) - 1]
-    has_subject = np.isin(first[:, None] + (0, 1), _positions(tokens, _BEFORE_A_SUBJECT)).any(
+    has_subject = np.isin(first[:, None] + (0, 1), tokens.occurrences(_BEFORE_A_SUBJECT)).any(
         axis=1
     )
     return (n_content == 1) & ~has_subject & (verb >= tokens.sentence_start[tokens.sentence[first]])

@@ -69,7 +69,7 @@ class PassageScorer(NamedTuple):
     def from_codebook(self, rows: CoderInput, seeds: SeedEvidence) -> FromCodebook:
         texts, subject, log_odds = self._read(rows, seeds)
         subject = subject._replace(chances=self._as_a_code(subject)).by_row(rows)
-        found = self._joined(rows.passages.by_row(np.add, hazard(log_odds)), subject.chances)
+        found = self._joined(rows.passages.sum_by_row(hazard(log_odds)), subject.chances)
         return FromCodebook(texts, subject, log_odds, found)
 
     def with_hand_codes(self, read: FromCodebook) -> Scored:
@@ -85,7 +85,7 @@ class PassageScorer(NamedTuple):
         """All rows or some as the head reads them, where their passages have these log-odds."""
         rows, mentioned = read.texts.rows, None
         if not self.is_single:
-            mentioned = -np.expm1(-rows.passages.by_row(np.add, hazard(log_odds)))
+            mentioned = -np.expm1(-rows.passages.sum_by_row(hazard(log_odds)))
         return HeadInput.of(rows.corpus, read.subject, read.probabilities, mentioned, some)
 
     def score_documents(self, rows: CoderInput, seeds: SeedEvidence) -> tuple[Floats, Floats]:
@@ -113,7 +113,7 @@ class PassageScorer(NamedTuple):
     def subject_features(self, subject: Subject) -> Features:
         """What tells whether a document's main subject is one of its codes.
 
-        That is likelier in a corpus whose texts each have one clear subject, and seldom a seed.
+        That is likelier in a corpus whose texts each have one clear subject.
         """
         return {
             "constant": np.ones(1, np.float32),

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from regbayes._arrays import runs
 from regbayes._types import Ints
 from regbayes.corpus.binary import blank_binary
 from regbayes.corpus.symbols import ACRONYMS, PICTURE, find_symbols
@@ -84,8 +85,7 @@ def scan(texts: Sequence[str], is_basic: bool = False) -> Scan:
 def _make_words(flags: Ints, spans: Iterable[tuple[int, int]]) -> None:
     """Flag each span as one word."""
     start, end = np.fromiter(spans, np.dtype((np.int64, 2))).T
-    size = end - start
-    inside = np.repeat(start - np.cumsum(size) + size, size) + np.arange(size.sum())
+    _, inside = runs(start, end)
     flags[inside] = _LETTER | _ALONE | _CONTINUES
     flags[start] = _LETTER | _ALONE
 

@@ -138,6 +138,10 @@ class Tokens:
         found = [index.indices[index.indptr[i] : index.indptr[i + 1]] for i in ids]
         return np.sort(np.concatenate(found)) if found else np.zeros(0, dtype=np.int32)
 
+    def occurrences(self, words: Sequence[str]) -> Ints:
+        """The tokens that are any of these words, ascending."""
+        return self.positions([i for word in words for i in self.ids.get(word, ())])
+
     @cached_property
     def _index(self) -> sparse.csc_array:
         ends = np.arange(len(self) + 1, dtype=np.int32 if len(self) < 2**31 else np.int64)

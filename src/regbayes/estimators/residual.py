@@ -116,7 +116,7 @@ def learn_residual(
     weights = (cost / cost[cost > 0].mean()).astype(np.float32)
     penalty = _penalty(blocks, left, weights, None if targets.kind == "numbers" else y)
     by_term, by_dense = ridge(blocks, left, penalty, _STEPS, weights)
-    record = None if encoder is None else EncoderRecord(encoder.name, encoder.checksum)
+    record = EncoderRecord.of(encoder)
     return Residual(LinearHead(keys, rarity, by_term, by_dense), record, _TOPICS_WEIGHT, scale)
 
 

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from types import MappingProxyType
+from collections.abc import Sequence
 from typing import Any
 
-from regbayes.errors import RegBayesError, RegBayesWarning, listing
+from regbayes.errors import RegBayesError, RegBayesWarning, each_once
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.draws import as_sheet, with_labels
 from regbayes.hand_codes.labels import AGREED
@@ -21,21 +18,7 @@ from regbayes.hand_codes.settled import HandCodes, settle
 from regbayes.hand_codes.tables import Table, tables_of
 from regbayes.hand_codes.tones import combined
 
-__all__ = ["HandCodes", "read_hand_code_files", "read_hand_codes", "read_record"]
-
-
-def read_hand_code_files(
-    paths: Sequence[Path],
-    documents: DocumentIndex | Sequence[str],
-    concepts: Sequence[str],
-    parents: Mapping[str, Sequence[str]] = MappingProxyType({}),
-    otherwise: str | None = None,
-    is_random_sample: bool = False,
-    toned: Sequence[str] = (),
-) -> HandCodes:
-    """`read_hand_codes` for files."""
-    codes = CodeNames(concepts, parents, otherwise, toned)
-    return read_hand_codes(list(map(Path, paths)), documents, codes, is_random_sample)
+__all__ = ["HandCodes", "read_hand_codes", "read_record"]
 
 
 def read_hand_codes(
@@ -59,12 +42,8 @@ def read_hand_codes(
     record = read_record(tables, documents, codes, is_random_sample)
     hand = settle(record, codes, len(documents.ids))
     _warn_of_disputes(record, documents.ids)
-    about = defaultdict(list)
-    for code, sample in hand.samples.items():
-        about[sample.warning].append(code)
-    for warning, names in about.items():
-        if warning:
-            _warn(warning if names == codes.names else f"{listing(names)}: {warning}")
+    for warning in each_once({code: x.warning for code, x in hand.samples.items()}):
+        _warn(warning)
     return hand
 
 
@@ -119,10 +98,8 @@ def _joined(first: Line, earlier: Judgement, line: Line, new: Judgement) -> tupl
 
 
 def _warn_of_disputes(record: Record, ids: Sequence[str]) -> None:
-    by_row = defaultdict(list)
-    for x in record.judgements:
-        by_row[x.row].append(x)
-    votes = {row: vote(own) for row, own in sorted(by_row.items()) if len(own) > 1}
+    by_row = record.by_row()
+    votes = {row: vote(own) for row, own in by_row.items() if len(own) > 1}
     if not (disputed := {row: x for row, x in votes.items() if x.disputed}):
         return
 

@@ -100,13 +100,14 @@ def _by_text(
     _place_by_text(lines, moved, keys, places, rows)
 
     are_ids_sound, lost, changed = sheet.has_id and not moved, [], []
+    nearly_all_agree = sum(agrees) >= _NEARLY_ALL * len(lines)
     for k in (k for k, row in enumerate(rows) if row is None):
         at = at_ids[k]
         if are_ids_sound and not keys[k]:
             (rows[k],) = _by_id([lines[k]], documents) if at is None else (at[0],)
         elif are_ids_sound and at and _is_alike(keys[k], at[1]):
             rows[k] = at[0]
-        elif are_ids_sound and at and sum(agrees) >= _NEARLY_ALL * len(lines):
+        elif are_ids_sound and at and nearly_all_agree:
             rows[k] = at[0]  # a spreadsheet turns "10/10" into a date
             changed.append(lines[k])
         elif lines[k].codes is not None:

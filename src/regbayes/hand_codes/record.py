@@ -70,6 +70,13 @@ class Record(NamedTuple):
     """In the order in which they were made."""
     draws: list[Drawn]
 
+    def by_row(self) -> dict[int, list[Judgement]]:
+        """The judgements of each coded document, in the corpus's order."""
+        found = defaultdict(list)
+        for x in self.judgements:
+            found[x.row].append(x)
+        return dict(sorted(found.items()))
+
 
 class Vote(NamedTuple):
     """What stands for one document."""

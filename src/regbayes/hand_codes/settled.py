@@ -67,11 +67,8 @@ class HandCodes(NamedTuple):
 
 def settle(record: Record, codes: CodeNames, n_rows: int) -> HandCodes:
     """Hold the vote on each document, and weigh the sample of each code."""
-    by_row: dict[int, list[Judgement]] = defaultdict(list)
-    for x in record.judgements:
-        by_row[x.row].append(x)
-    rows = np.array(sorted(by_row), np.int64)
-    said = [by_row[row] for row in rows.tolist()]
+    by_row = record.by_row()
+    rows, said = np.array(list(by_row), np.int64), list(by_row.values())
     votes = list(map(vote, said))
     standing = _table((x.codes for x in votes), codes)
 

@@ -115,6 +115,10 @@ class Codebook:
         """Is it a concept with no words, or only words that are taken out?"""
         return isinstance(claim, s.Concept) and all(x.excluded for x in self.terms(claim.words))
 
+    def terms_by_concept(self) -> dict[str, tuple[f.Term, ...]]:
+        """Each concept's seeds and `-words`."""
+        return {str(x.name): self.terms(x.words) for x in self.concepts}
+
     def concepts_of(self, names: s.Names) -> set[str]:
         """The concepts that these codes are or, for a parent, stand above."""
         return {str(x) for name in names for x in self.parents.get(name, [name])}

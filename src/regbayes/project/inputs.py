@@ -16,8 +16,9 @@ from regbayes.estimators.logic_model import LogicModel
 from regbayes.formats.corpus_file import CorpusFile, find_column, labelled_corpus, read_batches
 from regbayes.formats.large_corpus import LargeCorpus, Wanted
 from regbayes.formats.partitions import ParquetCorpus, Partitions
-from regbayes.hand_codes.files import HandCodes, read_hand_code_files
+from regbayes.hand_codes.files import HandCodes, read_hand_codes
 from regbayes.hand_codes.matching import DocumentIndex
+from regbayes.hand_codes.names import CodeNames
 from regbayes.logic.codebook import Codebook, is_output_column
 from regbayes.project.fold_all_files import FoldAllFiles, read_fold_all
 from regbayes.project.leading import Seat
@@ -185,16 +186,8 @@ def read_hand(options: HandCodeOptions, ids: DocumentIndex, codebook: Codebook) 
         return None
     if not codebook.concepts:
         raise RegBayesError("Hand codes need a codebook with concepts.")
-    concepts = [str(x.name) for x in codebook.concepts]
-    return read_hand_code_files(
-        options.hand_codes,
-        ids,
-        concepts,
-        codebook.parents,
-        codebook.otherwise,
-        options.random_sample,
-        codebook.toned,
-    )
+    paths = list(map(Path, options.hand_codes))
+    return read_hand_codes(paths, ids, CodeNames.of(codebook), options.random_sample)
 
 
 def _target(

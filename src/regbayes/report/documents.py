@@ -18,10 +18,9 @@ from regbayes.coding.scores import Coding, Scores
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.hand_codes.tones import NEUTRAL, TONES
 from regbayes.report.passages import unlike
-from regbayes.report.redaction import MASK, Redactor, evenly_masked, spans_when_even
+from regbayes.report.redaction import MASK, QUOTED, Redactor, evenly_masked, spans_when_even
 
 MOST_ROWS, MOST_CHARACTERS, LONGEST_TEXT = 50_000, 20_000_000, 30_000
-_QUOTED = regex.compile("“([^”]*)”")
 _USUAL_QUOTE, _LONGEST_QUOTE, _CANDIDATES = 110, 320, 40
 _QUOTED_WHOLE = 160  # characters of a text
 _SENTENCE_END = r"\p{STerm}+[\p{Pe}\p{Pf}\"']*(?:\s+|$)|[。！？]|\n\s*\n"
@@ -168,7 +167,7 @@ def list_documents(rows: CodedCorpus, redactor: Redactor | None) -> list[Documen
 
 def _redacted(masked: str, codes: list[GivenCode]) -> Document:
     def redacted(given: GivenCode) -> GivenCode:
-        why = _QUOTED.sub(lambda x: x[0] if x[1] in masked else 3 * MASK, given.why)
+        why = QUOTED.sub(lambda x: x[0] if x[1] in masked else 3 * MASK, given.why)
         return given._replace(why=why, passages=[moved(*span) for span in given.passages])
 
     moved = spans_when_even(masked)

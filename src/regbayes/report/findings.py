@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from regbayes.errors import listing
+from regbayes.errors import each_once, listing
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Parent
 from regbayes.report.sentences import describe_comparisons
@@ -104,15 +104,7 @@ class Findings(NamedTuple):
 
     @property
     def warnings(self) -> list[str]:
-        """The shares' warnings, each once, after the names of its codes unless it is of all."""
-        about = defaultdict(list)
-        for code in self.codes:
-            about[code.share.warning].append(code.name)
-        return [
-            text if len(names) == len(self.codes) else f"{listing(names)}: {text}"
-            for text, names in about.items()
-            if text
-        ]
+        return each_once({code.name: code.share.warning for code in self.codes})
 
     @property
     def quality_note(self) -> str:

@@ -17,7 +17,7 @@ MASK = "█"
 _MASKED, _WORD = regex.compile(f"{MASK}+"), regex.compile(r"[\p{L}\p{M}]+")
 _ADDRESS = regex.compile(r"(?<!\S)\S*?(?:@|://|www\.)\S*")
 _NUMBER_OR_DOMAIN = regex.compile(r"(?<!\S)\S*?(?:\w\.\p{L}{2,}|\p{N})\S*")
-_QUOTED = regex.compile("“[^”]*”")
+QUOTED = regex.compile("“([^”]*)”")
 _FEWEST_ROWS = 3
 _OFTEN_LOWER = 0.2
 _OFTEN_IN_ADDRESSES = 0.05
@@ -102,7 +102,7 @@ class Redactor:
 
 def with_quotes_masked(reason: str) -> str:
     """Mask what the reason for a code or a tone quotes from its text."""
-    return _QUOTED.sub(3 * MASK, reason)
+    return QUOTED.sub(3 * MASK, reason)
 
 
 def evenly_masked(text: str) -> str:

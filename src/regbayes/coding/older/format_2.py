@@ -121,7 +121,7 @@ def _stretches(tokens: Tokens) -> Ints:
         return tokens.document
     opens = np.diff(tokens.sentence, prepend=-1) > 0
     opens[1:] |= tokens.start[1:] - tokens.end[:-1] > 1
-    opens[tokens.positions([i for x in JOINING_WORDS for i in tokens.ids.get(x, ())])] = True
+    opens[tokens.occurrences(JOINING_WORDS)] = True
     return np.cumsum(opens) - 1
 
 
