@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from regbayes.analysis.missed import is_uncoded, missed_themes
 from regbayes.analysis.scored_sample import ScoredSample, draw_sample
@@ -22,6 +22,9 @@ from regbayes.report.passages import Quoter
 from regbayes.report.redaction import Redactor
 from regbayes.shares.measurement import Measurement
 
+if TYPE_CHECKING:
+    from regbayes.study.coded import CodedStudy
+
 Quoting: TypeAlias = Literal["full", "redacted", "none"]
 
 
@@ -34,7 +37,7 @@ class MissedTheme(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
-    """Nothing here needs further redaction, except `rows` and `sample`."""
+    """Nothing here needs further redaction, except `rows`, `sample` and `study`."""
 
     model: TopicModel
     quoting: Quoting
@@ -53,12 +56,21 @@ class Contents:
     """The model's words as they may be listed."""
     rows: CodedCorpus
     sample: ScoredSample
+    study: CodedStudy | None
 
 
 def gather(
-    model: TopicModel, rows: CodedCorpus, measured: Measurement, quoting: Quoting
+    model: TopicModel,
+    rows: CodedCorpus,
+    measured: Measurement,
+    quoting: Quoting,
+    study: CodedStudy | None = None,
 ) -> Contents:
-    """`measured` covers the whole corpus, even where `rows` are only a part of it."""
+    """`measured` covers the whole corpus, even where `rows` are only a part of it.
+
+    The rows of a `study` are its answers in all waves, whose labels include `wave` and, if there
+    are several, `question`.
+    """
     rows, fit = rows.bounded(), model.fit_.topics
     sample = draw_sample(model, rows.corpus, rows.coding)
     seeds, redactor = seeds_of(sample), None
@@ -97,4 +109,5 @@ def gather(
         vocabulary=list(map(redactor.without_names, words)) if redactor else words,
         rows=rows,
         sample=sample,
+        study=study,
     )
