@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from threading import RLock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -31,9 +31,7 @@ from regbayes.workbench.notices import collected
 from regbayes.workbench.results import Arrays, FitInputs, MissedTheme, Summary
 from regbayes.workbench.rule_cases import rule_cases
 from regbayes.workbench.settings import FitSettings
-
-if TYPE_CHECKING:
-    from regbayes.workbench.project import Project
+from regbayes.workbench.state import ProjectState
 
 _WORDS_A_THEME = 6
 
@@ -46,7 +44,7 @@ class ProposedTheme(msgspec.Struct, frozen=True):
 class Fitter:
     """Its fits run as jobs, so never two at once."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ProjectState) -> None:
         self._project, self._reading = project, RLock()
         self._corpora: dict[tuple[object, ...], PreparedCorpus] = {}
         self._last: tuple[FitInputs, Refit, list[str]] | None = None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -17,16 +16,14 @@ from regbayes.hand_codes.settled import HandCodes, settle
 from regbayes.hand_codes.tables import open_file
 from regbayes.workbench.database import now
 from regbayes.workbench.hand_codes import Entry
+from regbayes.workbench.state import ProjectState
 from regbayes.workbench.versions import Version
-
-if TYPE_CHECKING:
-    from regbayes.workbench.project import Project
 
 _COLUMNS = ["id", "coder", "entered_by", "entered_at", "how_drawn", "not_asked"]
 _COLUMNS += ["draw_probability", "draw"]
 
 
-def hand_codes_of(project: Project, version: Version) -> HandCodes | None:
+def hand_codes_of(project: ProjectState, version: Version) -> HandCodes | None:
     """What the command line would make of `hand_code_table`; None if no row is coded."""
     with project.database.lock:
         said = [x for row in project.hand.rows() for x in project.hand.judgements(row, version)]
@@ -34,7 +31,7 @@ def hand_codes_of(project: Project, version: Version) -> HandCodes | None:
     return settle(record, version.names, len(project.documents)) if record.judgements else None
 
 
-def hand_code_table(project: Project, version: Version) -> pd.DataFrame:
+def hand_code_table(project: ProjectState, version: Version) -> pd.DataFrame:
     """A line for each judgement, in order, and a blank one for a drawn row that is still to code.
 
     A code's tone stands in the place of its 1.
@@ -63,7 +60,9 @@ def has_codes(table: pd.DataFrame) -> bool:
     return bool(table.iloc[:, len(_COLUMNS) :].notna().any(axis=None))
 
 
-def import_hand_codes(project: Project, path: Path, author: str, is_random_sample: bool) -> int:
+def import_hand_codes(
+    project: ProjectState, path: Path, author: str, is_random_sample: bool
+) -> int:
     """Add a file's hand codes and draws. Returns the number of documents that it codes."""
     version, frame, hand = project.versions.current, project.documents.frame, project.hand
     if not version.concepts:

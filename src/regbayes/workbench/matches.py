@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +17,10 @@ from regbayes.logic.formulas import Term
 from regbayes.logic.mistakes import Mistake
 from regbayes.logic.printer import show_term
 from regbayes.workbench.editing import read_words
-from regbayes.workbench.fitting import new_model
+from regbayes.workbench.fitting import Fitter, new_model
 from regbayes.workbench.notices import collected
 from regbayes.workbench.settings import FitSettings
-
-if TYPE_CHECKING:
-    from regbayes.workbench.project import Project
+from regbayes.workbench.state import ProjectState
 
 _N_SUGGESTED, _MOST_ROWS_REVIEWED = 10, 20_000
 _LEAST_PRECISION = 0.25  # lower than for advice, since a person picks from these
@@ -45,8 +43,8 @@ class _Read(NamedTuple):
 
 
 class Matches:
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: ProjectState, fitter: Fitter) -> None:
+        self._project, self._fitter = project, fitter
         self._kept: _Read | None = None
 
     def terms(self, typed: str) -> tuple[Term, ...]:
@@ -100,7 +98,7 @@ class Matches:
     def _read(self) -> _Read:
         settings = self._project.settings.fit
         if self._kept is None or self._kept.settings != settings:
-            corpus, model = self._project.fitter.corpus(), new_model(settings, None)
+            corpus, model = self._fitter.corpus(), new_model(settings, None)
             rows = np.sort(np.random.default_rng(0).permutation(len(corpus))[:_MOST_ROWS_REVIEWED])
             with collected():
                 whole = plan_of(model, corpus)

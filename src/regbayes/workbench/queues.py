@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from regbayes._types import Bools
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.record import is_blind
 from regbayes.shares.sampling import pick_unsure
-
-if TYPE_CHECKING:
-    from regbayes.workbench.project import Project
+from regbayes.workbench.state import ProjectState
 
 ROUND = 20
 """The least sure rows are picked this many at a time, and then the model learns from them."""
@@ -28,7 +26,7 @@ class SampleState(NamedTuple):
 
 
 class Queues:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ProjectState) -> None:
         self._project, self._picked, self._picked_from = project, list[int](), 0
         self.skipped: set[int] = set()
 
