@@ -16,7 +16,7 @@ from corpora import RULES, two_themes
 from python_calamine import CalamineWorkbook
 
 from regbayes import RegBayesError
-from regbayes.formats.labelled_data import write_spss
+from regbayes.formats.spss_output import variables_of, write_spss
 from regbayes.formats.workbook_output import Sheet, write_workbook
 from regbayes.runtime.jit import jit
 from regbayes.store.disk_store import DiskStore
@@ -53,7 +53,7 @@ def test_a_kernel_cut_short_is_compiled_and_kept_again(tmp_path, monkeypatch, su
 def test_a_full_disk_is_an_error_that_leaves_nothing(tmp_path, kind, n_bytes):
     table = pd.DataFrame({"id": [f"row {k}" for k in range(500)], "a": "1"})
     write = {
-        "sav": lambda: write_spss(table, {"a": "a"}, tmp_path / "x.sav"),
+        "sav": lambda: write_spss(variables_of(table, {}), tmp_path / "x.sav"),
         "xlsx": lambda: write_workbook([Sheet("a", table)], {}, tmp_path / "x.xlsx"),
         "store": lambda: DiskStore(tmp_path).put(0, list(table.id)),
     }[kind]

@@ -10,23 +10,11 @@ from regbayes.formats.extras import library_for
 from regbayes.formats.tables import read_table
 from regbayes.store.writing import as_inert
 
-_PLAIN_NUMBER = r"-?(?:0|[1-9]\d{0,14})(?:\.\d{1,15})?(?:e[-+]\d\d?)?|"
-"""Or a blank. Excel would change one that has leading zeros or more digits."""
-
 
 def read_results(path: Path) -> pd.DataFrame:
     """Read every cell as text, without the apostrophes that kept a spreadsheet from running it."""
     table = read_table(path, "table of results", lambda cells: len(cells) > 1)
     return table.map(_as_given).rename(columns=_as_given)
-
-
-def with_numbers(table: pd.DataFrame) -> pd.DataFrame:
-    """Convert each column that holds only numbers, other than the ids."""
-    table = table.copy()
-    for place, (name, cells) in enumerate(list(table.items())):
-        if name != "id" and cells.astype(str).str.fullmatch(_PLAIN_NUMBER).all():
-            table.isetitem(place, pd.to_numeric(cells))
-    return table
 
 
 def _as_given(cell: object) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -13,9 +14,11 @@ import pandas as pd
 import regex
 
 from regbayes.errors import RegBayesError
+from regbayes.formats.workbook_layout import Entry, Layout, dress, set_up
 from regbayes.store.writing import as_inert, replacing
 
 _LONGEST_CELL, _LONGEST_NAME, _USUAL_WIDTH = 32_767, 28, 12  # the first two in UTF-16 units
+_WIDEST = 60
 _CUT = " [The rest does not fit in a cell.]"
 _ILLEGAL = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff\p{Cs}]")
 _ESCAPE = regex.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads `_x0041_` as "A"
@@ -29,14 +32,34 @@ class Sheet(NamedTuple):
     """Excel's number format, by column."""
 
 
-def write_workbook(sheets: Iterable[Sheet], widths: Mapping[str, int], path: Path) -> None:
-    """Write each table that has rows, under a header that stays in view and filters."""
+def write_workbook(sheets: Iterable[Sheet | Layout], widths: Mapping[str, int], path: Path) -> None:
+    """Write each layout, and each table that has rows, under a header that filters."""
     from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter
 
-    def cell(page: Any, value: Any, number_format: str | None = None) -> Any:
+    book, fills = Workbook(write_only=True), dict[Any, Callable[[], None]]()
+    for sheet in (x for x in sheets if isinstance(x, Layout) or len(x.table)):
+        name = _cut(_NOT_IN_A_NAME.sub(" ", sheet.name), _LONGEST_NAME)
+        page = book.create_sheet(name.strip() or None)
+        if isinstance(sheet, Layout):
+            set_up(page, sheet)
+            fills[page] = partial(_fill_layout, page, sheet)
+            continue
+        for place, title in enumerate(map(str, sheet.table.columns), 1):
+            dates = _date_format(sheet.table.iloc[:, place - 1]) or ""
+            usual = max(_USUAL_WIDTH, len(title) + 4, len(dates) + 1)
+            letter = get_column_letter(place)
+            page.column_dimensions[letter].width = widths.get(title, min(usual, _WIDEST))
+        page.freeze_panes, page.auto_filter.ref = "A2", f"A1:{letter}{len(sheet.table) + 1}"
+        fills[page] = partial(_fill_table, page, sheet)
+    save_workbook(book, path, lambda page: fills[page]())
+
+
+def _fill_table(page: Any, sheet: Sheet) -> None:
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+
+    def cell(value: Any, number_format: str | None = None) -> Any:
         if isinstance(value, str):
             set_text(found := WriteOnlyCell(page), value)
         elif number_format and value is not None:
@@ -45,25 +68,41 @@ def write_workbook(sheets: Iterable[Sheet], widths: Mapping[str, int], path: Pat
             return value
         return found
 
-    def fill(page: Any) -> None:
-        _, table, formats = sheet_of[page]
-        header = [cell(page, str(column)) for column in table.columns]
-        for title in header:
-            title.font = Font(bold=True)
-        page.append(header)
-        kinds = [formats.get(column) for column in table.columns]
-        for row in table.astype(object).where(table.notna(), None).to_numpy().tolist():
-            page.append([cell(page, *x) for x in zip(row, kinds, strict=True)])
+    _, table, formats = sheet
+    header = [cell(str(column)) for column in table.columns]
+    for title in header:
+        title.font = Font(bold=True)
+    page.append(header)
+    kinds = [formats.get(name) or _date_format(column) for name, column in table.items()]
+    for row in table.astype(object).where(table.notna(), None).to_numpy().tolist():
+        page.append([cell(*x) for x in zip(row, kinds, strict=True)])
 
-    book, sheet_of = Workbook(write_only=True), {}
-    for sheet in (x for x in sheets if len(x.table)):
-        page = book.create_sheet(_cut(_NOT_IN_A_NAME.sub(" ", sheet.name), _LONGEST_NAME))
-        for place, title in enumerate(map(str, sheet.table.columns), 1):
-            usual, letter = max(_USUAL_WIDTH, len(title) + 4), get_column_letter(place)
-            page.column_dimensions[letter].width = widths.get(title, usual)
-        page.freeze_panes, page.auto_filter.ref = "A2", f"A1:{letter}{len(sheet.table) + 1}"
-        sheet_of[page] = sheet
-    save_workbook(book, path, fill)
+
+def _date_format(column: pd.Series) -> str | None:
+    if not pd.api.types.is_datetime64_any_dtype(column):
+        return None
+    return "yyyy-mm-dd" if column.dt.normalize().equals(column) else "yyyy-mm-dd hh:mm:ss"
+
+
+def _fill_layout(page: Any, layout: Layout) -> None:
+    from openpyxl.cell import Cell, WriteOnlyCell
+
+    @cache
+    def style(look: Entry) -> Any:
+        dress(model := WriteOnlyCell(page), look)
+        return model._style
+
+    def cell(entry: Entry) -> Any:
+        found = Cell(page, 1, 1, style_array=style(entry._replace(value=None)))
+        if isinstance(entry.value, str):
+            set_text(found, entry.value)
+        elif pd.notna(entry.value):
+            found.value = entry.value
+        return found
+
+    for row in layout.rows:
+        spread = (y for x in row for y in [x, *[x._replace(value=None)] * (x.span - 1)])
+        page.append(list(map(cell, spread)))
 
 
 def save_workbook(book: Any, path: Path, fill: Callable[[Any], None] | None = None) -> None:

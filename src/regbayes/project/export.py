@@ -8,9 +8,11 @@ import pandas as pd
 
 from regbayes.errors import RegBayesError
 from regbayes.formats.codebook_table import Concepts, Entry
-from regbayes.formats.labelled_data import write_spss
+from regbayes.formats.column_types import with_types
+from regbayes.formats.columns import cell_text
 from regbayes.formats.refi_qda import write_refi_qda
-from regbayes.formats.results_file import read_results, with_numbers
+from regbayes.formats.results_file import read_results
+from regbayes.formats.spss_output import YES_OR_NO, Variable, write_spss
 from regbayes.formats.table_output import is_parquet_output
 from regbayes.formats.workbook_output import Sheet, write_workbook
 from regbayes.logic import statements as s
@@ -61,7 +63,14 @@ def export_codes(table: pd.DataFrame, codebook: Codebook, out: Path) -> None:
     if not entries:
         raise RegBayesError("No column of the table of codes is named after one of these codes.")
     labels = {name: ": ".join([name, *entry.definition]) for name, entry in entries.items()}
-    write_spss(table, labels, out)
+    for name in entries:
+        if strays := set(map(cell_text, table[[name]].to_numpy().flat)) - {"0", "1", ""}:
+            raise RegBayesError(f"The code '{name}' has '{min(strays):.40}'. Write 1 or 0.")
+    variables = [
+        Variable(cells, labels[name], YES_OR_NO) if name in labels else Variable(cells, name)
+        for name, cells in with_types(table).items()
+    ]
+    write_spss(variables, out)
 
 
 def _export_table(source: Path, out: Path) -> None:
@@ -73,7 +82,7 @@ def _export_table(source: Path, out: Path) -> None:
         raise RegBayesError(
             f"{source} has {len(table):,} rows; a sheet takes 1 to {_EXCEL_ROWS:,}."
         )
-    write_workbook([Sheet(source.stem, with_numbers(table))], {}, out)
+    write_workbook([Sheet(source.stem(table))], {}, out)
 
 
 def _codebook_of(source: Path) -> Codebook:
