@@ -82,7 +82,7 @@ def _export_table(source: Path, out: Path) -> None:
         raise RegBayesError(
             f"{source} has {len(table):,} rows; a sheet takes 1 to {_EXCEL_ROWS:,}."
         )
-    write_workbook([Sheet(source.stem(table))], {}, out)
+    write_workbook([Sheet(source.stem, with_types(table))], {}, out)
 
 
 def _codebook_of(source: Path) -> Codebook:

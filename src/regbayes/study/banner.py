@@ -7,6 +7,14 @@ from typing import Literal, NamedTuple
 
 LOW_BASE, FEWEST_SHOWN = 30, 5
 TOTAL = "Total"
+COUNTED_AND_CORRECTED = (
+    "The data files hold each answer's codes: a person's where the answer was coded by hand, and "
+    "the model's elsewhere. Counting them, with the weights if there are any, gives the counted "
+    "share. A corrected share also allows for the mistakes that the model made in a random sample "
+    "of hand-coded answers, so it differs from the count, and is the one to publish. A share that "
+    "is marked as uncorrected is the counted one."
+)
+"""Why a count of the SPSS or Excel file is not the share in the tables."""
 
 
 class Cell(NamedTuple):
