@@ -11,7 +11,7 @@ from reviews import CONCEPTS, coder, reviews
 
 from regbayes import Codebook, write_report
 from regbayes.cli import main
-from regbayes.report import page as report_page
+from regbayes.report import layout
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +140,7 @@ def test_a_missed_theme_has_a_line_to_paste(report):
 
 
 def test_a_long_list_says_what_it_leaves_out(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(report_page, "MOST_LISTED", 120)
+    monkeypatch.setattr(layout, "MOST_LISTED", 120)
     texts, truth = reviews()
     hand = truth[:100].reindex(truth.index)
     model = coder(texts, y=hand)

@@ -56,9 +56,9 @@ class Bubble(NamedTuple):
 
 
 def line_chart(groups: ByGroup) -> LineChart | None:
-    """None unless enough groups lie along a scale."""
+    """None unless enough groups lie along a scale, and their shares are of one kind."""
     figures = [x for x in groups.figures if x.group in groups.places and not math.isnan(x.estimate)]
-    if len(figures) < (_FEWEST_POINTS if groups.trend is None else 2):
+    if groups.is_mixed or len(figures) < (_FEWEST_POINTS if groups.trend is None else 2):
         return None
     place = np.array([groups.places[x.group] for x in figures])
     is_firm = np.array([not x.caveat for x in figures])

@@ -51,6 +51,8 @@ class Contents:
     """One for each of `rows`, or none if nothing is quoted."""
     fields: list[str]
     """The names of the documents' fields."""
+    choices: dict[str, list[str]]
+    """The values of the fields that the list can be filtered by: a study's wave and question."""
     checks: Checks
     vocabulary: list[str]
     """The model's words as they may be listed."""
@@ -105,6 +107,7 @@ def gather(
         themes=themes,
         documents=documents,
         fields=[] if redactor else list(map(str, rows.labels.columns[1:])),
+        choices={},
         checks=examine(model.fit_, sample, seeds, quoter, redactor),
         vocabulary=list(map(redactor.without_names, words)) if redactor else words,
         rows=rows,

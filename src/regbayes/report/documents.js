@@ -1,7 +1,8 @@
 // List and search the coded documents. Their text only ever enters the page as text.
 if (byId("listing")) {
-  const { codes, fields, phrases, documents } = JSON.parse(byId("listing").textContent);
+  const { codes, fields, phrases, documents, unit } = JSON.parse(byId("listing").textContent);
   const search = byId("search"), withCode = byId("with-code"), listed = byId("listed"), more = byId("more");
+  const filters = all("select[data-field]");
   const PAGE = 10, PREVIEW = 260;
   let searchable, query, found = [];
 
@@ -63,12 +64,15 @@ if (byId("listing")) {
     return query.wanted.some((terms) => terms.every((x) => (x.isExcluded ? !holds(x, searchable[row]) : holds(x, left))));
   }
 
+  const labelOf = ([k, , , , tone]) => (tone ? `${codes[k]}: ${tone}` : codes[k]);
+
   function entry([id, text, values, given]) {
     const words = query.wanted.flat().filter((x) => x.first && !x.isExcluded).map((x) => x.first).join("|");
     const own = given.find(([k]) => String(k) === withCode.value), places = [`(?<!\\p{L})(?:${words})(?!\\p{L})`, `(?<!\\p{L})(?:${words})`, words];
     const from = words ? (places.map((x) => text.search(new RegExp(x, "iu"))).find((k) => k >= 0) ?? 0) : (own?.[3][0]?.[0] ?? 0);
-    const labels = given.length ? given.map(([k, , , , tone]) => make("bdi", "tag", tone ? `${codes[k]}: ${tone}` : codes[k])) : [make("span", "", "no code")];
-    const source = make("cite", "", ...(id ? [make("bdi", "id", id)] : []), ...labels);
+    const labels = given.length ? given.map((x) => make("bdi", "tag", labelOf(x))) : [make("span", "", "no code")];
+    const origin = filters.map((x) => make("bdi", "origin", phrases[values[x.dataset.field]]));
+    const source = make("cite", "", ...(id ? [make("bdi", "id", id)] : []), ...labels, ...origin);
     const whole = make("p", "whole", text), reasons = make("ul", "reasons");
     for (const [k, percent, why, passages, tone] of given) {
       const chance = percent === null ? "" : ` ${tone ? "The code's probability is" : "Probability"} ${Math.min(percent, 99)}%.`;
@@ -89,24 +93,33 @@ if (byId("listing")) {
 
   function find() {
     const code = withCode.value, spaced = (text) => ` ${wordsIn(text).join(" ")} `;
+    const isSearched = (_, k) => !filters.some((x) => x.dataset.field === String(k));  // a question's wording is not its answer
     query = parsed(search.value);
-    if (query.wanted[0].length) searchable ??= documents.map(([id, text, values]) => spaced([id, text, ...values.map((x) => phrases[x])].join("\n\n")));
+    if (query.wanted[0].length) searchable ??= documents.map(([id, text, values]) => spaced([id, text, ...values.filter(isSearched).map((x) => phrases[x])].join("\n\n")));
     const tone = byId("with-tone")?.value, isWanted = (x) => (!code || x[0] === Number(code)) && (!tone || x[4] === tone);
     const hasCode = (given) => (code === "none" ? !given.length : !(code || tone) || given.some(isWanted));
-    found = documents.filter((x, row) => hasCode(x[3]) && fits(row));
+    const isChosen = (values) => filters.every((x) => !x.value || values[x.dataset.field] === Number(x.value));
+    found = documents.filter((x, row) => hasCode(x[3]) && isChosen(x[2]) && fits(row));
     const [n, total] = [found, documents].map((x) => x.length.toLocaleString("en"));
-    byId("found").textContent = `${n} of ${total} documents${code ? ", as they were coded and so uncorrected" : ""}. Open one to see why it has its codes.`;
+    byId("found").textContent = `${n} of ${total} ${unit}${code ? ", as they were coded and so uncorrected" : ""}. ${byId("found").dataset.hint}`;
     listed.replaceChildren();
     showMore();
   }
 
+  function saveList() {
+    const first = documents.some(([id]) => id) ? 0 : 1;
+    const rows = found.map(([id, text, values, given]) => [id, ...values.map((x) => phrases[x]), text, given.map(labelOf).join("; ")]);
+    saveCsv(`${document.title} ${unit}`, [["Id", ...fields, "Text", "Codes"], ...rows].map((row) => row.slice(first)));
+  }
+
   search.addEventListener("input", find);
-  withCode.addEventListener("change", find);
-  byId("with-tone")?.addEventListener("change", find);
+  for (const select of all("#documents select")) select.addEventListener("change", find);
+  byId("save-list").addEventListener("click", saveList);
   more.addEventListener("click", showMore);
   for (const link of all(".read")) {
     link.addEventListener("click", () => {
-      [withCode.value, search.value] = [link.dataset.code, ""];
+      for (const control of all("#documents :is(input, select)")) control.value = "";
+      withCode.value = link.dataset.code;
       find();
     });
   }

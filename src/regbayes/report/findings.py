@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
@@ -12,7 +12,7 @@ import pandas as pd
 from regbayes.errors import each_once, listing
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Parent
-from regbayes.report.sentences import describe_comparisons
+from regbayes.report.sentences import describe_comparisons, describe_waves
 from regbayes.shares.breakdowns import Breakdown
 from regbayes.shares.comparisons import Comparison
 from regbayes.shares.groups import MISSING
@@ -20,6 +20,7 @@ from regbayes.shares.measurement import Measurement
 from regbayes.shares.quality import CHOSEN, best_quality
 
 _FEWEST_TO_JUDGE, _WELL, _FAIRLY = 10, 0.8, 0.6
+_N_COMMONEST = 3
 
 
 class Figure(NamedTuple):
@@ -69,13 +70,26 @@ class ByGroup(NamedTuple):
 
     column: str
     figures: list[Figure]
-    """All corrected, if two groups can be, and else all uncorrected."""
+    """All corrected, if two groups can be, and else all uncorrected.
+
+    But each wave has its own best figure, which a later wave must not change.
+    """
     places: dict[str, float]
     """Where each group lies, if they are on a scale."""
     sentence: str
     change: Comparison | None
     """The trend or difference that the sentence reports, if one is real."""
     trend: Comparison | None
+    are_waves: bool = False
+
+    @property
+    def is_corrected(self) -> bool:
+        """Is any of the figures?"""
+        return any(x.is_corrected for x in self.figures)
+
+    @property
+    def is_mixed(self) -> bool:
+        return len({x.is_corrected for x in self.figures}) > 1
 
 
 class CodeFindings(NamedTuple):
@@ -90,6 +104,10 @@ class CodeFindings(NamedTuple):
     is_supported: bool
     """False for a concept that was set aside. It is coded all the same, but makes no headline."""
 
+    @property
+    def by_wave(self) -> ByGroup | None:
+        return next((x for x in self.groups if x.are_waves), None)
+
 
 class Findings(NamedTuple):
     codes: list[CodeFindings]
@@ -101,6 +119,29 @@ class Findings(NamedTuple):
     weights: str
     notes: list[str]
     """How the groups were read."""
+    otherwise: str | None = None
+    """The code of the documents that have no other."""
+
+    @property
+    def commonest(self) -> list[CodeFindings]:
+        """The few codes to name first."""
+        codes = [x for x in self.codes if x.is_supported] or self.codes
+        codes = [x for x in codes if not x.children and x.name != self.otherwise]
+        return sorted(codes, key=lambda x: -x.share.estimate)[:_N_COMMONEST]
+
+    @property
+    def is_any_corrected(self) -> bool:
+        return bool(self.n_drawn) or any(y.is_corrected for x in self.codes for y in x.groups)
+
+    def changes(self) -> list[tuple[CodeFindings, ByGroup]]:
+        """The real trends and differences, with those that are surely largest first."""
+        found = [
+            (min(map(abs, x.change.joint)), code, x)
+            for code in self.codes
+            for x in code.groups
+            if x.change and code.is_supported
+        ]
+        return [(code, x) for _, code, x in sorted(found, key=lambda x: -x[0])]
 
     @property
     def warnings(self) -> list[str]:
@@ -120,12 +161,21 @@ class Findings(NamedTuple):
 
 
 def find(
-    measured: Measurement, codebook: Codebook, quality: pd.DataFrame | None, verdicts: pd.DataFrame
+    measured: Measurement,
+    codebook: Codebook,
+    quality: pd.DataFrame | None,
+    verdicts: pd.DataFrame,
+    label: Callable[[str], str] = str,
 ) -> Findings:
-    """Choose the figures to show for each code, and say what its groups show."""
+    """Choose the figures to show for each code, and say what its groups show.
+
+    `label` gives the name by which a column is shown.
+    """
     set_aside = {x.rule for x in verdicts.itertuples() if x.status == "set_aside"}
     whole, qualities = measured.whole, _qualities(measured, quality)
-    by_column = [_by_group(x, measured.comparisons[x.column]) for x in measured.by_column]
+    by_column = [
+        _by_group(x, measured.comparisons[x.column], label(x.column)) for x in measured.by_column
+    ]
     children = {x.name: x.codes for x in codebook.statements if isinstance(x, Parent)}
     parent = {x: name for name, own in children.items() for x in own}
     meanings = dict(codebook.definitions)
@@ -151,6 +201,7 @@ def find(
         corrected.claim.iloc[0] if len(corrected) else "population",
         whole.weights,
         [note for x in measured.by_column for note in x.groups.notes],
+        codebook.otherwise,
     )
 
 
@@ -171,25 +222,30 @@ def _qualities(measured: Measurement, of_all: pd.DataFrame | None) -> dict[str, 
     return {name: Quality(**row) for name, row in rows.items()}
 
 
-def _by_group(breakdown: Breakdown, comparisons: Sequence[Comparison]) -> dict[str, ByGroup]:
+def _by_group(
+    breakdown: Breakdown, comparisons: Sequence[Comparison], column: str
+) -> dict[str, ByGroup]:
     groups, by_name = breakdown.groups, defaultdict(list)
     for comparison in comparisons:
         by_name[comparison.name].append(comparison)
     places = {group: x for group, x in groups.places.items() if group != MISSING}
-    return {
-        name: ByGroup(
-            breakdown.column,
-            figures,
-            places,
-            *describe_comparisons(by_name[name], breakdown.column, figures[0].is_corrected),
-            next((x for x in by_name[name] if x.kind == "trend"), None),
-        )
-        for name, figures in _figures(breakdown, fewest=2).items()
-    }
+
+    def of_code(own: list[Comparison], figures: list[Figure]) -> ByGroup:
+        if groups.are_waves:
+            said = describe_waves(own, {x.group: x.is_corrected for x in figures})
+        else:
+            said = describe_comparisons(own, column, figures[0].is_corrected)
+        trend = next((x for x in own if x.kind == "trend"), None)
+        return ByGroup(column, figures, places, *said, trend, groups.are_waves)
+
+    return {x: of_code(by_name[x], own) for x, own in _figures(breakdown, fewest=2).items()}
 
 
 def _figures(breakdown: Breakdown, fewest: int) -> dict[str, list[Figure]]:
-    """For each name, the corrected figures if at least `fewest` groups have one."""
+    """For each name, the corrected figures if at least `fewest` groups have one.
+
+    A wave's figure does not depend on the other waves: it is corrected if that wave can be.
+    """
     plain: dict[str, list[Any]] = defaultdict(list)
     corrected: dict[str, dict[str, Any]] = defaultdict(dict)
     for row in breakdown.table.itertuples():
@@ -206,10 +262,12 @@ def _figures(breakdown: Breakdown, fewest: int) -> dict[str, list[Figure]]:
         doubts = _caveat(row.group, breakdown), breakdown.warnings.get(row.name, "")
         return Figure._make([str(row.group), row.n, *ends, *state, *doubts])
 
-    return {
-        name: [figure(x, corrected[name] if len(corrected[name]) >= fewest else None) for x in rows]
-        for name, rows in plain.items()
-    }
+    def best(row: Any) -> Figure:
+        better = corrected[row.name]
+        is_better = row.group in better if breakdown.groups.are_waves else len(better) >= fewest
+        return figure(row, better if is_better else None)
+
+    return {name: list(map(best, rows)) for name, rows in plain.items()}
 
 
 def _caveat(group: str, breakdown: Breakdown) -> Literal["", "thin", "partial"]:

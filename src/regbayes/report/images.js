@@ -66,8 +66,7 @@
     pen.fillStyle = "#fff";
     pen.fillRect(0, 0, WIDTH, height);
     parts.reduce((top, part) => (part.draw(top), top + part.height), MARGIN);
-    const download = `${title.replace(/[^\p{L}\p{M}\p{N}]+/gu, "-").replace(/^-|-$/g, "")}.png`;
-    pen.canvas.toBlob((png) => Object.assign(document.createElement("a"), { download, href: URL.createObjectURL(png) }).click());
+    pen.canvas.toBlob((png) => download(title, "png", png));
   }
 
   for (const button of all(".save")) button.addEventListener("click", () => save(button.closest("figure")));

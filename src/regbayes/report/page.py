@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import os
 import re
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from regbayes import __version__
 from regbayes.analysis.found_words import HOW_TO_KEEP, kept_and_dropped
-from regbayes.analysis.scored_sample import prepared_text, random_rows
+from regbayes.analysis.scored_sample import prepared_text
 from regbayes.coding.verdicts import NO_MATCH_NEEDED
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel, scores_of
@@ -27,31 +22,21 @@ from regbayes.report import charts, effects
 from regbayes.report.checks import Checks
 from regbayes.report.contents import Contents, Quoting, gather
 from regbayes.report.documents import (
-    LONGEST_TEXT,
     CodedCorpus,
     evidence_of,
     passages_of,
     tones_of,
     with_passages,
 )
-from regbayes.report.findings import ByGroup, CodeFindings
-from regbayes.report.templates import render, write_page
-from regbayes.report.tones import splits_of
+from regbayes.report.findings import ByGroup, CodeFindings, Findings
+from regbayes.report.layout import Wording, render_page
+from regbayes.report.templates import write_page
 from regbayes.runtime import parameters
 from regbayes.shares.breakdowns import Splits
 from regbayes.shares.measurement import measure
 from regbayes.store.saveable import check_fitted
 
-MOST_LISTED, MOST_LISTED_CHARACTERS = 20_000, 5_000_000
 _MOST_HEADLINES = 4
-_SCRIPTS = ("report.js", "documents.js", "images.js")
-_TONE = {
-    **dict.fromkeys(["held", "formed", "coded well"], "good"),
-    **dict.fromkeys(["strained", "partly formed", "coded fairly"], "warn"),
-    **dict.fromkeys(["set_aside", "unmatched", "not formed", "not in force"], "bad"),
-    "coded poorly": "bad",
-    **dict.fromkeys(["too few to judge", "no seeds", NO_MATCH_NEEDED], ""),
-}
 
 
 def write_report(
@@ -104,26 +89,17 @@ def render_report(
     model, checks, findings = contents.model, contents.checks, contents.findings
     fit, rows, sample = model.fit_.topics, contents.rows, contents.sample
     codes = [] if rows.coding.codes.empty else findings.codes
-    script = Markup("\n").join(map(_asset, _SCRIPTS))
-    return render(
+    return render_page(
         "report.html.jinja",
-        **vars(contents),
+        contents,
+        Wording(f"{title}, {rows.n_rows:,} documents."),
+        scripts=["checks.js"],
         title=title,
         credit=f"{credit} {model.made_with_}".strip(),
         note=note,
-        version=__version__,
-        style=_asset("report.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        charts=charts,
-        tone=_TONE,
         how_to_keep=_how_to_keep(checks, fit.codebook),
-        codes=codes,
-        code_numbers={code.name: k for k, code in enumerate(codes)},
         topic_groups={} if codes else {x.name: x.groups for x in findings.codes},
-        headlines=_headlines(codes),
-        tones=splits_of(contents.measured.tones),
-        listing=_listing(contents, codes),
+        headlines=_headlines(findings) if codes else [],
         names=fit.topic_names,
         is_named=[name in fit.codebook.topics for name in fit.topic_names],
         is_whole=sample.is_whole and len(rows.corpus) == rows.n_rows,
@@ -144,55 +120,12 @@ def quoting_of(page: Path) -> str:
     return found[1].decode() if found else "full"
 
 
-def _asset(name: str) -> Markup:
-    return Markup(resources.files("regbayes.report").joinpath(name).read_text("utf-8"))
-
-
-def _headlines(codes: Sequence[CodeFindings]) -> list[tuple[CodeFindings, ByGroup]]:
+def _headlines(findings: Findings) -> list[tuple[CodeFindings, ByGroup]]:
     """The real trends and differences that are surely largest, one for each code."""
-    found = [
-        (min(map(abs, x.change.joint)), code, x)
-        for code in codes
-        for x in code.groups
-        if x.change and code.is_supported
-    ]
     largest: dict[str, tuple[CodeFindings, ByGroup]] = {}
-    for _, code, groups in sorted(found, key=lambda x: -x[0]):
+    for code, groups in findings.changes():
         largest.setdefault(code.name, (code, groups))
     return list(largest.values())[:_MOST_HEADLINES]
-
-
-def _listing(contents: Contents, codes: Sequence[CodeFindings]) -> dict[str, Any] | None:
-    """The documents for documents.js. Codes, fields and reasons are numbered, to save room."""
-    if not (codes and contents.documents):
-        return None
-    sizes = np.array([len(x.text) for x in contents.documents])
-    rows = random_rows(sizes, MOST_LISTED_CHARACTERS, MOST_LISTED)
-    documents = [contents.documents[row] for row in rows[sizes[rows] > 0].tolist()]
-    n_left_out = contents.rows.n_rows - len(rows)
-    if contents.quoting == "redacted":  # a document's place would give its id away
-        documents.sort(key=lambda x: hashlib.sha256(x.text.encode("utf-8", "replace")).digest())
-    code, phrases = {x.name: k for k, x in enumerate(codes)}, dict[str, int]()
-
-    def number(phrase: str) -> int:
-        return phrases.setdefault(phrase, len(phrases))
-
-    def given(x: Any) -> list[Any]:
-        percent = round(100 * x.probability) if x.source == "model" and x.why else None
-        return [code[x.code], percent, number(x.why), x.passages, *[x.tone] * bool(x.tone)]
-
-    listed = [
-        [x.id, x.text, list(map(number, x.fields)), [given(y) for y in x.codes if y.code in code]]
-        for x in documents
-    ]
-    return {
-        "codes": list(code),
-        "fields": contents.fields,
-        "phrases": list(phrases),
-        "documents": listed,
-        "n_left_out": n_left_out,
-        "cut_at": LONGEST_TEXT if sizes[rows].max() >= LONGEST_TEXT else None,
-    }
 
 
 def _how_to_keep(checks: Checks, codebook: Codebook) -> Markup | None:

@@ -6,7 +6,7 @@ Each quotes the joint interval, which is also the one that decides whether a cha
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from regbayes.shares.comparisons import Comparison
 
@@ -48,6 +48,35 @@ def describe_comparisons(
         text += " Unlike the chart, this is uncorrected."
     elif chosen.is_corrected and not is_chart_corrected:
         text += " Unlike the chart, this is corrected, using the hand codes of all the groups."
+    return text, chosen if chosen.is_real else None
+
+
+def describe_waves(
+    comparisons: Sequence[Comparison], is_corrected: Mapping[str, bool]
+) -> tuple[str, Comparison | None]:
+    """As `describe_comparisons`, for waves. `is_corrected` has those of the code, in order.
+
+    The latest news comes first: the last step, then the trend, then the earlier steps.
+    """
+    if len(is_corrected) == 1:
+        return f"It was coded only in {_named(next(iter(is_corrected)), 'wave')}.", None
+    if not comparisons:
+        return "Too few waves are large enough to compare.", None
+    place = {wave: k for k, wave in enumerate(is_corrected)}
+
+    def lateness(x: Comparison) -> tuple[int, int, bool]:
+        return place[x.second], place[x.first], x.kind == "trend"
+
+    chosen = max([x for x in comparisons if x.is_real] or comparisons, key=lateness)
+    span = f"from {_named(chosen.first, 'wave')} to {_short(chosen.second)}"
+    if chosen.kind == "trend":
+        text = _of_trend(chosen, "wave")
+    elif chosen.is_real:
+        text = f"It {'rose' if chosen.estimate > 0 else 'fell'} {span}, by {_size(chosen)}."
+    else:
+        text = f"No clear rise or fall {span}: the change is {_between(chosen.joint)} points."
+    if not chosen.is_corrected and (is_corrected[chosen.first] or is_corrected[chosen.second]):
+        text += " This compares the waves' uncorrected shares, as not every one has a sample."
     return text, chosen if chosen.is_real else None
 
 
@@ -97,8 +126,9 @@ def _between(interval: tuple[float, float]) -> str:
 
 
 def _named(group: str, column: str) -> str:
-    """A date speaks for itself."""
-    return _short(group) if _YEAR.match(group) else f"{column} {_short(group)}"
+    """A date speaks for itself, and so does a name such as "Wave 2"."""
+    is_clear = _YEAR.match(group) or group.casefold().startswith(column.casefold())
+    return _short(group) if is_clear else f"{column} {_short(group)}"
 
 
 def _short(group: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -9,11 +10,14 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from regbayes import __version__
 from regbayes.runtime.bytecode import bytecode_folder
 from regbayes.store.writing import replacing
+
+_DECIMALS = 3
 
 
 def render(name: str, **values: Any) -> str:
@@ -49,7 +53,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters.update(percent=_percent, breakable=_breakable)
+    environment.filters.update(percent=_percent, breakable=_breakable, saved=_saved, after=_after)
     environment.filters.update(number=_number, count=_count, width=_width, shortened=_shortened)
     return environment
 
@@ -60,6 +64,19 @@ def _number(value: float, form: str) -> str:
 
 def _percent(share: float) -> str:
     return "–" if pd.isna(share) else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def _saved(cells: Iterable[Any]) -> Markup:
+    """Text and numbers as JSON, which is safe between an attribute's single quotes."""
+    plain = [
+        None if pd.isna(x) else x if isinstance(x, str) else round(float(x), _DECIMALS)
+        for x in cells
+    ]
+    return htmlsafe_json_dumps(plain, ensure_ascii=False, separators=(",", ":"))
+
+
+def _after(heading: str, group: str) -> str:
+    return f"{group}: {heading}" if group else heading
 
 
 def _breakable(name: str) -> Markup:
