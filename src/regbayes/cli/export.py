@@ -21,16 +21,23 @@ from regbayes.cli.options import PATH
     help="The file to write, whose suffix is its format.",
 )
 @click.option("--codes", type=PATH, metavar="FILE.csv", help="For .sav, codes that 'apply' wrote.")
-def export(source: Path, out: Path, codes: Path | None) -> None:
+@click.option("--tables", is_flag=True, help="For .xlsx, a study's tables in place of its rows.")
+@click.option("--no-passages", is_flag=True, help="Quote nothing in a study's report or tables.")
+@click.option(
+    "--redact", is_flag=True, help="Mask names, numbers and rare words there, and leave out ids."
+)
+def export(source: Path, out: Path, codes: Path | None, **for_client: bool) -> None:
     """Write a codebook or results for another program.
 
     \b
     .qdc   the codebook of a run, a model or a file, for NVivo, MAXQDA or ATLAS.ti
-    .sav   a run's codes with their labels, for SPSS
-    .xlsx  any .csv table of results, so that Excel keeps its accents and ids
+    .sav   a run's codes with their labels, for SPSS; of a study, its own rows too
+    .xlsx  any .csv table of results, so that Excel keeps its accents and ids;
+           of a study, its own rows with the codes
+    .html  a study's report for the client
     """
     with loading():
         from regbayes.project.export import run_export
 
-    run_export(source, out, codes)
-    show_text(f"Wrote {out}.")
+    written = run_export(source, out, codes, **for_client)
+    show_text(f"Wrote {' and '.join(map(str, written))}.")

@@ -27,6 +27,8 @@ class Entry(NamedTuple):
     """It is the first of a group of columns, and has a line on its left."""
     has_line: bool = True
     """Below it, in a table."""
+    link: str = ""
+    """The name of a sheet that a click on it opens."""
 
 
 class Layout(NamedTuple):
@@ -42,22 +44,26 @@ def set_up(page: Any, layout: Layout) -> None:
     """Size, merge and freeze an empty sheet. Excel does not fit a row to a merged cell's text."""
     from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.cell_range import CellRange, MultiCellRange
+    from openpyxl.worksheet.hyperlink import Hyperlink
 
     for place, width in enumerate(layout.widths, 1):
         page.column_dimensions[get_column_letter(place)].width = width
-    merged = []
+    merged, links = [], []
     for number, row in enumerate(layout.rows, 1):
         start, n_lines = 0, 1.0
         for x in row:
             if x.span > 1:
                 merged.append(CellRange(None, start + 1, number, start + x.span, number))
+            if x.link:
+                place = f"{get_column_letter(start + 1)}{number}"
+                links.append(Hyperlink(place, location=f"'{x.link}'!A1"))
             if isinstance(x.value, str):
                 scale = 1.5 if x.style == "title" else 1
                 room = (sum(layout.widths[start : start + x.span]) - 1 - 2 * x.indent) / scale
                 n_lines = max(n_lines, scale * math.ceil(len(x.value) / room))
             start += x.span
         page.row_dimensions[number].height = min(_LINE_HEIGHT * n_lines + 2, _TALLEST)
-    page.merged_cells = MultiCellRange(merged)
+    page.merged_cells, vars(page)["_hyperlinks"] = MultiCellRange(merged), links
     page.sheet_view.showGridLines = False
     page.page_setup.orientation, page.page_setup.fitToHeight = "landscape", 0
     page.page_setup.fitToWidth = math.ceil(sum(layout.widths) / 190)
@@ -79,6 +85,7 @@ def dress(cell: Any, entry: Entry) -> None:
         sz={"title": 15, "note": 10, "letters": 9}.get(style, 11),
         b=entry.is_strong or style in ("title", "heading"),
         i=entry.is_doubtful,
+        u="single" if entry.link else None,
         color=colours.get(style, _GREY if is_faint else "000000"),
     )
     is_centred = style in ("heading", "figure", "base", "letters")

@@ -18,7 +18,7 @@ from regbayes.formats.workbook_layout import Entry, Layout, dress, set_up
 from regbayes.store.writing import as_inert, replacing
 
 _LONGEST_CELL, _LONGEST_NAME, _USUAL_WIDTH = 32_767, 28, 12  # the first two in UTF-16 units
-_WIDEST = 60
+_MOST_ROWS, _MOST_COLUMNS, _WIDEST = 1_048_575, 16_384, 60
 _CUT = " [The rest does not fit in a cell.]"
 _ILLEGAL = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff\p{Cs}]")
 _ESCAPE = regex.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads `_x0041_` as "A"
@@ -39,6 +39,14 @@ def write_workbook(sheets: Iterable[Sheet | Layout], widths: Mapping[str, int], 
 
     book, fills = Workbook(write_only=True), dict[Any, Callable[[], None]]()
     for sheet in (x for x in sheets if isinstance(x, Layout) or len(x.table)):
+        n_rows, n_columns = (
+            (len(sheet.rows), len(sheet.widths)) if isinstance(sheet, Layout) else sheet.table.shape
+        )
+        if n_rows > _MOST_ROWS or n_columns > _MOST_COLUMNS:
+            raise RegBayesError(
+                f"{path} cannot be written: '{sheet.name}' has {n_rows:,} rows and {n_columns:,} "
+                f"columns, and a sheet takes {_MOST_ROWS:,} and {_MOST_COLUMNS:,}."
+            )
         name = _cut(_NOT_IN_A_NAME.sub(" ", sheet.name), _LONGEST_NAME)
         page = book.create_sheet(name.strip() or None)
         if isinstance(sheet, Layout):

@@ -1,8 +1,9 @@
-"""Export a codebook, a run's codes or a table of results for another program."""
+"""Export a codebook, a run's codes, a study or a table of results for another program."""
 
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -18,38 +19,96 @@ from regbayes.formats.workbook_output import Sheet, write_workbook
 from regbayes.logic import statements as s
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Term
+from regbayes.project.data_files import syntax_of, write_excel_data, write_spss_data
 from regbayes.project.destinations import writing_to
-from regbayes.store.run_folder import model_file, table_file
+from regbayes.store.run_folder import STUDY, model_file, table_file
+from regbayes.study.storage import load_study
 
-_EXCEL_ROWS = 1_048_575
+if TYPE_CHECKING:
+    from regbayes.report.contents import Quoting
+    from regbayes.study.coded import CodedStudy
 
 
-def run_export(source: Path, out: Path, codes: Path | None = None) -> None:
-    """Write `out` in the format that its suffix names.
+def run_export(
+    source: Path,
+    out: Path,
+    codes: Path | None = None,
+    *,
+    tables: bool = False,
+    no_passages: bool = False,
+    redact: bool = False,
+) -> list[Path]:
+    """Write `out` in the format that its suffix names, and return the files that were written.
 
     `.qdc` is the codebook of `source`: a run, a model or a codebook's file. `.sav` is the run's
     codes, or those in the table `codes`. `.xlsx` is the table of results that `source` is.
+
+    Of a study, `.sav` and `.xlsx` are its own rows with the codes. `.html` is the client's report,
+    and `.xlsx` with `tables` the client's tables; those two can leave out or redact the texts.
     """
-    with writing_to("export", [out], filter(None, [source, codes])):
-        _export(source, out, codes)
-
-
-def _export(source: Path, out: Path, codes: Path | None) -> None:
     suffix = out.suffix.lower()
+    is_study, is_for_client = (source / STUDY).is_file(), tables or suffix == ".html"
+    if suffix not in (".qdc", ".sav", ".xlsx", ".html"):
+        raise RegBayesError(
+            "End --out in .qdc for a codebook, .sav for codes, .xlsx for a table or .html for a "
+            "study's report."
+        )
     if codes is not None and suffix != ".sav":
         raise RegBayesError("--codes is for an SPSS file. End --out in .sav.")
-    if suffix == ".qdc":
-        export_codebook(_codebook_of(source), out)
-    elif suffix == ".sav":
-        if codes is None and not source.is_dir():
-            raise RegBayesError("Name a run's folder, or a table of codes with --codes.")
-        export_codes(read_results(codes or table_file(source, "codes")), _codebook_of(source), out)
-    elif suffix == ".xlsx":
-        _export_table(source, out)
-    else:
+    if tables and suffix != ".xlsx":
+        raise RegBayesError("--tables is for a workbook. End --out in .xlsx.")
+    if (no_passages or redact) and not is_for_client:
         raise RegBayesError(
-            "End --out in .qdc for a codebook, .sav for codes or .xlsx for a table."
+            "A data file or a codebook cannot be redacted. --no-passages and --redact are for a "
+            "study's report (.html) and its tables (.xlsx with --tables)."
         )
+    if is_for_client and not is_study:
+        raise RegBayesError(
+            f"{source} is not a folder with a {STUDY}. 'regbayes fit' writes one when it is given "
+            "--question, --respondent, --wave, --score or --title, and neither --no-passages nor "
+            "--redact."
+        )
+    is_data = is_study and codes is None and suffix != ".qdc" and not is_for_client
+    written = [out, syntax_of(out)] if is_data and suffix == ".sav" else [out]
+    with writing_to("export", written, filter(None, [source, codes])):
+        if is_for_client:
+            quoting: Quoting = "none" if no_passages else "redacted" if redact else "full"
+            _export_for_client(source, out, quoting)
+        elif is_data:
+            export_data(load_study(source / STUDY), out)
+        elif suffix == ".qdc":
+            export_codebook(_codebook_of(source), out)
+        elif suffix == ".xlsx":
+            _export_table(source, out)
+        elif codes is None and not source.is_dir():
+            raise RegBayesError("Name a run's folder, or a table of codes with --codes.")
+        else:
+            export_codes(
+                read_results(codes or table_file(source, "codes")), _codebook_of(source), out
+            )
+    return written
+
+
+def export_data(study: CodedStudy, out: Path) -> None:
+    """Write a study's own rows with the codes, as `.xlsx`, or as `.sav` with its `.sps`."""
+    (write_spss_data if out.suffix.lower() == ".sav" else write_excel_data)(study, out)
+
+
+def _export_for_client(run: Path, out: Path, quoting: Quoting) -> None:
+    from regbayes.estimators.base import TopicModel  # these are slow to import
+    from regbayes.project.results import client_contents
+    from regbayes.report.client import render_client
+    from regbayes.report.templates import write_page
+    from regbayes.report.workbook import write_results
+    from regbayes.store.saveable import load
+
+    study, model = load_study(run / STUDY), load(model_file(run))
+    assert isinstance(model, TopicModel)
+    contents = client_contents(model, study, quoting)
+    if out.suffix.lower() == ".html":
+        write_page(render_client(contents), out)
+    else:
+        write_results(contents, study.title, out)
 
 
 def export_codebook(codebook: Codebook, out: Path) -> None:
@@ -77,11 +136,8 @@ def _export_table(source: Path, out: Path) -> None:
     if source.is_dir() and not is_parquet_output(source):
         example = table_file(source, "codes")
         raise RegBayesError(f"Name one of the run's tables, such as {example}.")
-    table = read_results(source)
-    if not 0 < len(table) <= _EXCEL_ROWS:
-        raise RegBayesError(
-            f"{source} has {len(table):,} rows; a sheet takes 1 to {_EXCEL_ROWS:,}."
-        )
+    if (table := read_results(source)).empty:
+        raise RegBayesError(f"{source} has no rows.")
     write_workbook([Sheet(source.stem, with_types(table))], {}, out)
 
 

@@ -13,6 +13,8 @@ from regbayes.report.contents import Contents
 from regbayes.report.documents import LONGEST_TEXT
 from regbayes.report.findings import CodeFindings, Figure
 from regbayes.report.sentences import how_to_correct
+from regbayes.report.workbook_study import client_tables
+from regbayes.study.labels import label_of
 
 _MOST_CELLS = 500_000  # of 0 and 1
 _PERCENT = dict.fromkeys(["share", "low", "high"], "0.0%")
@@ -23,7 +25,13 @@ _WIDTHS |= {"code": 26, "about": 110}
 
 def write_results(contents: Contents, title: str, path: Path) -> None:
     """Write the workbook. It quotes as much of the corpus as the report does."""
-    write_workbook(_sheets(contents, title), _WIDTHS, path)
+    if contents.study is None:
+        write_workbook(_sheets(contents, title), _WIDTHS, path)
+        return
+    notes = _about_texts(contents, "Answers") if contents.documents else ()
+    tables = client_tables(contents.study, contents.findings, notes)
+    answers = [Sheet("Answers", _documents(contents))] if contents.documents else []
+    write_workbook([*tables, *answers], _WIDTHS, path)
 
 
 def _sheets(contents: Contents, title: str) -> Iterator[Sheet]:
@@ -76,13 +84,18 @@ def _has_columns(contents: Contents) -> bool:
 
 
 def _documents(contents: Contents) -> pd.DataFrame:
+    """In a study, the codes have their labels, and blank answers are left out."""
+    name = str if contents.study is None else label_of
     rows = [
-        (x.id, *x.fields, x.text, "; ".join(given.label for given in x.codes))
+        (x.id, *x.fields, x.text, "; ".join(y._replace(code=name(y.code)).label for y in x.codes))
         for x in contents.documents
     ]
     table = pd.DataFrame(rows, columns=["id", *contents.fields, "text", "codes"])
     if _has_columns(contents):
-        table = pd.concat([table, contents.rows.coding.codes.reset_index(drop=True)], axis=1)
+        codes = contents.rows.coding.codes.reset_index(drop=True).rename(columns=name)
+        table = pd.concat([table, codes], axis=1)
+    if contents.study is not None:
+        table = table[[bool(x.text.strip()) for x in contents.documents]]
     if contents.quoting == "redacted":  # a document's place would give its id away
         order = pd.util.hash_pandas_object(table.iloc[:, 1], index=False).argsort()
         return table.iloc[order, 1:]
@@ -90,7 +103,7 @@ def _documents(contents: Contents) -> pd.DataFrame:
 
 
 def _about(contents: Contents, title: str) -> Iterator[str]:
-    findings, n_rows, n_listed = contents.findings, contents.rows.n_rows, len(contents.documents)
+    findings, n_rows = contents.findings, contents.rows.n_rows
     yield f"The codes of {n_rows:,} documents from {title}. Made with regbayes {__version__}."
     yield contents.model.made_with_
     yield "'low' and 'high' are the ends of a share's 95% interval."
@@ -104,14 +117,18 @@ def _about(contents: Contents, title: str) -> Iterator[str]:
     yield from filter(None, [*findings.warnings, findings.quality_note, *findings.notes])
     if contents.quoting == "none":
         yield "The texts are left out. Each document's codes are in the run's table of codes."
-        return
+    else:
+        yield from _about_texts(contents, "Documents")
+
+
+def _about_texts(contents: Contents, sheet: str) -> Iterator[str]:
     if contents.quoting == "redacted":
         yield (
             "The texts are shuffled, without ids, and with names, addresses, numbers and rare "
             "words masked. Masking can miss things: read them before you send them on."
         )
-    if n_listed < n_rows:
-        yield f"'Documents' has a random {n_listed:,} of them. The table of codes has all."
+    if (n_listed := len(contents.documents)) < contents.rows.n_rows:
+        yield f"'{sheet}' has a random {n_listed:,} texts. The table of codes has all."
     if any(len(x) >= LONGEST_TEXT for x in contents.rows.corpus.texts or []):
         yield f"Texts are cut off at {LONGEST_TEXT:,} characters."
     if not _has_columns(contents):

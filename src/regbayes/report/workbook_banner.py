@@ -1,0 +1,69 @@
+"""A banner table as a sheet of the client's workbook."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+
+from regbayes.formats.workbook_layout import Entry, Layout
+from regbayes.study.banner import Banner, Column, Row
+from regbayes.study.labels import label_of
+
+_LABEL_WIDTH, _WIDTH, _NOTE_SPAN = 34, 12.5, 8
+
+
+def banner_sheet(banner: Banner, name: str) -> Layout:
+    """Shares are numbers, so each row's letters stand in a row of their own below it."""
+    columns = banner.columns
+    opens = [not k or x.heading != columns[k - 1].heading for k, x in enumerate(columns)]
+
+    def across(label: Entry, entry: Callable[[Column], Entry]) -> list[Entry]:
+        return [label, *(entry(x)._replace(opens=y) for x, y in zip(columns, opens, strict=True))]
+
+    def of_bases(label: str, value: Callable[[Column], object]) -> list[Entry]:
+        return across(Entry(label, "label"), lambda x: Entry(value(x), "base", "#,##0"))
+
+    corner = Entry(None, "heading")
+    head = [
+        [Entry(banner.title, "title", span=_NOTE_SPAN)],
+        [Entry(banner.base, "note", span=_NOTE_SPAN)],
+        [corner, *(Entry(x or None, "heading", span=n, opens=True) for x, n in banner.headings)],
+        across(corner, lambda x: Entry(x.group, "heading", has_line=False)),
+        across(corner, lambda x: Entry(f"({x.letter})" if x.letter else None, "heading")),
+    ]
+    body = [of_bases("Unweighted base" if banner.weights else "Base", lambda x: x.base)]
+    if banner.weights:
+        body.append(of_bases("Weighted base", lambda x: x.weighted_base))
+        body.append(of_bases("Effective base", lambda x: x.effective_base))
+    if any(x.is_low for x in columns):
+        body.append(of_bases("Caution", lambda x: "low base" if x.is_low else None))
+    body.append(of_bases("Shares are", lambda x: x.measure or None))
+    body += [line for row in banner.rows for line in _lines(row, columns, opens)]
+
+    notes = list(banner.notes)
+    if any(x.is_low or x.measure == "mixed" for x in columns):
+        notes.append(
+            "Shares on a low base are in grey. In a mixed column, † marks the uncorrected."
+        )
+    foot = [[], *([Entry(x, "note", span=_NOTE_SPAN)] for x in notes)]
+    widths = [_LABEL_WIDTH, *[_WIDTH] * max(len(columns), _NOTE_SPAN - 1)]
+    return Layout(name, [*head, *body, *foot], widths, len(head))
+
+
+def _lines(row: Row, columns: list[Column], opens: list[bool]) -> Iterator[list[Entry]]:
+    has_letters = any(x and x.letters for x in row.cells)
+    look = Entry(None, "label", is_strong=row.is_net, has_line=not has_letters)
+    shares = [look._replace(value=label_of(row.code) + " (net)" * row.is_net, indent=row.depth)]
+    letters = [look._replace(has_line=True)]
+    for cell, column, is_first in zip(row.cells, columns, opens, strict=True):
+        is_marked = cell is not None and column.measure == "mixed" and not cell.is_corrected
+        figure = look._replace(style="figure", opens=is_first, is_doubtful=column.is_low)
+        number_format = "0.0%" + '"†"' * is_marked
+        shares.append(
+            figure._replace(value=cell.share if cell else math.nan, number_format=number_format)
+        )
+        marks = cell.letters if cell else ""
+        letters.append(figure._replace(value=marks or None, style="letters", has_line=True))
+    yield shares
+    if has_letters:
+        yield letters
