@@ -27,6 +27,7 @@ from regbayes.logic.printer import show_statement
 _MOST_THEMES, _FEWEST_ROWS, _MOST_WORDS = 8, 4, 1000
 _N_WORDS, _N_EXAMPLES = 5, 3
 _LEAST_LIFT, _LONE_LIFT = 2.0, 12.0  # how much commoner a word is in uncoded rows than in coded
+_NEW_LIFT = 4.0  # how much commoner a word is in the latest wave than before
 _LEAST_COSINE, _LEAST_PAIR_LIFT = 0.15, 2.0  # of two words that go together
 _CHANCE = 0.01
 _LEAST_PART = 0.007  # of the uncoded rows
@@ -48,8 +49,9 @@ class Theme(NamedTuple):
 
 def is_uncoded(codebook: Codebook, codes: pd.DataFrame) -> Bools:
     """Mark the rows that have text but none of the concepts."""
-    values = codes[[x.name for x in codebook.concepts if x.name in codes]]
-    return (values.to_numpy(float, na_value=np.nan) == 0).all(axis=1) & (values.shape[1] > 0)
+    concepts = codes[[x.name for x in codebook.concepts if x.name in codes]]
+    values = concepts.to_numpy(float, na_value=np.nan)  # an earlier wave may lack a concept
+    return (values == 0).any(axis=1) & ~(values > 0).any(axis=1)
 
 
 def is_unusual(n_uncoded: int, n_rows: int, usual_share: float) -> bool:
@@ -61,14 +63,19 @@ def is_unusual(n_uncoded: int, n_rows: int, usual_share: float) -> bool:
 
 
 def missed_themes(
-    model: TopicModel, corpus: PreparedCorpus, codes: pd.DataFrame, barred: Set[str] = frozenset()
+    model: TopicModel,
+    corpus: PreparedCorpus,
+    codes: pd.DataFrame,
+    barred: Set[str] = frozenset(),
+    is_latest: Bools | None = None,
 ) -> list[Theme]:
     """Find the themes among the rows that have no concept, largest first.
 
     `codes` has a row for each row of `corpus`. Words that the fit never saw count too,
-    unless they are `barred`.
+    unless they are `barred`. If `is_latest` marks the latest wave, only its new themes are found:
+    those whose words are also much commoner in that wave than in the earlier ones.
     """
-    uncoded = is_uncoded(model.codebook_, codes)
+    uncoded = is_uncoded(model.codebook_, codes) & (True if is_latest is None else is_latest)
     if uncoded.sum() < _FEWEST_ROWS:
         return []
     tokens, rows = corpus.tokens, np.flatnonzero(uncoded)
@@ -76,6 +83,11 @@ def missed_themes(
     shape = len(corpus), len(tokens.lexicon)
     holds = sparse.csr_array((np.ones(len(tokens), bool), cells), shape=shape).astype(np.float32)
     words, lift = _typical_words(model, tokens.lexicon, holds, uncoded, barred)
+    if is_latest is not None:
+        _, rise, chance = _contrast(holds, is_latest)
+        n_tried = np.count_nonzero(holds.sum(axis=0) >= _FEWEST_ROWS)
+        is_new = (rise[words] >= _NEW_LIFT) & (chance[words] * n_tried < _CHANCE)
+        words, lift = words[is_new], lift[is_new]
     inside, lengths = holds[rows][:, words].tocsc(), corpus.row_lengths[rows] + 1
     ease = np.minimum(lengths / _USUAL_LENGTH, _USUAL_LENGTH / lengths) ** 0.25
     themes, taken = list[Theme](), _names_in(model.codebook_)
@@ -97,14 +109,8 @@ def missed_themes(
 def _typical_words(
     model: TopicModel, lexicon: list[str], holds: sparse.csr_array, uncoded: Bools, barred: Set[str]
 ) -> tuple[Ints, Floats]:
-    """Return the words that mark the uncoded rows, the surest first, and their lift.
-
-    Rates are per word and not per row, since the uncoded rows are often the short ones.
-    """
-    inside, outside = holds.T @ (1.0 * uncoded), holds.T @ (1.0 * ~uncoded)
-    share = inside.sum() / (inside.sum() + outside.sum() + 1)
-    lift = inside * (1 - share) / np.maximum((outside + 0.5) * share, 1e-12)
-    chance = special.betainc(np.maximum(inside, 1), outside + 1, share)  # the binomial's tail
+    """Return the words that mark the uncoded rows, the surest first, and their lift."""
+    inside, lift, chance = _contrast(holds, uncoded)
     is_typical = (inside >= _FEWEST_ROWS) & (lift >= _LEAST_LIFT) & (chance < _CHANCE)
 
     codebook = model.codebook_
@@ -115,6 +121,18 @@ def _typical_words(
     kept = [v for v in found.tolist() if lexicon[v] not in barred and can_carry_topic(lexicon[v])]
     words = np.array(kept[:_MOST_WORDS], dtype=int)
     return words, lift[words]
+
+
+def _contrast(holds: sparse.csr_array, is_marked: Bools) -> tuple[Floats, Floats, Floats]:
+    """For each word: its marked rows, how much commoner it is there, and the chance of that.
+
+    Rates are per word and not per row, since the uncoded rows are often the short ones.
+    """
+    inside, outside = holds.T @ (1.0 * is_marked), holds.T @ (1.0 * ~is_marked)
+    share = inside.sum() / (inside.sum() + outside.sum() + 1)
+    lift = inside * (1 - share) / np.maximum((outside + 0.5) * share, 1e-12)
+    chance = special.betainc(np.maximum(inside, 1), outside + 1, share)  # the binomial's tail
+    return inside, lift, chance
 
 
 def _word_groups(holds: sparse.csr_array, words: Ints, lift: Floats) -> Iterator[Ints]:

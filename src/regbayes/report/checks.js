@@ -1,4 +1,4 @@
-// Find and sort the topics, and unfold the checks for a link or for the printer.
+// Find and sort the topics, and unfold the checks for a link.
 const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const wordsOf = (query) => plain(query).split(/\s+/).filter(Boolean);
 const topics = all(".topic"), topicSearch = byId("find-topic"), order = byId("order");
@@ -31,12 +31,3 @@ function reveal(hash) {
 }
 document.addEventListener("click", ({ target }) => reveal(target.closest("a")?.getAttribute("href") ?? ""));
 reveal(location.hash);
-
-let closed = [];
-addEventListener("beforeprint", () => {
-  closed = all(".check:not([open])");
-  for (const folded of closed) folded.open = true;
-});
-addEventListener("afterprint", () => {
-  for (const folded of closed) folded.open = false;
-});

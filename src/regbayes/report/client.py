@@ -1,12 +1,150 @@
-"""The client's copy of a study's report."""
+"""The client's copy of a study's report: its findings under their labels, without the workings."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import groupby
+
+import pandas as pd
+
+from regbayes.coding.verdicts import shown_verdicts
+from regbayes.formats.answers import QUESTION
+from regbayes.formats.records import OTHER_NAMES
 from regbayes.report.contents import Contents
-from regbayes.report.page import render_report
+from regbayes.report.documents import Document
+from regbayes.report.findings import ByGroup, CodeFindings, Figure, Findings
+from regbayes.report.layout import Wording, render_page
+from regbayes.report.study_findings import findings_of, latest_changes, main_drivers
+from regbayes.study.banner import FEWEST_SHOWN, Banner
+from regbayes.study.coded import CodedStudy
+from regbayes.study.drivers import REMAINDER, TOTAL
+from regbayes.study.labels import label_of
+
+_MOST_COLUMNS = 9  # of a banner, beside its total, on a printed page
+_MOST_ACCOUNTS, _MOST_PAIRS = 6, 12
+_OTHER_CODES = "(other codes)"
 
 
 def render_client(contents: Contents) -> str:
     """The page. Everything that comes from the user is escaped."""
-    assert contents.study is not None
-    return render_report(contents, contents.study.title)
+    study = contents.study
+    if study is None:
+        raise ValueError("Only a study has a client's copy.")
+    wordings = study.rows.attrs.get(OTHER_NAMES, {})
+
+    @cache
+    def question(name: str) -> str:
+        return str(wordings.get(name) or (f"Question {name}" if name.isdigit() else label_of(name)))
+
+    fewest = 0 if contents.quoting == "full" else FEWEST_SHOWN
+    findings = findings_of(study, shown_verdicts(contents.model.fit_), _column_label)
+    findings = _as_shown(findings, contents.findings, fewest)
+    unit, n_cases = study.cases.unit, study.cases.n_counted
+    one = "an answer" if study.respondents is None else "a respondent"
+    origin = f"{study.title}, {n_cases:,} {unit}."
+    return render_page(
+        "client.html.jinja",
+        _with_labels(replace(contents, findings=findings), question),
+        Wording(origin, unit, one, "answers", label_of, is_client=True),
+        title=study.title,
+        score=study.columns.score and label_of(study.columns.score),
+        by_question=_by_question(study, contents.findings, question, fewest),
+        changes=latest_changes(study, findings),
+        main_drivers=main_drivers(study, findings),
+        accounts=[] if study.drivers is None else list(_accounts(study.drivers.changes)),
+        pairs=list(study.together.query("is_real and lift > 1")[:_MOST_PAIRS].itertuples()),
+        banners=[(x, list(_panels(x, fewest))) for x in study.banners if len(x.columns) > 1],
+        question=question,
+    )
+
+
+def _column_label(column: str) -> str:
+    """As it stands within a sentence."""
+    return " ".join(column.replace("*", " and ").replace("_", " ").split()) or column
+
+
+def _as_shown(findings: Findings, of_answers: Findings, fewest: int) -> Findings:
+    """Chart a code by wave, and by a column only where it differs: the banners have the rest.
+
+    How well a code is coded is always said of answers.
+    """
+    qualities = {x.name: x.quality for x in of_answers.codes}
+
+    def charts(code: CodeFindings) -> Iterator[ByGroup]:
+        for by in code.groups:
+            if by.are_waves and len(by.places) > 1:
+                yield by
+            elif by.change:
+                yield by._replace(figures=[x for x in by.figures if x.n >= fewest])
+
+    codes = [
+        x._replace(groups=list(charts(x)), quality=qualities.get(x.name)) for x in findings.codes
+    ]
+    return findings._replace(codes=codes)
+
+
+def _with_labels(contents: Contents, question: Callable[[str], str]) -> Contents:
+    """Word the list's questions and fields. The model's reasons are for the analyst."""
+    fields, choices = contents.fields, dict(contents.choices)
+    if QUESTION in choices:
+        choices[QUESTION] = list(map(question, choices[QUESTION]))
+
+    def shown(document: Document) -> Document:
+        cells = zip(fields, document.fields, strict=True)
+        return document._replace(
+            fields=tuple(question(x) if x and name == QUESTION else x for name, x in cells),
+            codes=[x._replace(why="") for x in document.codes],
+        )
+
+    def heading(field: str) -> str:
+        return label_of(_column_label(field))
+
+    return replace(
+        contents,
+        documents=list(map(shown, contents.documents)),
+        fields=list(map(heading, fields)),
+        choices={heading(name): own for name, own in choices.items()},
+    )
+
+
+def _by_question(
+    study: CodedStudy, of_answers: Findings, question: Callable[[str], str], fewest: int
+) -> tuple[dict[str, str], dict[str, Sequence[Figure]]] | None:
+    """The questions' wordings, and each code's share of the answers to each of them."""
+    groups = study.answers.splits.groups.get(QUESTION)
+    if groups is None or study.respondents is None:
+        return None
+    names = {x: question(x) for x, rows in groups.members().items() if len(rows) >= fewest}
+    figures: dict[str, Sequence[Figure]] = {
+        x.name: by.figures for x in of_answers.codes for by in x.groups if by.column == QUESTION
+    }
+    return (names, figures) if len(names) > 1 else None
+
+
+def _accounts(changes: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """For each step between waves, latest first: the codes that account for most, then the rest."""
+    for _, step in reversed(list(changes.groupby(["first", "second"], sort=False))):
+        is_sum = step.code.isin([REMAINDER, TOTAL])
+        codes = step[~is_sum].sort_values("points", key=abs, ascending=False)
+        largest, rest = codes[:_MOST_ACCOUNTS], codes[_MOST_ACCOUNTS:]
+        sums = rest[["points", "nps_points"]].sum(min_count=1)
+        others = [{"code": _OTHER_CODES, "is_real": False, **sums}] * bool(len(rest))
+        rows = [*largest.to_dict("records"), *others, *step[is_sum].to_dict("records")]
+        yield pd.DataFrame(rows).assign(first=step["first"].iloc[0], second=step.second.iloc[0])
+
+
+def _panels(banner: Banner, fewest: int) -> Iterator[Banner]:
+    """Cut a banner into tables that fit a page. Each has the total, and no heading is cut idly."""
+    shown = [k for k, x in enumerate(banner.columns) if k and x.base >= fewest]
+    panels: list[list[int]] = []
+    for _, places in groupby(shown, lambda k: banner.columns[k].heading):
+        own = list(places)
+        if panels and len(panels[-1]) + len(own) <= _MOST_COLUMNS:
+            panels[-1] += own
+        else:
+            panels += [own[k : k + _MOST_COLUMNS] for k in range(0, len(own), _MOST_COLUMNS)]
+    for own in panels or [[]]:
+        rows = [x._replace(cells=[x.cells[k] for k in (0, *own)]) for x in banner.rows]
+        yield banner._replace(columns=[banner.columns[k] for k in (0, *own)], rows=rows)

@@ -5,9 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+import pandas as pd
+
+from regbayes._types import Bools
 from regbayes.analysis.missed import is_uncoded, missed_themes
 from regbayes.analysis.scored_sample import ScoredSample, draw_sample
 from regbayes.estimators.base import TopicModel
+from regbayes.formats.answers import QUESTION, WAVE
 from regbayes.report.checks import Checks, examine, seeds_of
 from regbayes.report.documents import (
     CodedCorpus,
@@ -21,6 +25,7 @@ from regbayes.report.findings import Findings, find
 from regbayes.report.passages import Quoter
 from regbayes.report.redaction import Redactor
 from regbayes.shares.measurement import Measurement
+from regbayes.study.banner import FEWEST_SHOWN
 
 if TYPE_CHECKING:
     from regbayes.study.coded import CodedStudy
@@ -47,6 +52,8 @@ class Contents:
     """By code."""
     n_uncoded: int
     themes: list[MissedTheme]
+    new_themes: list[MissedTheme]
+    """Those that came up in a study's latest wave."""
     documents: list[Document]
     """One for each of `rows`, or none if nothing is quoted."""
     fields: list[str]
@@ -80,22 +87,29 @@ def gather(
         tokens = sample.atoms.tokens
         spared = {tokens.lexicon[v] for x in seeds.values() for v in set(tokens.word[x].tolist())}
         redactor = Redactor(rows.corpus, spared, fit.vocabulary_options.all_stop_words)
-    documents = [] if quoting == "none" else list_documents(rows, redactor)
+    choices = _choices(study, rows.labels) if study else {}
+    documents = [] if quoting == "none" else list_documents(rows, redactor, choices)
     quoter = None
     if documents:
         shown = [documents[row] for row in sample.rows.tolist()]
         quoter = Quoter(sample, [(x.id, [y.code for y in x.codes]) for x in shown], redactor)
 
     hidden, codes = redactor.hidden_words if redactor else set(), rows.coding.codes
-    themes = [
-        MissedTheme(
-            x.words,
-            x.size,
-            x.line,
-            [quote_with(documents[k], x.words) for k in x.rows if documents],
-        )
-        for x in missed_themes(model, rows.corpus, codes, hidden)
-    ]
+
+    def themes(is_latest: Bools | None = None) -> list[MissedTheme]:
+        return [
+            MissedTheme(
+                x.words,
+                x.size,
+                x.line,
+                [quote_with(documents[k], x.words) for k in x.rows if documents],
+            )
+            for x in missed_themes(model, rows.corpus, codes, hidden, is_latest)
+        ]
+
+    new_themes = []
+    if study is not None and len(study.waves) > 1:
+        new_themes = themes((rows.labels[WAVE] == study.waves[-1].name).to_numpy(bool))
     words = fit.vocabulary.words
     return Contents(
         model=model,
@@ -104,13 +118,26 @@ def gather(
         findings=find(measured, fit.codebook, model.fit_.quality, fit.verdicts),
         quotes=typical_quotes(documents),
         n_uncoded=int(is_uncoded(fit.codebook, codes).sum()),
-        themes=themes,
+        themes=themes(),
+        new_themes=new_themes,
         documents=documents,
-        fields=[] if redactor else list(map(str, rows.labels.columns[1:])),
-        choices={},
+        fields=list(choices) if redactor else list(map(str, rows.labels.columns[1:])),
+        choices=choices,
         checks=examine(model.fit_, sample, seeds, quoter, redactor),
         vocabulary=list(map(redactor.without_names, words)) if redactor else words,
         rows=rows,
         sample=sample,
         study=study,
     )
+
+
+def _choices(study: CodedStudy, labels: pd.DataFrame) -> dict[str, list[str]]:
+    """The waves and the questions, in order, but for one so rare that it may be one person's."""
+    groups = study.answers.splits.groups
+    names = [WAVE] * study.has_waves + [QUESTION] * (study.respondents is not None)
+    found = {
+        name: [x for x, rows in own.members().items() if len(rows) >= FEWEST_SHOWN]
+        for name in names
+        if name in labels and (own := groups.get(name))
+    }
+    return {name: own for name, own in found.items() if len(own) > 1}

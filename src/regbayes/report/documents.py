@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple, TypeAlias
 
@@ -72,7 +72,7 @@ class GivenCode(NamedTuple):
 
 class Document(NamedTuple):
     id: str
-    """Empty if it is redacted, as are the `fields`."""
+    """Empty if it is redacted."""
     fields: tuple[str, ...]
     text: str
     codes: list[GivenCode]
@@ -141,14 +141,19 @@ def evidence_for(rows: Ints, evidence: pd.DataFrame) -> pd.DataFrame:
     return kept.set_axis(np.searchsorted(rows, kept.index))
 
 
-def list_documents(rows: CodedCorpus, redactor: Redactor | None) -> list[Document]:
-    """A document for each row, in order."""
+def list_documents(
+    rows: CodedCorpus, redactor: Redactor | None, harmless: Mapping[str, Sequence[str]]
+) -> list[Document]:
+    """A document for each row, in order. Redaction keeps only the `harmless` fields and values."""
     texts = [rows.corpus.non_answers.get(*x) for x in enumerate(rows.corpus.texts or [])]
     lines = defaultdict(list)
     for row, *line in rows.evidence.itertuples():
         lines[row].append(line)
     documents = []
     labels = rows.labels.astype(object).where(rows.labels.notna(), "").astype(str)
+    if redactor is not None:
+        kept = {name: labels[name].where(labels[name].isin(x), "") for name, x in harmless.items()}
+        labels = pd.DataFrame({"id": "", **kept}, labels.index)
     for row, (name, *fields) in enumerate(labels.to_numpy().tolist()):
         codes, size = [], len(texts[row])
         for code, probability, source, spans, why, *of_tone in lines[row]:
@@ -156,22 +161,21 @@ def list_documents(rows: CodedCorpus, redactor: Redactor | None) -> list[Documen
             shown = [(start, min(end, size)) for start, end in spans if start < size]
             why = with_tone(why, tone, tone_why)
             codes.append(GivenCode(code, probability, source, why, shown, tone))
-        if redactor is None:
-            documents.append(Document(name, tuple(fields), texts[row], codes))
-        elif row in rows.corpus.non_answers:  # it is on a list, and so says nothing of its writer
-            documents.append(Document("", (), texts[row], codes))
-        else:
-            documents.append(_redacted(redactor.masked(row), codes))
+        text = texts[row]
+        # A non-answer is on a list, and so says nothing of its writer.
+        if redactor is not None and row not in rows.corpus.non_answers:
+            text, codes = _redacted(redactor.masked(row), codes)
+        documents.append(Document(name, tuple(fields), text, codes))
     return documents
 
 
-def _redacted(masked: str, codes: list[GivenCode]) -> Document:
+def _redacted(masked: str, codes: list[GivenCode]) -> tuple[str, list[GivenCode]]:
     def redacted(given: GivenCode) -> GivenCode:
         why = QUOTED.sub(lambda x: x[0] if x[1] in masked else 3 * MASK, given.why)
         return given._replace(why=why, passages=[moved(*span) for span in given.passages])
 
     moved = spans_when_even(masked)
-    return Document("", (), evenly_masked(masked), list(map(redacted, codes)))
+    return evenly_masked(masked), list(map(redacted, codes))
 
 
 def typical_quotes(documents: Iterable[Document]) -> dict[str, list[Quote]]:

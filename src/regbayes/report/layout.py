@@ -98,7 +98,7 @@ def _listing(
     documents = [contents.documents[row] for row in rows[sizes[rows] > 0].tolist()]
     n_left_out = contents.rows.n_rows - len(rows)
     if contents.quoting == "redacted":  # a document's place would give its id away
-        documents.sort(key=lambda x: hashlib.sha256(x.text.encode("utf-8", "replace")).digest())
+        documents.sort(key=lambda x: hashlib.sha256(ascii((x.text, x.fields)).encode()).digest())
     code, phrases = {x.name: k for k, x in enumerate(codes)}, dict[str, int]()
 
     def number(phrase: str) -> int:

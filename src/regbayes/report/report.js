@@ -1,5 +1,5 @@
 "use strict";
-// The findings are complete without the scripts. This one has what they share, and reads charts.
+// The findings are complete without the scripts. This one has what they share, reads charts and unfolds.
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
 
@@ -32,5 +32,14 @@ for (const chart of all("svg.line")) {
     choose(next);
   });
 }
+
+let closed = [];
+addEventListener("beforeprint", () => {
+  closed = all(".check:not([open])");
+  for (const folded of closed) folded.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const folded of closed) folded.open = false;
+});
 
 for (const control of all(".controls, .save, .read")) control.hidden = false;

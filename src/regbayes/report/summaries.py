@@ -10,13 +10,16 @@ import pandas as pd
 
 from regbayes.coding.fit import CodingFit
 from regbayes.errors import counted, listing
-from regbayes.report.findings import Findings
+from regbayes.report.findings import Figure, Findings
 from regbayes.report.sentences import how_to_correct
+from regbayes.report.study_findings import findings_of, latest_changes, main_drivers
 
 if TYPE_CHECKING:
     from regbayes.analysis.compare import Comparison
+    from regbayes.study.coded import CodedStudy
 
-_MOST_ROWS, _WORDS = 40, 6
+_MOST_ROWS, _MOST_OF_A_STUDY, _WORDS = 40, 10, 6
+_SHARE_COLUMNS = ["code", ">share", "95% interval", "measure"]
 _FEW_DOCUMENTS = 0.005
 
 
@@ -42,12 +45,11 @@ def of_codes(findings: Findings, fit: CodingFit, run: object, corpus: object) ->
     codes, codebook = findings.codes, fit.topics.codebook
     scores = ["precision", "recall", "f1"] if any(x.quality for x in codes) else []
     rows = [
-        [x.name, f"{x.share.estimate:.1%}", f"{x.share.low:.1%} to {x.share.high:.1%}"]
-        + ["corrected" if x.share.is_corrected else "uncorrected"]
+        _share_row(x.name, x.share)
         + [_number(getattr(x.quality, name, math.nan), ".2f") for name in scores]
         for x in codes
     ]
-    columns = ["code", ">share", "95% interval", "measure", *(f">{name}" for name in scores)]
+    columns = [*_SHARE_COLUMNS, *(f">{name}" for name in scores)]
     yield Line("")
     yield Table(columns, rows, _MOST_ROWS)
     if scores:
@@ -64,6 +66,56 @@ def of_codes(findings: Findings, fit: CodingFit, run: object, corpus: object) ->
             "To sharpen a code, add 'define' and 'example' lines to the codebook. To force one, "
             "add 'always' or 'never'."
         )
+
+
+def of_study(study: CodedStudy) -> Iterator[Block]:
+    """The commonest codes on their base, what rose or fell, and what goes with the score."""
+    findings, latest = findings_of(study), study.waves[-1].name
+    has_trends = len(study.waves) > 1
+    in_latest = (
+        (x.name, y)
+        for x in findings.codes
+        if x.by_wave
+        for y in x.by_wave.figures
+        if y.group == latest
+    )
+    shares = list(in_latest) if has_trends else [(x.name, x.share) for x in findings.codes]
+    shares.sort(key=lambda x: (x[0] == findings.otherwise, -x[1].estimate))
+    where = f" in {latest}, of {max((x.n for _, x in shares), default=0):,}" * has_trends
+    yield Line(f"\nShares of {study.cases.unit}{where}", "bold")
+    yield Table(_SHARE_COLUMNS, [_share_row(*x) for x in shares], _MOST_OF_A_STUDY)
+    yield Line(
+        f"In all waves, {study.base[:1].lower()}{study.base[1:]}" if has_trends else study.base
+    )
+    if not all(x.is_corrected for _, x in shares):
+        yield Line("Uncorrected shares do not allow for the model's mistakes.")
+    yield from map(Line, [*findings.warnings, *study.notes])
+    if has_trends:
+        changes = latest_changes(study, findings)
+        yield Line(
+            "\nRose or fell" if changes else f"\nNo code clearly rose or fell in {latest}.", "bold"
+        )
+        for code, by in changes[:_MOST_OF_A_STUDY]:
+            yield Line(code.name + by.sentence.removeprefix("It"))
+        if changes[_MOST_OF_A_STUDY:]:
+            yield Line(f"The report has {len(changes) - _MOST_OF_A_STUDY} more.")
+    if study.drivers is not None:
+        real, score = main_drivers(study, findings), study.columns.score
+        heading = f"Effects on {score}, with the other codes held fixed"
+        yield Line(f"\n{heading if real else f'No code has a clear effect on {score}.'}", "bold")
+        rows = [
+            [x.code, f"{x.effect:+.2f}", f"{x.low:+.2f} to {x.high:+.2f}", _measure(x.is_corrected)]
+            for x in real
+        ]
+        yield Table(["code", ">effect", "95% interval", "measure"], rows, _MOST_OF_A_STUDY)
+
+
+def _share_row(name: str, x: Figure) -> list[str]:
+    return [name, f"{x.estimate:.1%}", f"{x.low:.1%} to {x.high:.1%}", _measure(x.is_corrected)]
+
+
+def _measure(is_corrected: bool) -> str:
+    return "corrected" if is_corrected else "uncorrected"
 
 
 def of_evaluation(table: pd.DataFrame) -> Iterator[Block]:

@@ -53,13 +53,21 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters.update(percent=_percent, breakable=_breakable, saved=_saved, after=_after)
+    environment.filters.update(
+        percent=_percent, breakable=_breakable, saved=_saved, signed=_signed, after=_after
+    )
     environment.filters.update(number=_number, count=_count, width=_width, shortened=_shortened)
     return environment
 
 
 def _number(value: float, form: str) -> str:
     return "" if pd.isna(value) else format(value, form)
+
+
+def _signed(value: float, form: str) -> str:
+    """With a true minus sign, which a rounded 0 does not get."""
+    sign, digits = ("+", form[1:]) if form.startswith("+") else ("", form)
+    return "–" if pd.isna(value) else format(value, f"{sign}z{digits}").replace("-", "−")
 
 
 def _percent(share: float) -> str:
