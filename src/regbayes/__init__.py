@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from regbayes.margin.med import MEDClassifier
     from regbayes.margin.pomen import PoMEN
     from regbayes.project.fold_all_files import read_fold_all
+    from regbayes.project.study import Study
     from regbayes.regularization.em import regularized_em
     from regbayes.regularization.expectation import Expectation
     from regbayes.regularization.posterior import RegularizedPosterior, regularize
@@ -107,6 +108,7 @@ __all__ = [
     "Rule",
     "RuleError",
     "Seed",
+    "Study",
     "Suggestion",
     "Topics",
     "UpstreamSceneClassifier",
@@ -154,6 +156,7 @@ _HOMES = {
     "InfiniteLatentSVM": "latent.latent_svm",
     "MultiTaskInfiniteLatentSVM": "latent.multi_task",
     "UpstreamSceneClassifier": "latent.upstream",
+    "Study": "project.study",
     "load": "store.saveable",
     "Comparison": "analysis.compare",
     "compare": "analysis.compare",

@@ -25,12 +25,14 @@ from regbayes.cli.options import (
     seed_option,
     table_options,
     typed,
+    wave_option,
 )
 from regbayes.project.options import (
     CorpusSource,
     FitOptions,
     HandCodeOptions,
     ModelOptions,
+    StudyOptions,
     TargetOptions,
 )
 
@@ -94,6 +96,9 @@ _MOST_TOPICS = 40
 @coder_options
 @hand_code_options
 @group_options
+@wave_option
+@click.option("--score", metavar="COLUMN", help="Find what drives this rating or 0 to 10 score.")
+@click.option("--title", metavar="TEXT", help="The title of the client's report and tables.")
 @passage_options
 @click.option(
     "--warm-start",
@@ -117,10 +122,25 @@ def fit(corpus: Path, out: Path, stream: bool | None, **options: Any) -> None:
 
     source, model = typed(CorpusSource, options, path=corpus), typed(ModelOptions, options)
     target, report = typed(TargetOptions, options), report_options(options)
-    hand = typed(HandCodeOptions, options)
+    hand, study = typed(HandCodeOptions, options), typed(StudyOptions, options)
+    wanted = FitOptions(source, out, model, target, report, hand, stream, study)
     with display.progress() as listener:
-        result = run_fit(FitOptions(source, out, model, target, report, hand, stream), listener)
-    show_run(result, corpus)
+        result = run_fit(wanted, listener)
+    (show_run if result.study is None else show_study)(result, corpus)
+
+
+def show_study(result: RunResult, corpus: object) -> None:
+    from regbayes.project.study_runs import how_to_correct_waves, what_moved
+    from regbayes.report import summaries
+
+    assert result.study is not None
+    display.show_summary(summaries.of_study(result.study), None)
+    for line in filter(None, [what_moved(result), how_to_correct_waves(result, corpus)]):
+        show_text(f"\n{line}")
+    show_text(f"\n{result.model.made_with_}", "bold")
+    report, checks = (result.folder / x for x in ("report.html", "checks.html"))
+    yours = f" Your own checks are in {checks}." * checks.exists()
+    show_text(f"\nThe client's report is {report}; the tables are beside it.{yours}")
 
 
 def show_run(result: RunResult, corpus: object = "CORPUS") -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from regbayes import __version__
+from regbayes.cli.add import add
 from regbayes.cli.apply import apply
 from regbayes.cli.cache import cache
 from regbayes.cli.check import check
@@ -64,6 +65,6 @@ def main() -> None:
     """
 
 
-_COMMANDS = (demo, check, fit, apply, sample, evaluate, compare, stability, choose_k, rate, suggest)
-for _command in (*_COMMANDS, export, serve, cache):
+_COMMANDS = (demo, check, fit, add, apply, sample, evaluate, compare, stability, choose_k, rate)
+for _command in (*_COMMANDS, suggest, export, serve, cache):
     main.add_command(_command)

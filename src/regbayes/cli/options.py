@@ -75,12 +75,38 @@ tokenizer_option = click.option(
     metavar="MODULE:FUNCTION",
     help="Cut the text into words with this function, such as jieba:lcut.",
 )
+file_options = together(
+    click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook."),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        help="The corpus's encoding, such as cp1250. [default: Unicode or Western, as found]",
+    ),
+    click.option(
+        "--delimiter",
+        metavar="CHARACTER",
+        help="What separates the corpus's columns, such as ';' or tab. [default: as found]",
+    ),
+)
+wave_option = click.option("--wave", metavar="NAME", help="This wave's name, such as 2027-01.")
 table_options = together(
     click.option(
         "--text",
         multiple=True,
         metavar="COLUMN",
         help="The text's column; repeat to join several. [default: text]",
+    ),
+    click.option(
+        "--question",
+        "questions",
+        multiple=True,
+        metavar="COLUMN",
+        help="In a file with a row for each respondent, a column of answers; may be repeated.",
+    ),
+    click.option(
+        "--respondent",
+        metavar="COLUMN",
+        help="In a file with a row for each answer, the column that says whose it is.",
     ),
     click.option(
         "--id",
@@ -94,17 +120,7 @@ table_options = together(
         metavar="COLUMN",
         help="Copy this column to the output; may be repeated.",
     ),
-    click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook."),
-    click.option(
-        "--encoding",
-        metavar="NAME",
-        help="The corpus's encoding, such as cp1250. [default: Unicode or Western, as found]",
-    ),
-    click.option(
-        "--delimiter",
-        metavar="CHARACTER",
-        help="What separates the corpus's columns, such as ';' or tab. [default: as found]",
-    ),
+    file_options,
 )
 model_options_but_topics = together(
     click.option(
@@ -228,7 +244,7 @@ group_options = together(
         "--by",
         multiple=True,
         metavar="COLUMN",
-        help="Give each code's share by this column; may be repeated.",
+        help="Give each code's share by this column, or by two: 'region*age'. May be repeated.",
     ),
     design_options,
 )

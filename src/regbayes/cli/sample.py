@@ -32,7 +32,12 @@ def _width(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 @click.command()
 @click.argument("run", type=PATH)
 @click.argument("corpus", type=PATH)
-@click.option("--n", type=click.IntRange(1), metavar="N", help="The number of rows to draw.")
+@click.option(
+    "--n",
+    type=click.IntRange(1),
+    metavar="N",
+    help="How many rows to draw or, if there are respondents, how many of those.",
+)
 @click.option(
     "--out", type=PATH, required=True, metavar="SHEET", help="A new .csv or .xlsx file to write."
 )
@@ -72,26 +77,34 @@ def sample(run: Path, corpus: Path, **flags: Any) -> None:
     options = typed(SampleOptions, flags)
     sheet = run_sample(SavedModel(run), typed(CorpusSource, flags, path=corpus), options)
     how = "that the model is least sure of" if options.unsure else "drawn at random"
-    show_text(f"Wrote {options.out}: {sheet.n_rows:,} rows {how} (--seed {sheet.seed}).")
+    unit, what = "rows", f"{sheet.n_rows:,} rows"
+    if sheet.n_respondents:
+        unit, what = (
+            "respondents",
+            f"the {sheet.n_rows:,} answers of {sheet.n_respondents:,} respondents",
+        )
+    show_text(f"Wrote {options.out}: {what} {how} (--seed {sheet.seed}).")
     counts = [(name, f"{size:,}", f"{drawn:,}") for name, size, drawn in sheet.groups]
-    show_table(["Group", ">Rows", ">Drawn"], counts, _MOST_GROUPS)
+    show_table(["Group", f">{unit.capitalize()}", ">Drawn"], counts, _MOST_GROUPS)
     if options.unsure:
         show_text("They will teach the model, but only a random sample corrects its shares.")
-    show_text(_needed(sheet.need, 0 if options.unsure else sheet.n_rows))
+    show_text(
+        _needed(sheet.need, 0 if options.unsure else sheet.n_respondents or sheet.n_rows, unit)
+    )
     earlier = " and the earlier sheets" if options.hand_codes else ""
     show_text(
-        "Fill in 'codes' from the top down, with semicolons between codes, or 'none'. Then fit "
-        f"again with --hand-codes {options.out}{earlier}."
+        "Fill in 'codes' from the top down, with semicolons between codes, or 'none'. Then fit, "
+        f"or add the wave, again with --hand-codes {options.out}{earlier}."
     )
 
 
-def _needed(need: Need, n_drawn: int) -> str:
+def _needed(need: Need, n_drawn: int, unit: str) -> str:
     goal = f"For overall shares with intervals at most {100 * need.width:.3g} points wide"
     if need.n_more is None:
         return f"{goal}, the corpus is too small a sample: '{need.code}' cannot reach that."
     if need.n_more <= n_drawn:
-        enough = f"about {need.n_more:,} of these rows" if need.n_more else "the earlier rows"
+        enough = f"about {need.n_more:,} of these {unit}" if need.n_more else f"the earlier {unit}"
         return f"{goal}, {enough} should be enough."
-    more = f"{need.n_more - n_drawn:,} more random rows{' after these' * bool(n_drawn)}"
+    more = f"{need.n_more - n_drawn:,} more random {unit}{' after these' * bool(n_drawn)}"
     hope = "" if need.is_measured else " A model that codes well needs fewer."
     return f"{goal}, '{need.code}' needs about {more}.{hope}"

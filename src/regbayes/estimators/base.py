@@ -412,6 +412,14 @@ def scores_of(
     return model._score(X, hand=hand, by_paragraph=by_paragraph)
 
 
+def topics_of(model: TopicModel, corpus: PreparedCorpus) -> pd.DataFrame:
+    """The table of documents.csv without `top_concept`, for which nothing has to be coded."""
+    atoms, fit = model._observe(corpus), model.fit_.topics
+    with parameters.threads(model.n_jobs) as threads:
+        shares = fit.shares(atoms, threads)
+    return Scores.of_rows(fit.topic_names, atoms.corpus, shares, None).coding().documents
+
+
 def hand_codes_from(hand: pd.DataFrame | None, first: int) -> pd.DataFrame | None:
     """Hand codes for a batch that starts at this row. Those outside it do no harm."""
     return None if hand is None else hand.set_axis(hand.index - first)

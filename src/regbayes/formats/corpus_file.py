@@ -69,6 +69,21 @@ def read_batches(
     or else in the column called "text". `encoding` and `delimiter` are found if they are None.
     Naming a delimiter makes a text file a table.
     """
+    frames, wanted = read_frames(path, text, sheet, encoding, delimiter, usual_text)
+    yield from checked_ids(
+        batch_of(frame, path, wanted, id_column, keep, n_earlier) for n_earlier, frame in frames
+    )
+
+
+def read_frames(
+    path: Path,
+    text: Sequence[str],
+    sheet: str | None,
+    encoding: str | None,
+    delimiter: str | None,
+    usual_text: Sequence[str] = (),
+) -> tuple[Iterator[tuple[int, pd.DataFrame]], list[str]]:
+    """A corpus's batches, each with the number of earlier rows; and its columns of text."""
     if not path.exists():
         raise RegBayesError(f"The corpus {path} does not exist.")
     choices = [list(text)] if text else [list(usual_text or ["text"]), ["text"]]
@@ -78,14 +93,24 @@ def read_batches(
     present = (
         x for x in choices if all(column_named(n, records.columns, records.other_names) for n in x)
     )
-    wanted, n_rows, repeats = next(present, choices[0]), 0, RepeatedIds()
-    for frame in map(records.frame, _in_batches(records.rows)):
-        batch = batch_of(frame, path, wanted, id_column, keep, n_rows)
+
+    def frames() -> Iterator[tuple[int, pd.DataFrame]]:
+        n_rows = 0
+        for frame in map(records.frame, _in_batches(records.rows)):
+            yield n_rows, frame
+            n_rows += len(frame)
+        if not n_rows:
+            raise RegBayesError(f"The corpus {path} is empty: it has no documents.")
+
+    return frames(), next(present, choices[0])
+
+
+def checked_ids(batches: Iterable[CorpusFile]) -> Iterator[CorpusFile]:
+    """The batches, and after them a warning if an id was used twice."""
+    repeats = RepeatedIds()
+    for batch in batches:
         repeats.note(batch.labels.iloc[:, 0])
-        n_rows += len(frame)
         yield batch
-    if not n_rows:
-        raise RegBayesError(f"The corpus {path} is empty: it has no documents.")
     repeats.warn()
 
 
@@ -100,7 +125,7 @@ def batch_of(
     """Make a batch of a file's rows as they were read. Mutates the frame's columns of text."""
     text_columns = [find_column(name, frame, path, "--text") for name in text]
     for name in text_columns:
-        texts = [_document_text(cell, name, path) for cell in frame[name]]
+        texts = [document_text(cell, name, path) for cell in frame[name]]
         frame[name] = pd.Series(texts, frame.index, dtype=object)  # or pandas copies them to Arrow
     return labelled_corpus(frame, path, text_columns, id_column, keep, n_earlier)
 
@@ -190,7 +215,14 @@ def find_column(name: str, frame: pd.DataFrame, path: Path, flag: str) -> str:
     raise RegBayesError(f"{path} has no column '{name}'. Its columns are {shown}.{remedy}")
 
 
-def _document_text(cell: Any, column: str, path: Path) -> str:
+def crossed_columns(name: str, frame: pd.DataFrame, path: Path, flag: str) -> list[str]:
+    """The column of this name or else, for "region*gender", the two that it crosses."""
+    is_one = column_named(name, frame.columns, frame.attrs.get(OTHER_NAMES, {})) is not None
+    parts = [name] if is_one else regex.split(r"\s*[*×]\s*", name, maxsplit=1)
+    return [find_column(x, frame, path, flag) for x in parts]
+
+
+def document_text(cell: Any, column: str, path: Path) -> str:
     if isinstance(cell, list) and all(isinstance(item, str) for item in cell):
         return " ".join(cell)
     if isinstance(cell, list | dict | bytes):

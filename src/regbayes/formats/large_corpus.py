@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from regbayes.formats.corpus_file import BATCH_CHARACTERS, BATCH_ROWS, CorpusFile, find_column
+from regbayes.formats.corpus_file import BATCH_CHARACTERS, BATCH_ROWS, CorpusFile, crossed_columns
 from regbayes.runtime.memory import available_memory
 from regbayes.store.disk_store import DiskStore
 
@@ -88,5 +88,6 @@ class LargeCorpus:
 
 
 def outline_of(batch: CorpusFile, path: Path, wanted: Wanted) -> pd.DataFrame:
-    names = [find_column(x, batch.frame, path, flag) for flag in wanted for x in wanted[flag]]
+    found = (crossed_columns(x, batch.frame, path, flag) for flag in wanted for x in wanted[flag])
+    names = [name for own in found for name in own]
     return batch.frame[list(dict.fromkeys(names))].copy()

@@ -18,7 +18,7 @@ from regbayes.hand_codes.settled import HandCodes, settle
 from regbayes.hand_codes.tables import Table, tables_of
 from regbayes.hand_codes.tones import combined
 
-__all__ = ["HandCodes", "read_hand_codes", "read_record"]
+__all__ = ["HandCodes", "read_given_record", "read_hand_codes", "read_record"]
 
 
 def read_hand_codes(
@@ -38,13 +38,24 @@ def read_hand_codes(
     """
     if not isinstance(documents, DocumentIndex):
         documents = DocumentIndex(documents)
+    return read_given_record(given, documents, codes, is_random_sample, name)[1]
+
+
+def read_given_record(
+    given: Any,
+    documents: DocumentIndex,
+    codes: CodeNames,
+    is_random_sample: bool = False,
+    name: str = "hand_codes",
+) -> tuple[Record, HandCodes]:
+    """As `read_hand_codes`, with the record that they were settled from."""
     tables = tables_of(given, name, documents.ids, codes)
     record = read_record(tables, documents, codes, is_random_sample)
     hand = settle(record, codes, len(documents.ids))
     _warn_of_disputes(record, documents.ids)
     for warning in each_once({code: x.warning for code, x in hand.samples.items()}):
         _warn(warning)
-    return hand
+    return record, hand
 
 
 def read_record(

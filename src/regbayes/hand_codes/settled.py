@@ -29,6 +29,18 @@ class CodeSample(NamedTuple):
     """The most documents that the sample, the other drawn rows and the chosen ones account for."""
     warning: str = ""
 
+    def if_of_all(self, n_documents: int) -> CodeSample:
+        """This sample or, if it was drawn from only a part of so many documents, none."""
+        if self.reach >= n_documents or np.isnan(self.draw_probability).all():
+            return self
+        n_covered = np.nansum(1 / self.draw_probability)
+        return CodeSample(
+            np.full(len(self.draw_probability), np.nan),
+            warning=f"The random sample stands for {n_covered:,.0f} of the {n_documents:,} "
+            "documents. It was drawn from a part of the corpus, and a correction by it might be "
+            "biased, so none is made. Draw a sample from the rest, or from all of it.",
+        )
+
 
 class HandCodes(NamedTuple):
     """The documents that people coded. The tables' index is the position in the corpus."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from threading import Event
 
 from regbayes.analysis.missed import is_unusual
@@ -35,6 +36,8 @@ def run_apply(
     options: ApplyOptions, listener: Listener | None = None, cancel: Event | None = None
 ) -> RowCount:
     """Score a corpus with a saved model, a batch at a time. Hand codes win, but do not teach."""
+    if options.out.shares:
+        options = replace(options, report=options.report.for_answers(options.source))
     _check_apply(options)
     with watched(listener, cancel):
         if options.client is None:

@@ -7,14 +7,24 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 import regbayes
 from regbayes.analysis.held_out import REGRESSION, Target, read_target
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError, listing
 from regbayes.estimators.base import TopicModel
 from regbayes.estimators.logic_model import LogicModel
-from regbayes.formats.corpus_file import CorpusFile, find_column, labelled_corpus, read_batches
-from regbayes.formats.large_corpus import LargeCorpus, Wanted
+from regbayes.formats.answers import AnswerColumns, answers_of
+from regbayes.formats.corpus_file import (
+    CorpusFile,
+    batch_of,
+    checked_ids,
+    find_column,
+    labelled_corpus,
+    read_frames,
+)
+from regbayes.formats.large_corpus import LargeCorpus, Wanted, batches_of
 from regbayes.formats.partitions import ParquetCorpus, Partitions
 from regbayes.hand_codes.files import HandCodes, read_hand_codes
 from regbayes.hand_codes.matching import DocumentIndex
@@ -42,12 +52,26 @@ def open_batches(
     """The corpus in batches and, if it is in Fold.all's format, the files that come with it."""
     path = source.path
     if path.suffix != ".words":
-        return _with_text(read_batches(**vars(source), usual_text=usual_text), path), None
+        return with_text(checked_ids(_answers(source, usual_text)), path), None
     files = read_fold_all(path)
     return iter([labelled_corpus(files.documents, path, ["text"], None, source.keep)]), files
 
 
-def _with_text(batches: Iterator[CorpusFile], path: Path) -> Iterator[CorpusFile]:
+def _answers(source: CorpusSource, usual_text: Sequence[str]) -> Iterator[CorpusFile]:
+    path, how = source.path, (source.sheet, source.encoding, source.delimiter)
+    frames, text = read_frames(path, source.questions or source.text, *how, usual_text)
+    own = tuple(source.keep), tuple(source.questions), source.respondent
+    columns = AnswerColumns(tuple(text), source.id_column, *own)
+    if source.respondent is not None:  # whose rows may lie in several batches
+        rows = pd.concat([frame for _, frame in frames], ignore_index=True)
+        yield from batches_of(answers_of(rows, columns, path))
+    elif source.questions:
+        yield from (answers_of(frame, columns, path, n) for n, frame in frames)
+    else:
+        yield from (batch_of(x, path, text, source.id_column, source.keep, n) for n, x in frames)
+
+
+def with_text(batches: Iterator[CorpusFile], path: Path) -> Iterator[CorpusFile]:
     """The batches, and after them an error if every text was blank."""
     has_text, names = False, list[str]()
     for batch in batches:
@@ -82,11 +106,17 @@ def open_saved(saved: SavedModel, source: CorpusSource) -> tuple[TopicModel, Ite
         )
     usual = [model.text_column] if isinstance(model.text_column, str) else model.text_column
     batches, _ = open_batches(source, usual)
-    _check_kept_columns(first := next(batches), [*model.topic_names_, *model.fit_.code_names])
+    check_kept_columns(first := next(batches), [*model.topic_names_, *model.fit_.code_names])
     if saved.encoder is not None:
         model.set_params(encoder=saved.encoder)
     model.set_params(text_column=first.text_columns, n_jobs=saved.n_jobs, tokenizer=saved.tokenizer)
     return model, chain([first], batches)
+
+
+def model_for(options: ModelOptions) -> TopicModel:
+    """An unsupervised model, before its corpus is known."""
+    nothing = CorpusFile(pd.DataFrame(), ["text"], pd.DataFrame())
+    return new_model(nothing, Path(), None, options, TargetOptions())[0]
 
 
 def new_model(
@@ -113,7 +143,7 @@ def new_model(
         given = {**files.parameters, **given}
     codebook = Codebook(given.get("rules"))
     codebook = codebook.with_single() if given.pop("single") else codebook
-    _check_kept_columns(table, [*codebook.topics, *codebook.code_names])
+    check_kept_columns(table, [*codebook.topics, *codebook.code_names])
     given.update(rules=codebook, text_column=table.text_columns)
     target = _target(table, path, supervision, codebook)
 
@@ -162,7 +192,7 @@ def partitioned(
     """Read the corpus into partitions on disk or, where a worker leads, have the others read it."""
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
-    if seat is None or not seat.is_on_a_worker:
+    if seat is None or not seat.is_on_a_worker or source.respondent_column:
         large = LargeCorpus(batches, source.path, wanted, folder)
         return Partitions(large, large.n_characters)
     table = ParquetCorpus(source.path, next(batches).text_columns, source.id_column, source.keep)
@@ -205,7 +235,7 @@ def _target(
     return read_target(name, table.frame[name], options.task, codebook)
 
 
-def _check_kept_columns(table: CorpusFile, topics: Sequence[str]) -> None:
+def check_kept_columns(table: CorpusFile, topics: Sequence[str]) -> None:
     for name in table.labels.columns[1:]:
         if name in topics or is_output_column(name):
             raise RegBayesError(f"--keep {name} would clash with an output column. Rename one.")

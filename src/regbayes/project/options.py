@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
+
+from regbayes.errors import RegBayesError
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,22 @@ class CorpusSource:
     sheet: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    questions: Sequence[str] = ()
+    """In a wide file, the columns whose cells are answers."""
+    respondent: str | None = None
+    """In a long file, the column that ties answers together."""
+
+    def __post_init__(self) -> None:
+        if self.questions and self.text:
+            raise RegBayesError(
+                "Give --question for each column that is an answer of its own, or --text for "
+                "columns to join into one. They do not go together."
+            )
+
+    @property
+    def respondent_column(self) -> str | None:
+        """Of the answers as they are read."""
+        return self.respondent or ("respondent" if self.questions else None)
 
 
 @dataclass(frozen=True)
@@ -91,6 +109,11 @@ class ReportOptions:
         """Is the whole folder to be fit to send on?"""
         return self.redact or self.quoting == "redacted"
 
+    def for_answers(self, source: CorpusSource) -> ReportOptions:
+        """With the respondents as clusters and the questions as groups, if there are any."""
+        by = ["question"] * bool(source.questions and "question" not in self.by) + [*self.by]
+        return replace(self, by=by, cluster=self.cluster or source.respondent_column)
+
 
 @dataclass(frozen=True)
 class HandCodeOptions:
@@ -131,6 +154,29 @@ class ApplyOptions:
 
 
 @dataclass(frozen=True)
+class StudyOptions:
+    wave: str | None = None
+    score: str | None = None
+    title: str | None = None
+
+
+@dataclass(frozen=True)
+class AddOptions:
+    model: SavedModel
+    """The run's folder."""
+    corpus: Path | None = None
+    wave: str | None = None
+    hand: HandCodeOptions = HandCodeOptions()
+    rules: Path | None = None
+    recode: bool = False
+    replace: bool = False
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    """Like the two above, by default as the run read its last wave."""
+
+
+@dataclass(frozen=True)
 class FitOptions:
     source: CorpusSource
     out: Path
@@ -140,3 +186,4 @@ class FitOptions:
     hand: HandCodeOptions = HandCodeOptions()
     stream: bool | None = None
     """Keep the corpus on disk? By default, only if it is large."""
+    study: StudyOptions = StudyOptions()

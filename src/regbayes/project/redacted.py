@@ -15,7 +15,7 @@ from regbayes.errors import RegBayesError
 from regbayes.report.contents import Contents
 from regbayes.report.page import quoting_of
 from regbayes.report.redaction import MASK
-from regbayes.store.run_folder import MODEL, ROW_TABLES, runs_in, table_file
+from regbayes.store.run_folder import MODEL, PRIVATE_IN_A_STUDY, ROW_TABLES, runs_in, table_file
 
 
 def check_nothing_private(folder: Path) -> None:
@@ -23,6 +23,7 @@ def check_nothing_private(folder: Path) -> None:
     private = [folder / "workbench"]
     for run in runs_in(folder):
         private += [run / MODEL, *(table_file(run, name) for name in ROW_TABLES)]
+        private += [run / name for name in PRIVATE_IN_A_STUDY]
         if (page := run / "report.html").is_file() and quoting_of(page) == "full":
             private.append(page)
     if found := next((path for path in private if path.exists()), None):

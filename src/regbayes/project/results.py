@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from regbayes.analysis.held_out import HeldOutScore, Target
+from regbayes.coding.scores import Coding
 from regbayes.coding.verdicts import shown_verdicts
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
-from regbayes.estimators.base import TopicModel
+from regbayes.errors import RegBayesError, listing
+from regbayes.estimators.base import TopicModel, topics_of
 from regbayes.project.excerpts import Excerpts
 from regbayes.project.options import (
     OutputFiles,
     ReportOptions,
 )
 from regbayes.project.redacted import with_names_masked
+from regbayes.project.study_tables import study_tables, tables_by_row
 from regbayes.project.tables import RowCount
-from regbayes.report.contents import gather
+from regbayes.report.client import render_client
+from regbayes.report.contents import Contents, Quoting, gather
+from regbayes.report.documents import CodedCorpus, with_passages
 from regbayes.report.effects import Supervision
 from regbayes.report.findings import Findings
 from regbayes.report.page import render_report
@@ -34,9 +40,14 @@ from regbayes.shares.quality import best_quality
 from regbayes.store.run_folder import (
     MODEL,
     ROW_TABLES,
+    STUDY,
+    finish_moving,
     new_run,
 )
 from regbayes.store.writing import write_csv
+from regbayes.study.coded import CodedStudy
+from regbayes.study.moves import Moves
+from regbayes.study.storage import load_study, save_study
 
 
 class RunResult(NamedTuple):
@@ -50,6 +61,8 @@ class RunResult(NamedTuple):
     """Says so if prevalence comes from a sample of the rows."""
     findings: Findings
     """The shares that the report leads with."""
+    study: CodedStudy | None = None
+    moves: Moves | None = None
 
     @property
     def verdicts(self) -> pd.DataFrame:
@@ -85,35 +98,121 @@ def write_run(
     """
     model, corpus, write_rows, excerpts, target, held_out = results
     with new_run(out, not report.is_redacted) as folder, Progress(enabled=True) as progress:
-        names = ROW_TABLES[: 6 if model.fit_.tone else 5 if model.fit_.coder else 2]
         if report.is_redacted:
-            pooled = {name: x and x.without_small() for name, x in splits.groups.items()}
-            names, splits = (), splits._replace(groups=pooled)
+            splits = splits.without_small()
         else:
-            copy(model).set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
+            _save_model(model, folder)
+        names = () if report.is_redacted else _row_tables(model)
         files = OutputFiles(**{name: folder / f"{name}{suffix}" for name in names})
         release_memory()
         rows = write_rows(files, report.quoting == "full")
         release_memory()
         progress.stage("Writing the report", announce=False)
         measured, score = excerpts.measurement(splits), held_out()
-        tables = {"topics": model.topics_, "rules": model.rules_, "agreement": measured.agreement}
-        tables |= {"seeds": model.fit_.seed_records}
-        tables["quality"] = best_quality(measured.quality, model.fit_.quality)
-        tables["tone-shares"] = measured.tones
-        if splits.groups or measured.whole.corrected or measured.whole.warnings:
-            tables["prevalence"] = measured.prevalence()
-        if measured.by_column:
-            tables["changes"] = measured.changes()
         contents = gather(model, excerpts.shown(corpus, splits), measured, report.quoting)
-        if report.is_redacted:
-            tables = with_names_masked(tables, contents)
-        for name, table in tables.items():
-            if table is not None:
-                write_csv(table, folder / f"{name}.csv")
+        has_shares = splits.groups or measured.whole.corrected or measured.whole.warnings
+        tables = {"prevalence": measured.prevalence() if has_shares else None}
+        _write_findings(contents, tables, title, folder, report.is_redacted)
         supervision = Supervision(target, score) if target and score else None
         page = render_report(contents, title, excerpts.note, credit, supervision)
         write_page(page, folder / "report.html")
-        if model.fit_.coder:
-            write_results(contents, title, folder / "results.xlsx")
     return RunResult(model, out, rows, score, excerpts.note, contents.findings)
+
+
+def write_study(
+    model: TopicModel,
+    study: CodedStudy,
+    out: Path,
+    quoting: Quoting,
+    is_redacted: bool = False,
+    moves: Moves | None = None,
+    check: Callable[[], None] = lambda: None,
+) -> RunResult:
+    """Write a study's files, with the codes that its waves have.
+
+    `check` is called once no other run can write in the folder, and may refuse.
+    """
+    is_redacted = is_redacted or quoting == "redacted"
+    study, may_quote = (
+        replace(study, is_redacted=is_redacted),
+        quoting == "full" and not is_redacted,
+    )
+    with new_run(out, not is_redacted) as folder, Progress(enabled=True) as progress:
+        check()
+        progress.stage("Writing the report", announce=False)
+        rows = _coded_corpus(model, study)
+        contents = gather(model, rows, study.measured, quoting, study)
+        tables = study_tables(study, moves)
+        if not is_redacted:
+            names = dict.fromkeys([*_row_tables(model), *["tones"] * study.tables.tones.shape[1]])
+            tables |= tables_by_row(study, rows.coding.documents, names, may_quote, moves)
+        _write_findings(contents, tables, study.title, folder, is_redacted)
+        write_page(render_client(contents), folder / "report.html")
+        if not is_redacted:
+            write_page(render_report(contents, study.title), folder / "checks.html")
+            if may_quote:
+                save_study(study, folder / STUDY)
+            _save_model(model, folder)
+    count = RowCount(len(study.answers), int((rows.coding.documents.n_tokens == 0).sum()))
+    return RunResult(model, out, count, None, "", contents.findings, study, moves)
+
+
+def client_contents(model: TopicModel, study: CodedStudy, quoting: Quoting) -> Contents:
+    """What a copy of the report or the workbook says. Unless it quotes in full, it is redacted."""
+    study = replace(study, is_redacted=quoting != "full")
+    return gather(model, _coded_corpus(model, study), study.measured, quoting, study)
+
+
+def check_no_wave_is_lost(folder: Path) -> None:
+    """Refuse to put a new run in the place of several waves."""
+    finish_moving(folder)
+    if (folder / STUDY).is_file() and len(waves := load_study(folder / STUDY).waves) > 1:
+        raise RegBayesError(
+            f"{folder} holds the waves {listing(x.name for x in waves)}, which this would drop. "
+            "Choose another folder. To add a wave or change the codebook, use `regbayes add`."
+        )
+
+
+def _row_tables(model: TopicModel) -> tuple[str, ...]:
+    return ROW_TABLES[: 6 if model.fit_.tone else 5 if model.fit_.coder else 2]
+
+
+def _save_model(model: TopicModel, folder: Path) -> None:
+    copy(model).set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
+
+
+def _coded_corpus(model: TopicModel, study: CodedStudy) -> CodedCorpus:
+    """The answers with the codes that they were given, and with today's topics."""
+    model = copy(model).set_params(text_column=study.file.text_columns)
+    corpus, own = model.prepare(study.file.frame), study.tables
+    documents = topics_of(model, corpus).assign(top_concept=own.top_concept.top_concept)
+    passages = own.passages.astype({"start": int, "end": int})
+    return CodedCorpus(
+        corpus,
+        Coding(documents, own.codes.astype("Int8")),
+        study.answers.splits.with_groups(study.file.labels),
+        with_passages(own.evidence, passages),
+        len(corpus),
+    )
+
+
+def _write_findings(
+    contents: Contents,
+    own: Mapping[str, pd.DataFrame | None],
+    title: str,
+    folder: Path,
+    is_redacted: bool,
+) -> None:
+    """Write the workbook, the tables that every run has, and `own`."""
+    model, measured = contents.model, contents.measured
+    tables = {"topics": model.topics_, "rules": model.rules_, "agreement": measured.agreement}
+    tables |= {"seeds": model.fit_.seed_records, "tone-shares": measured.tones}
+    tables["quality"] = best_quality(measured.quality, model.fit_.quality)
+    tables["changes"] = measured.changes() if measured.by_column else None
+    if is_redacted:
+        tables = with_names_masked(tables, contents)
+    for name, table in {**tables, **own}.items():
+        if table is not None:
+            write_csv(table, folder / f"{name}.csv")
+    if model.fit_.coder:
+        write_results(contents, title, folder / "results.xlsx")

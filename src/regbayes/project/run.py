@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -36,7 +37,8 @@ from regbayes.project.options import (
 )
 from regbayes.project.outputs import outputs_in_memory, streamed_outputs
 from regbayes.project.redacted import check_nothing_private
-from regbayes.project.results import FittedRun, RunResult, write_run
+from regbayes.project.results import FittedRun, RunResult, check_no_wave_is_lost, write_run
+from regbayes.project.study_runs import fit_study, is_study
 from regbayes.project.tables import ScoredBatch, scored, write_tables
 from regbayes.runtime.batch_warnings import held_back
 from regbayes.runtime.progress import Listener, Progress, watched
@@ -67,10 +69,17 @@ def run_fit(
     """
     path, out, report = options.source.path, options.out, options.report
     inputs = [path, *options.model.files, *options.hand.hand_codes]
-    check_destination(out, inputs, is_all_on_cluster(options) and is_parquet_folder(path))
+    has_study = is_study(options)
+    writes_parquet = is_all_on_cluster(options) and is_parquet_folder(path)
+    check_destination(out, inputs, writes_parquet, has_study)
     if report.is_redacted:
         check_nothing_private(out)
+    check_no_wave_is_lost(out)
+    title = options.study.title or title
     with watched(listener, cancel), Progress(enabled=True) as progress:
+        if has_study:
+            return fit_study(options)
+        options = replace(options, report=(report := report.for_answers(options.source)))
         if (address := options.model.client) and is_all_on_cluster(options):
             fit = partial(fit_on_cluster, title=title or path.name, credit=credit)
             return run_on_cluster(fit, options, address, path, [out])._replace(folder=out)

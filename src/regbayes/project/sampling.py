@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import secrets
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ import pandas as pd
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
+from regbayes.estimators.base import scores_of
+from regbayes.formats.answers import numbered
 from regbayes.formats.columns import loosely
 from regbayes.formats.corpus_file import CorpusFile, find_column
 from regbayes.formats.results_file import read_parquet_results
@@ -31,10 +33,13 @@ from regbayes.shares.correction import MIN_DRAWS
 from regbayes.shares.groups import read_groups
 from regbayes.shares.prevalence import ALL
 from regbayes.shares.sampling import Draw, draw_at_random, pick_unsure, rows_needed
-from regbayes.store.run_folder import model_file, table_file
+from regbayes.store.run_folder import STUDY, model_file, table_file
 from regbayes.store.writing import as_inert
+from regbayes.study.coded import CodedStudy
+from regbayes.study.storage import load_study
 
 _USUAL_WIDTH = 0.1
+_OF_A_SHARE = ["by", "measure", "name", "n", "estimate", "low", "high", "n_hand", "claim"]
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,8 @@ class Sheet(NamedTuple):
     seed: int
     need: Need
     """Before this sheet is coded."""
+    n_respondents: int | None
+    """If whole ones were drawn. `need` and `groups` then count respondents too."""
     groups: list[tuple[str, int, int]]
     """For a stratified sheet: each group, its rows that could be drawn, and those that were."""
 
@@ -77,42 +84,69 @@ class _Outline(NamedTuple):
     texts: Ints
     """A number that rows with the same text share; -1 for a blank."""
     groups: pd.Categorical | None
+    people: Ints | None
+    """The number of each row's respondent."""
 
 
 def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) -> Sheet:
     """Draw the rows and write the sheet. The corpus is streamed, and never held whole."""
     _check(source, options)
-    model, batches = open_saved(saved, source)
-    codebook, run = model.codebook_, model_file(saved.path).parent
+    run = model_file(saved.path).parent
+    study = load_study(run / STUDY) if (run / STUDY).is_file() else None
+    model, batches = open_saved(saved, source := _as_in(study, source))
+    codebook = model.codebook_
     if not codebook.concepts:
         raise RegBayesError(f"{saved.path} has no concepts to code. Fit it with --rules.")
-    ids, texts, groups = _outline(batches, source.path, options.by)
+    ids, texts, groups, people = _outline(batches, source, options.by)
 
     def batches_again() -> Iterator[CorpusFile]:
         with warnings.catch_warnings(action="ignore", category=RegBayesWarning):  # given once
             yield from open_batches(source, model.text_column)[0]
 
     documents = DocumentIndex(ids, lambda: (x for own in batches_again() for x in texts_of(own)))
-    is_open, n_hand = _open_rows(codebook, documents, options.hand_codes)
+    is_open, drawn = _open_rows(codebook, documents, options.hand_codes)
     is_open &= texts >= 0
-    need = _need(run, codebook, int((texts >= 0).sum()), n_hand, options)
+    units = np.arange(len(ids)) if people is None else people
+    n_units, n_hand = len(np.unique(units[texts >= 0])), len(np.unique(units[drawn]))
+    known = _of_run(run, codebook) if study is None else _of_wave(study, ids, texts)
+    need = _need(*known, codebook, n_units, n_hand, options)
     n = options.n or _enough_for(need)
 
     seed = secrets.randbelow(10**6) if options.random_state is None else options.random_state
     random = np.random.default_rng([seed, int((~is_open).sum())])
     if options.unsure:
-        draw = pick_unsure(_probabilities(run, codebook, ids), is_open, n, random, texts)
+        if study is None:
+            probabilities = _probabilities(run, codebook, ids)
+        else:  # the corpus may be any of its waves, or the next
+            found = pd.concat(scores_of(model, x.frame).probabilities() for x in batches_again())
+            probabilities = found[[str(x.name) for x in codebook.concepts]].to_numpy()
+        draw, people = pick_unsure(probabilities, is_open, n, random, texts), None
     else:
-        draw = draw_at_random(is_open, n, random, None if groups is None else groups.codes)
+        draw = draw_at_random(is_open, n, random, None if groups is None else groups.codes, people)
     if not len(draw.rows):
         raise RegBayesError("No row is left to draw: each is coded, blank or on an earlier sheet.")
-    if len(draw.rows) < n:
-        _warn(f"Only {len(draw.rows):,} rows are left to draw, so the sheet has them all.")
+    n_people = None if people is None else len(np.unique(people[draw.rows]))
+    if (n_drawn := n_people or len(draw.rows)) < n:
+        what = "respondents" if n_people else "rows"
+        _warn(f"Only {n_drawn:,} {what} are left to draw, so the sheet has them all.")
 
     table = _sheet_table(batches_again(), draw)
     table["codes_offered"] = "; ".join(str(x.name) for x in codebook.concepts)
     coding_sheet.write_sheet(table, _meanings(codebook), options.out, bool(codebook.toned))
-    return Sheet(len(table), seed, need, [] if groups is None else _counts(groups, is_open, draw))
+    is_first = is_open & ~pd.Series(np.where(is_open, units, -1)).duplicated().to_numpy()
+    counts = [] if groups is None else _counts(groups, is_first, draw)
+    return Sheet(len(table), seed, need, n_people, counts)
+
+
+def _as_in(study: CodedStudy | None, source: CorpusSource) -> CorpusSource:
+    """Read a study's file as the study does, where the options do not say otherwise."""
+    if study is None:
+        return source
+    own, origin = study.columns.answers, study.origin
+    usual: dict[str, Any] = {x: getattr(origin, x) for x in ("sheet", "encoding", "delimiter")}
+    usual |= {"id_column": own.id_column, "respondent": own.respondent}
+    usual |= {} if source.text else {"questions": own.questions}
+    return replace(source, **{name: getattr(source, name) or x for name, x in usual.items()})
 
 
 def _check(source: CorpusSource, options: SampleOptions) -> None:
@@ -125,13 +159,16 @@ def _check(source: CorpusSource, options: SampleOptions) -> None:
     coding_sheet.check_new_sheet(options.out)
 
 
-def _outline(batches: Iterable[CorpusFile], path: Path, by: str | None) -> _Outline:
-    ids, hashes, columns = [], [], []
+def _outline(batches: Iterable[CorpusFile], source: CorpusSource, by: str | None) -> _Outline:
+    path, named = source.path, {"--by": by, "--respondent": source.respondent_column}
+    ids, hashes, columns = [], [], {flag: list[pd.Series]() for flag, x in named.items() if x}
     for batch in batches:
         ids += batch.labels.iloc[:, 0].tolist()
-        hashes += [hash(x) % 2**62 if x else -1 for x in map(loosely, texts_of(batch))]
-        if by is not None:
-            columns.append(batch.frame[find_column(by, batch.frame, path, "--by")].copy())
+        hashes += _hashes(batch)
+        for flag, parts in columns.items():
+            parts.append(
+                batch.frame[find_column(named[flag] or "", batch.frame, path, flag)].copy()
+            )
     texts, names = np.array(hashes), pd.Series(ids)
     is_unclear = (names.duplicated(keep=False) | (names.str.strip() == "")) & (texts >= 0)
     if is_unclear.any():
@@ -140,18 +177,24 @@ def _outline(batches: Iterable[CorpusFile], path: Path, by: str | None) -> _Outl
             f"Hand codes are matched by id, and {path} has ids that are blank or used twice: "
             f"{shown}. Give each row its own id, or name another column with --id."
         )
-    return _Outline(ids, texts, read_groups(pd.concat(columns)).labels if columns else None)
+    groups = read_groups(pd.concat(columns["--by"])).labels if by else None
+    people = numbered(pd.concat(columns["--respondent"])) if "--respondent" in columns else None
+    return _Outline(ids, texts, groups, people)
+
+
+def _hashes(batch: CorpusFile) -> list[int]:
+    return [hash(x) % 2**62 if x else -1 for x in map(loosely, texts_of(batch))]
 
 
 def _open_rows(
     codebook: Codebook, documents: DocumentIndex, paths: Sequence[Path]
-) -> tuple[Bools, int]:
-    """Mark the rows that are neither coded nor drawn, and count those that were drawn."""
+) -> tuple[Bools, Ints]:
+    """Mark the rows that are neither coded nor drawn, and list those that were drawn."""
     hand = read_hand_codes(list(paths), documents, CodeNames.of(codebook))
     is_drawn, is_open = ~np.isnan(hand.draw_probability), np.ones(len(documents.ids), bool)
     is_open[hand.rows[is_drawn | hand.for_shares.notna().all(axis=1).to_numpy()]] = False
     is_open[hand.waiting] = False
-    return is_open, int(is_drawn.sum()) + len(hand.waiting)
+    return is_open, np.concatenate([hand.rows[is_drawn], hand.waiting])
 
 
 def _read(path: Path, columns: Sequence[str], **options: Any) -> pd.DataFrame:
@@ -185,25 +228,56 @@ def _probabilities(run: Path, codebook: Codebook, ids: list[str]) -> Floats:
     return table.reindex(wanted).to_numpy()
 
 
-def _need(run: Path, codebook: Codebook, n_rows: int, n_hand: int, options: SampleOptions) -> Need:
-    width, names = options.width or _USUAL_WIDTH, [as_inert(x) for x in codebook.code_names]
-    needs, n_used = {}, 0
-    if (path := run / "prevalence.csv").exists():
-        columns = ["by", "measure", "name", "n", "estimate", "low", "high", "n_hand", "claim"]
-        table = _read(path, columns, dtype={"name": str})
-        if set(columns) == set(table):
-            table = table[(table.by == ALL) & (table.measure == "corrected") & (table.n <= n_rows)]
-            for x in table.itertuples():
-                n_used = max(n_used, int(x.n_hand))
-                needs[x.name] = rows_needed(
-                    width, x.estimate, x.n, int(x.n_hand), x.high - x.low, x.claim
-                )
+def _of_run(run: Path, codebook: Codebook) -> tuple[pd.DataFrame | None, Callable[[], pd.Series]]:
+    """A run's table of prevalence, and a way to get its codes' plain shares."""
+    names, codes = {as_inert(x): x for x in codebook.code_names}, table_file(run, "codes")
+
+    def shares() -> pd.Series:
+        table = _read(codes, list(names), dtype=np.float32) if codes.exists() else pd.DataFrame()
+        return table.rename(columns=names).mean()
+
+    if not (path := run / "prevalence.csv").exists():
+        return None, shares
+    table = _read(path, _OF_A_SHARE, dtype={"name": str})
+    return table.replace({"name": names}), shares
+
+
+def _of_wave(
+    study: CodedStudy, ids: list[str], texts: Ints
+) -> tuple[pd.DataFrame | None, Callable[[], pd.Series]]:
+    """The same, for the wave that has these texts, if any."""
+    for wave in study.waves:
+        if len(wave) == len(ids) and _hashes(wave.answers(study.columns.answers)) == texts.tolist():
+            with warnings.catch_warnings(action="ignore", category=RegBayesWarning):
+                own = replace(study, waves=[wave]).cases
+                return own.measure({}).with_whole(), own.codes.mean
+    return None, study.cases.codes.mean
+
+
+def _need(
+    table: pd.DataFrame | None,
+    shares: Callable[[], pd.Series],
+    codebook: Codebook,
+    n_rows: int,
+    n_hand: int,
+    options: SampleOptions,
+) -> Need:
+    width, needs, n_used = options.width or _USUAL_WIDTH, {}, 0
+    if table is not None and set(_OF_A_SHARE) <= set(table):
+        table = table[(table.by == ALL) & (table.measure == "corrected") & (table.n <= n_rows)]
+        for x in table.itertuples():
+            n_used = max(n_used, int(x.n_hand))
+            needs[x.name] = rows_needed(
+                width, x.estimate, x.n, int(x.n_hand), x.high - x.low, x.claim
+            )
     if n_used and not options.hand_codes and not options.unsure:
         _warn("Name the run's earlier sheets with --hand-codes, or their rows may be drawn again.")
     if not needs:
-        path = table_file(run, "codes")
-        shares = _read(path, names, dtype=np.float32).mean().dropna() if path.exists() else {}
-        needs = {x: rows_needed(width, float(shares.get(x, 0.5)), n_rows or 1) for x in names}
+        plain = shares().dropna()
+        needs = {
+            x: rows_needed(width, float(plain.get(x, 0.5)), n_rows or 1)
+            for x in codebook.code_names
+        }
     code, n_more = max(needs.items(), key=lambda x: np.inf if x[1] is None else x[1])
     return Need(width, code, n_more and max(n_more - max(n_hand - n_used, 0), 0), n_used > 0)
 
@@ -247,7 +321,7 @@ def _meanings(codebook: Codebook) -> dict[str, str]:
 
 
 def _counts(groups: pd.Categorical, is_open: Bools, draw: Draw) -> list[tuple[str, int, int]]:
-    sizes, drawn = groups[is_open].value_counts(), groups[draw.rows].value_counts()
+    sizes, drawn = (groups[x].value_counts() for x in (is_open, draw.rows[is_open[draw.rows]]))
     if len(few := drawn.index[drawn < np.minimum(sizes, MIN_DRAWS)]):
         _warn(
             f"A group's corrected share needs {MIN_DRAWS} drawn rows, and this sheet alone has "

@@ -117,12 +117,13 @@ def table_of(batch: ScoredBatch, name: str, may_quote: bool) -> pd.DataFrame:
 
 def _evidence(batch: ScoredBatch, may_quote: bool) -> pd.DataFrame:
     table = batch.evidence() if _is_explained(batch) else batch.scores.evidence()
-    if not may_quote:
-        reasons = table.columns.intersection(["why", "tone_why"])
-        table = table.assign(
-            quote="", **{x: list(map(with_quotes_masked, table[x])) for x in reasons}
-        )
-    return _with_ids(table, batch)
+    return _with_ids(table if may_quote else without_quotes(table), batch)
+
+
+def without_quotes(evidence: pd.DataFrame) -> pd.DataFrame:
+    reasons = evidence.columns.intersection(["why", "tone_why"])
+    masked = {x: list(map(with_quotes_masked, evidence[x].fillna(""))) for x in reasons}
+    return evidence.assign(quote="", **masked)
 
 
 def _is_explained(batch: ScoredBatch) -> bool:

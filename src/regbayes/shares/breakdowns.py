@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +13,11 @@ import pandas as pd
 
 from regbayes._types import Bools, Ints
 from regbayes.errors import RegBayesWarning
-from regbayes.formats.corpus_file import find_column
+from regbayes.formats.corpus_file import crossed_columns, find_column
 from regbayes.hand_codes.settled import HandCodes
 from regbayes.shares import prevalence
 from regbayes.shares.correction import Design
-from regbayes.shares.groups import Groups, read_groups
+from regbayes.shares.groups import Groups, crossed, read_groups
 from regbayes.shares.intervals import Claim
 from regbayes.shares.prevalence import ALL, Shares
 
@@ -46,6 +47,16 @@ class Breakdown(NamedTuple):
     """By code: why a sample does not correct its share, or what may bias the correction."""
 
 
+class Samples(NamedTuple):
+    """The design without draws, and with those of each code that has a fair sample."""
+
+    design: Design
+    designs: dict[str, Design]
+    notes: dict[str, str]
+    rows: Ints
+    """The position of each hand-coded row."""
+
+
 class Splits(NamedTuple):
     """The columns, read before the fit so that a mistake in them costs no time."""
 
@@ -57,6 +68,8 @@ class Splits(NamedTuple):
     """Of the corrected intervals. By default "population" with weights or clusters."""
     is_kept: Bools | None = None
     """Which of the corpus's rows these are, if not all."""
+    waves: Ints | None = None
+    """The number of each row's wave. Each is corrected by its own sample."""
 
     @classmethod
     def of(
@@ -66,12 +79,17 @@ class Splits(NamedTuple):
         weights: str | None,
         source: Path | str,
         cluster: str | None = None,
+        read: Callable[[pd.Series], Groups] = read_groups,
     ) -> Splits:
+        """`by` may cross columns, as "region*gender"."""
+
         def column(name: str, flag: str) -> pd.Series:
             return frame[find_column(name, frame, Path(source), flag)]
 
-        columns = [column(name, "--by") for name in ([by] if isinstance(by, str) else by)]
-        splits = cls({x.name: read_groups(x) for x in columns})
+        groups_in = cache(lambda name: read(frame[name]))
+        names = [by] if isinstance(by, str) else by
+        columns = [crossed_columns(name, frame, Path(source), "--by") for name in names]
+        splits = cls({"*".join(x): reduce(crossed, map(groups_in, x)) for x in columns})
         if weights is not None:
             given = column(weights, "--weights")
             numbers = prevalence.checked_weights(given, len(frame))
@@ -85,6 +103,11 @@ class Splits(NamedTuple):
         """Add the corpus as a whole, first."""
         return self._replace(groups={"": None, **self.groups})
 
+    def without_small(self, people: Ints | None = None) -> Splits:
+        """Pool the groups that are so small that they may be someone's."""
+        pooled = {name: x and x.without_small(people) for name, x in self.groups.items()}
+        return self._replace(groups=pooled)
+
     def with_groups(self, labels: pd.DataFrame) -> pd.DataFrame:
         """Add each row's groups to a table, unless it has those columns."""
         new = {k: x.labels for k, x in self.groups.items() if x and k not in labels}
@@ -96,7 +119,8 @@ class Splits(NamedTuple):
             return self
         groups = {k: x and x._replace(labels=x.labels[is_kept]) for k, x in self.groups.items()}
         weights, clusters = (x if x is None else x[is_kept] for x in (self.weights, self.clusters))
-        return Splits(groups, weights, clusters, self.claim, is_kept)
+        waves = None if self.waves is None else self.waves[is_kept]
+        return Splits(groups, weights, clusters, self.claim, is_kept, waves)
 
     def measure(
         self,
@@ -115,10 +139,8 @@ class Splits(NamedTuple):
         values[codes.columns] = codes
         predicted = codes if probabilities is None else probabilities
         claim = self.claim or prevalence.usual_claim(self.weights, self.clusters)
-        design, rows = self._design(len(codes), hand)
-        designs, notes = dict[str, Design](), dict[str, str]()
+        design, designs, notes, rows = self.samples(predicted, hand)
         if hand is not None:
-            designs, notes = _samples(hand, rows, predicted, design)
             judged = hand.for_shares.set_axis(rows)
 
         breakdowns = []
@@ -141,10 +163,15 @@ class Splits(NamedTuple):
             breakdowns.append(Breakdown(column, weights, *found))
         return breakdowns
 
+    def samples(self, predicted: pd.DataFrame, hand: HandCodes | None) -> Samples:
+        design, rows = self._design(len(predicted), hand)
+        found = ({}, {}) if hand is None else _samples(hand, rows, predicted, design)
+        return Samples(design, *found, rows)
+
     def _design(self, n: int, hand: HandCodes | None) -> tuple[Design, Ints]:
         """The design, without draws, and the position of each hand-coded row among these rows."""
         weights = np.ones(n) if self.weights is None else self.weights.to_numpy()
-        design = Design(np.full(n, np.nan), weights, self.clusters)
+        design = Design(np.full(n, np.nan), weights, self.clusters, waves=self.waves)
         if hand is None or np.isnan(hand.draw_probability).all():
             return design, np.zeros(0, int) if hand is None else hand.rows
         rows = hand.rows
@@ -166,15 +193,10 @@ def _samples(
     n_present = int(predicted.notna().any(axis=1).sum()) + design.n_left_out
     of_a_part = {}
     for name in (x for x in predicted if x in hand.for_shares):
-        chances, reach, notes[name] = hand.sample_for(name)
+        chances, _, notes[name] = found = hand.sample_for(name).if_of_all(n_present)
+        if found.warning != hand.sample_for(name).warning:
+            of_a_part[name] = found.warning
         if np.isnan(chances).all():
-            continue
-        if reach < n_present:
-            notes[name] = of_a_part[name] = (
-                f"The random sample stands for {np.nansum(1 / chances):,.0f} of the {n_present:,} "
-                "documents. It was drawn from a part of the corpus, and a correction by it might "
-                "be biased, so none is made. Draw a sample from the rest, or from all of it."
-            )
             continue
         if id(chances) not in by_sample:
             by_sample[id(chances)] = design._replace(

@@ -8,6 +8,7 @@ breakdown, over every code, so that all of them hold together 95% of the time.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import combinations, pairwise
@@ -51,16 +52,24 @@ def differences(breakdown: Breakdown) -> list[Comparison]:
 
     Corrected shares are compared if two groups have them, and else the uncorrected ones. Thin,
     partial and missing groups are left out, and of over 30 groups all but the largest.
+
+    What is said of two waves does not depend on the others. They are compared by corrected shares
+    if both have them, and the joint interval allows for all the codes of that pair.
     """
     pairs = []
-    for name, shares, is_corrected in _usable(breakdown, _with_figures):
+    is_of_waves = breakdown.groups.are_waves
+    usable = _usable(breakdown._replace(corrected={}) if is_of_waves else breakdown, _with_figures)
+    for name, shares, is_corrected in usable:
         if places := breakdown.groups.places:
             names = [x for x in shares if x in places]
             chosen = [*pairwise(names), *zip(names[:1], names[2:][-1:], strict=False)]
         else:
             largest = set(sorted(shares, key=lambda x: -shares[x].n)[:_MOST_GROUPS])
             chosen = list(combinations([x for x in shares if x in largest], 2))
-        pairs += [(name, a, b, shares[a], shares[b], is_corrected) for a, b in chosen]
+        better = _with_figures(breakdown.corrected.get(name, {})) if is_of_waves else {}
+        for x, y in chosen:
+            own = better if x in better and y in better else shares
+            pairs.append((name, x, y, own[x], own[y], is_corrected or own is better))
     ends = cache(lambda share, level: share.interval("population", level))
 
     def between(a: Share, b: Share, level: float) -> tuple[float, float]:
@@ -70,8 +79,9 @@ def differences(breakdown: Breakdown) -> list[Comparison]:
         above = math.hypot(b_high - b.estimate, a.estimate - a_low)
         return b.estimate - a.estimate - below, b.estimate - a.estimate + above
 
-    found, level = [], _joint_level(len(pairs))
+    found, n_in_pair = [], Counter(x[1:3] for x in pairs)
     for name, first, second, a, b, is_corrected in pairs:
+        level = _joint_level(n_in_pair[first, second] if is_of_waves else len(pairs))
         gap = b.estimate - a.estimate, between(a, b, LEVEL), between(a, b, level)
         found.append(Comparison(name, "difference", first, second, *gap, is_corrected))
     return found

@@ -35,12 +35,16 @@ class Design(NamedTuple):
     clusters: Ints | None = None
     n_left_out: int = 0
     """Unread documents of the corpus that are not here, for which the weights make up."""
+    waves: Ints | None = None
+    """Each wave has a slope of its own, so that its shares do not depend on the other waves."""
 
 
 def corrected_shares(
     predicted: Floats, hand: Floats, design: Design, groups: Iterable[Ints]
 ) -> list[Share | None]:
     """Estimate one code's share in each group, or None in a group with no document to count.
+
+    It is also None in a group that reaches into a wave that has no sample.
 
     Args:
         predicted: probabilities or 0/1 codes, each made without the document's own hand code.
@@ -52,25 +56,30 @@ def corrected_shares(
     is_counted = is_present & (design.weights > 0)
     stands_for = 1 / design.draw_probability - 1
     is_drawn, is_read = ~np.isnan(stands_for), ~np.isnan(hand)
-    # Documents that were chosen after a draw are among those that it stands for. To count them
-    # as known besides would correct their errors twice. The draw's total shows how many they are.
-    n_chosen = (is_present & is_read & ~is_drawn).sum()
-    n_undrawn = (is_present & ~is_drawn).sum() + design.n_left_out
-    n_kept_out = n_undrawn - stands_for[is_present & is_drawn].sum()
-    chosen_later = float(np.clip(1 - n_kept_out / max(n_chosen, 1), 0, 1))
+    slope, leverage, chosen_later = np.zeros((3, len(hand)))
+    is_unsampled = np.zeros(len(hand), bool)
+    waves = np.zeros(len(hand), int) if design.waves is None else design.waves
+    for wave in range(waves.max(initial=0) + 1):
+        is_here = is_present & (waves == wave)
+        # Documents that were chosen after a draw are among those that it stands for. To count them
+        # as known besides would correct their errors twice. The draw's total shows how many.
+        n_chosen = (is_here & is_read & ~is_drawn).sum()
+        n_undrawn = (is_here & ~is_drawn).sum() + design.n_left_out
+        n_kept_out = n_undrawn - stands_for[is_here & is_drawn].sum()
+        chosen_later[is_here] = np.clip(1 - n_kept_out / max(n_chosen, 1), 0, 1)
 
-    drawn = np.flatnonzero(is_counted & is_drawn & is_read)
-    leverage = np.zeros(len(hand))
-    u = (design.weights * stands_for)[drawn]
-    slope, leverage[drawn] = _slope(predicted[drawn], hand[drawn], u)
+        drawn = np.flatnonzero(is_here & is_counted & is_drawn & is_read)
+        u = (design.weights * stands_for)[drawn]
+        slope[is_here], leverage[drawn] = _slope(predicted[drawn], hand[drawn], u)
+        is_unsampled[is_here] = design.waves is not None and not len(drawn)
     shares: list[Share | None] = []
     for group in groups:
-        rows = group[is_counted[group]]
+        if not len(rows := group[is_counted[group]]) or is_unsampled[rows].any():
+            shares.append(None)
+            continue
         clusters = None if design.clusters is None else design.clusters[rows]
-        columns = slope * predicted[rows], hand[rows], design.weights[rows], stands_for[rows]
-        shares.append(
-            _share(*columns, leverage[rows], clusters, chosen_later) if len(rows) else None
-        )
+        columns = slope[rows] * predicted[rows], hand[rows], design.weights[rows], stands_for[rows]
+        shares.append(_share(*columns, leverage[rows], clusters, chosen_later[rows]))
     return shares
 
 
@@ -118,7 +127,7 @@ def _share(
     stands_for: Floats,
     leverage: Floats,
     clusters: Ints | None,
-    chosen_later: float,
+    chosen_later: Floats,
 ) -> Share:
     w = w / w.sum()
     is_read = ~np.isnan(y)

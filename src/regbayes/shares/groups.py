@@ -49,17 +49,28 @@ class Groups(NamedTuple):
     """What was merged, and how dates were read."""
     choices: Mapping[str, Sequence[str]] = MappingProxyType({})
     """Where cells list several choices: each choice, with the labels that include it."""
+    are_waves: bool = False
+    """Each then has a sample of its own, or none, and what is said of it must not change."""
+    parts: Mapping[str, tuple[str, str]] = MappingProxyType({})
+    """Where one column is crossed with another: each group's two."""
 
     @property
     def dtype(self) -> pd.CategoricalDtype:
         """The groups' names in order, as the type of a table's column."""
         return pd.CategoricalDtype(list(self.choices)) if self.choices else self.labels.dtype
 
-    def without_small(self) -> Groups:
-        """Pool the names that so few rows have that they may be someone's, and quote none."""
-        sizes = {name: len(rows) for name, rows in self.members().items()}
+    def without_small(self, people: Ints | None = None) -> Groups:
+        """Pool the names that so few rows have that they may be someone's, and quote none.
+
+        With `people`, which numbers each row's respondent, those are counted in place of rows.
+        """
+        people = np.arange(len(self.labels)) if people is None else people
+        sizes = {name: len(np.unique(people[rows])) for name, rows in self.members().items()}
         small = {x for x, n in sizes.items() if n < _TINY and x not in (*self.places, MISSING)}
         notes = (f"Groups of under {_TINY} rows are pooled.",) * bool(small)
+        if self.parts and small:
+            parts = {name: x for name, x in self.parts.items() if name not in small}
+            self = self._replace(parts=parts | {SMALL: (SMALL, SMALL)})
         if self.choices:
             pooled = {SMALL: sorted({x for name in small for x in self.choices[name]})}
             kept = {name: own for name, own in self.choices.items() if name not in small}
@@ -81,6 +92,45 @@ class Groups(NamedTuple):
 
 def one_group(name: str, n_documents: int) -> Groups:
     return Groups(pd.Categorical.from_codes(np.zeros(n_documents, np.int8), [name]), {})
+
+
+def waves_as_groups(waves: Ints, names: Sequence[str]) -> Groups:
+    """`waves` has each row's position in `names`."""
+    labels = pd.Categorical.from_codes(waves, list(names), ordered=True)
+    return Groups(labels, {x: float(k) for k, x in enumerate(names)}, are_waves=True)
+
+
+def in_order_given(column: pd.Series) -> Groups:
+    """Take the labels as they are, in the order of the rows, or else of their numbers."""
+    texts = pd.Series([cell_text(cell).strip() for cell in column], dtype=object)
+    order = [x for x in texts.unique() if x]
+    if all(regex.fullmatch(r"\p{L}?[0-9]{1,9}", x) for x in order):
+        order.sort(key=lambda x: (x.rstrip("0123456789"), len(x), x))
+    return Groups(_categorical(texts, order, False), {})
+
+
+def crossed(outer: Groups, inner: Groups) -> Groups:
+    """Divide each group of one column by those of another, as in "North / Women"."""
+    names = [list(x.dtype.categories) for x in (outer, inner)]
+    parts = {f"{a} / {b}": (a, b) for a in names[0] for b in names[1]}
+    pairs = [f"{a} / {b}" for a, b in zip(outer.labels, inner.labels, strict=True)]
+    found = set(pairs)
+    choices = {
+        name: own
+        for name, (a, b) in parts.items()
+        if (
+            own := [
+                pair
+                for x in outer.choices.get(a, [a])
+                for y in inner.choices.get(b, [b])
+                if (pair := f"{x} / {y}") in found
+            ]
+        )
+    }
+    parts = {name: parts[name] for name in choices}
+    if outer.choices or inner.choices:
+        return Groups(pd.Categorical(pairs), {}, choices=choices, parts=parts)
+    return Groups(pd.Categorical(pairs, list(parts)), {}, parts=parts)
 
 
 def read_groups(column: pd.Series) -> Groups:

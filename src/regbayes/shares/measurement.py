@@ -12,6 +12,7 @@ from regbayes.hand_codes.settled import HandCodes
 from regbayes.shares.agreement import coder_agreement
 from regbayes.shares.breakdowns import Breakdown, Splits, prevalence_table
 from regbayes.shares.comparisons import Comparison, differences, trends
+from regbayes.shares.prevalence import ALL
 from regbayes.shares.quality import sample_quality
 from regbayes.shares.tones import tone_shares
 
@@ -35,6 +36,10 @@ class Measurement(NamedTuple):
         """The table of prevalence.csv. It has the whole corpus if sampled, or if alone."""
         has_whole = self.whole.corrected or self.whole.warnings or not self.by_column
         return prevalence_table([self.whole, *self.by_column][0 if has_whole else 1 :])
+
+    def with_whole(self) -> pd.DataFrame:
+        """The same table, always with the whole corpus."""
+        return prevalence_table([self.whole._replace(column=ALL), *self.by_column])
 
     def changes(self) -> pd.DataFrame:
         """The table of changes.csv."""

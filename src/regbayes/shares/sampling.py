@@ -24,14 +24,22 @@ class Draw(NamedTuple):
 
 
 def draw_at_random(
-    is_open: Bools, n: int, random: np.random.Generator, strata: Ints | None = None
+    is_open: Bools,
+    n: int,
+    random: np.random.Generator,
+    strata: Ints | None = None,
+    clusters: Ints | None = None,
 ) -> Draw:
     """Draw `n` of the open documents, or all if they are fewer.
 
     `strata` numbers each document's group. Groups get draws in proportion to the square root of
     their size, which serves both their own shares and the whole's; and each gets enough for a
     share of its own, if `n` allows.
+
+    With `clusters`, such as respondents, `n` of those are drawn, each with all its open documents.
     """
+    if clusters is not None:
+        return _draw_clusters(is_open, n, random, strata, clusters)
     rows = np.flatnonzero(is_open)
     keys = np.zeros(len(rows), int) if strata is None else strata[rows]
     members = [rows[x] for _, x in sorted(pd.Series(keys).groupby(keys).indices.items())]
@@ -40,6 +48,25 @@ def draw_at_random(
     drawn = [random.choice(x, k, replace=False) for x, k in zip(members, counts, strict=True)]
     order = random.permutation(counts.sum())
     return Draw(np.concatenate([rows[:0], *drawn])[order], np.repeat(counts / sizes, counts)[order])
+
+
+def _draw_clusters(
+    is_open: Bools, n: int, random: np.random.Generator, strata: Ints | None, clusters: Ints
+) -> Draw:
+    """A cluster's documents stay together, and it is in the group of its first.
+
+    The probability is the part of the group's documents that were drawn. That is a cluster's own
+    chance, adjusted so that the weights add up to the documents that they stand for.
+    """
+    rows = np.flatnonzero(is_open)
+    _, first, whose = np.unique(clusters[rows], return_index=True, return_inverse=True)
+    keys = np.zeros(len(first), int) if strata is None else pd.factorize(strata[rows][first])[0]
+    drawn = draw_at_random(np.ones(len(first), bool), n, random, keys).rows
+    turn = np.full(len(first), len(drawn))
+    turn[drawn] = np.arange(len(drawn))
+    is_drawn, group = turn[whose] < len(drawn), keys[whose]
+    order = np.argsort(turn[whose], kind="stable")[: is_drawn.sum()]
+    return Draw(rows[order], (np.bincount(group, is_drawn) / np.bincount(group))[group[order]])
 
 
 def _allocate(sizes: Ints, n: int) -> Ints:

@@ -34,7 +34,7 @@ from regbayes.store.writing import (
     unused_name,
 )
 
-MODEL, CHECKPOINT = "model.regbayes", "fit.checkpoint"
+MODEL, STUDY, CHECKPOINT = "model.regbayes", "study.regbayes", "fit.checkpoint"
 ROW_TABLES = ("documents", "codes", "probabilities", "evidence", "passages", "tones")
 """The tables that have lines for each row. A cluster may write them as folders of Parquet files."""
 _FOLDERS = tuple(f"{name}.parquet" for name in ROW_TABLES)
@@ -51,8 +51,21 @@ _TABLES = (
     "agreement.csv",
     "results.xlsx",
 )
-FILES = (MODEL, *_TABLES, "report.html")
-"""All that a run may write. Some need concepts, hand codes, groups or tone."""
+PRIVATE_IN_A_STUDY = (STUDY, "respondents.csv", "moved.csv")
+_OF_A_STUDY = (
+    *PRIVATE_IN_A_STUDY,
+    "respondent_prevalence.csv",
+    "respondent_changes.csv",
+    "drivers.csv",
+    "tone_drivers.csv",
+    "score_changes.csv",
+    "together.csv",
+    "banner.csv",
+    "moved_shares.csv",
+    "checks.html",
+)
+FILES = (MODEL, *_TABLES, *_OF_A_STUDY, "report.html")
+"""All that a run may write. Some need concepts, hand codes, groups, tone or a study."""
 _DRAFT, _NEW, _MOVING = "unfinished-", "regbayes-new.tmp", "regbayes-moving.tmp"
 _DRAFTS, _LOCK = _DRAFT + "[0-9a-f]" * 8, ".regbayes.lock"
 
@@ -83,9 +96,11 @@ def is_name_in_a_run(path: Path) -> bool:
     return path.name in FILES and any(all((path.parent / x).exists() for x in y) for y in marks)
 
 
-def check_destination(folder: Path, inputs: Iterable[Path], writes_parquet: bool = False) -> None:
+def check_destination(
+    folder: Path, inputs: Iterable[Path], writes_parquet: bool = False, is_study: bool = False
+) -> None:
     """Refuse before a fit what would fail after it, or would move one of the user's inputs."""
-    outputs = {path.resolve() for path in _to_be_moved(folder, writes_parquet)}
+    outputs = {path.resolve() for path in _to_be_moved(folder, writes_parquet, is_study)}
     for path in inputs:
         if path.resolve() in outputs or (path.is_dir() and folder.resolve() == path.resolve()):
             raise RegBayesError(f"The output would go on top of {path}. Choose another --out.")
@@ -145,13 +160,21 @@ def new_run(folder: Path, keeps_earlier: bool = True) -> Iterator[Path]:
             raise
 
 
-def _to_be_moved(folder: Path, writes_parquet: bool = False) -> list[Path]:
-    """A user's own `documents.parquet` is none of ours, unless the run needs its name."""
+def finish_moving(folder: Path) -> None:
+    """Put a complete run in its place, if it was killed on its way there."""
+    if (folder / _NEW).exists() or (folder / _MOVING).exists():
+        with _lock(folder):
+            _move_into_place(folder)
+
+
+def _to_be_moved(folder: Path, writes_parquet: bool = False, is_study: bool = False) -> list[Path]:
+    """A user's own `documents.parquet` or `drivers.csv` is none of ours, unless we write one."""
+    unused = {*_FOLDERS * (not writes_parquet), *_OF_A_STUDY * (not is_study)}
     return [
         place / name
         for place in (folder, folder / "previous")
         for name in FILES
-        if name not in _FOLDERS or writes_parquet or name in read_record(place)
+        if name not in unused or name in read_record(place)
     ]
 
 
@@ -226,7 +249,7 @@ def _move_into_place(folder: Path) -> None:
 def _making_way(folder: Path, new: Path) -> list[str]:
     """Name the earlier run's files, and any of the user's whose name the new run needs."""
     of_the_run = read_record(folder) or (
-        {*FILES} - {*_FOLDERS} if (folder / MODEL).exists() else ()
+        {*FILES} - {*_FOLDERS, *_OF_A_STUDY} if (folder / MODEL).exists() else ()
     )
     names = [name for name in FILES if name in of_the_run or (new / name).exists()]
     return [name for name in (RECORD, *names) if (folder / name).exists()]

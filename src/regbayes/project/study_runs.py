@@ -1,0 +1,147 @@
+"""Run `fit` on a study's first wave, and `add` on the later ones."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from threading import Event
+
+from msgspec.structs import replace
+
+from regbayes.errors import RegBayesError, counted, listing
+from regbayes.formats.answers import AnswerColumns
+from regbayes.logic.codebook import Codebook
+from regbayes.project.inputs import model_for
+from regbayes.project.options import AddOptions, FitOptions
+from regbayes.project.results import RunResult
+from regbayes.project.study import USUAL_TITLE, Study, first_wave, origin_of, set_origin, write
+from regbayes.runtime.progress import Listener, Progress, watched
+from regbayes.store.run_folder import MODEL, check_destination
+from regbayes.study.coded import CodedStudy
+from regbayes.study.columns import Origin, StudyColumns
+
+_VISIBLE = 0.0005
+
+
+def is_study(options: FitOptions) -> bool:
+    """Do the options ask for a study? Refuse those that need one, where there can be none."""
+    source, study, model = options.source, options.study, options.model
+    if not (
+        source.questions or source.respondent or any(x is not None for x in vars(study).values())
+    ):
+        return False
+    obstacles = {
+        "a codebook with concepts": not Codebook(model.rules).concepts,
+        "a fit without --target": options.target.target is not None,
+        "a fit in memory, without --stream or --scheduler": options.stream or model.client,
+        "a table as the corpus": source.path.suffix == ".words",
+    }
+    need = next((what for what, is_missing in obstacles.items() if is_missing), None)
+    if need and (study.wave is not None or study.score is not None):
+        raise RegBayesError(f"--wave and --score need {need}.")
+    return need is None
+
+
+def fit_study(options: FitOptions) -> RunResult:
+    source, report, hand = options.source, options.report, options.hand
+    own = tuple(source.text) or ("text",), source.id_column, tuple(source.keep)
+    answers = AnswerColumns(*own, tuple(source.questions), source.respondent)
+    columns = StudyColumns(
+        answers, tuple(report.by), report.weights, report.cluster, options.study.score
+    )
+    model, rules = model_for(options.model), options.model.rules
+    origin = Origin(source.sheet, source.encoding, source.delimiter, options.model.single)
+    title = options.study.title or USUAL_TITLE
+    empty = CodedStudy(title, columns, model.rules, [], _with_rules(origin, rules))
+    sheets = list(hand.hand_codes) or None
+    study = first_wave(model, empty, source.path, options.study.wave, sheets, hand.random_sample)
+    return write(study, options.out, report.quoting, report.is_redacted)
+
+
+def run_add(
+    options: AddOptions, listener: Listener | None = None, cancel: Event | None = None
+) -> RunResult:
+    """Add a wave to a run, or recode its waves. If that is stopped, the run stays as it was."""
+    run, corpus, hand = options.model.path, options.corpus, options.hand
+    if corpus is None and (options.wave or hand.hand_codes or not options.recode):
+        raise RegBayesError("Name the wave's file. Only --recode does without one.")
+    if corpus is not None and options.wave is None:
+        raise RegBayesError("Name the wave, as in --wave 2027-02.")
+    check_destination(
+        run, [x for x in (corpus, options.rules, *hand.hand_codes) if x], is_study=True
+    )
+    with watched(listener, cancel), Progress(enabled=True) as progress:
+        study = Study.open(run)
+        saved = options.model
+        study.model.set_params(verbose=True, n_jobs=saved.n_jobs, tokenizer=saved.tokenizer)
+        if saved.encoder is not None:
+            study.model.set_params(encoder=saved.encoder)
+        origin = origin_of(study)
+        if (rules := options.rules or _changed_file(origin)) and not options.rules:
+            progress.note(f"The codebook {rules} has changed, and is used as it is now.")
+        how = {x: getattr(options, x) for x in ("sheet", "encoding", "delimiter")}
+        origin = replace(origin, **{name: x for name, x in how.items() if x is not None})
+        set_origin(study, _with_rules(origin, rules))
+        if corpus is None or options.wave is None:
+            study.recode(rules)
+        else:
+            study.add(
+                corpus,
+                options.wave,
+                hand_codes=list(hand.hand_codes) or None,
+                random_sample=hand.random_sample,
+                rules=rules,
+                recode=options.recode,
+                replace=options.replace,
+            )
+        return write(study, run, "full")
+
+
+def what_moved(result: RunResult) -> str:
+    """Say what recoding has changed, if waves were recoded."""
+    if result.moves is None:
+        return ""
+    answers, shares = result.moves
+    change = (shares.after - shares.before).abs()
+    largest = [
+        f"{x.code} in {x.wave}, from {x.before:.1%} to {x.after:.1%}"
+        for x in shares.loc[change[change >= _VISIBLE].nlargest(3).index].itertuples()
+    ]
+    most = f" The shares that moved most are {'; '.join(largest)}." * bool(largest)
+    return (
+        f"Coding {listing(shares.wave.unique()) or 'the study'} anew changed the codes of "
+        f"{counted(len(answers), 'answer')}.{most} See {result.folder / 'moved.csv'} and "
+        "moved_shares.csv."
+    )
+
+
+def how_to_correct_waves(result: RunResult, corpus: object) -> str:
+    """Say how to correct the shares of the waves that have no sample, if there are any."""
+    assert result.study is not None
+    study, run = result.study, shlex.quote(str(result.folder))
+    names = [x.name for x in study.waves if x.hand is None or not x.record.draws]
+    if not names or not (result.folder / MODEL).exists():
+        return ""
+    n = 100 if study.respondents is not None and study.columns.answers.answers_a_row > 1 else 300
+    file, which = shlex.quote(str(corpus)), "The shares"
+    again = "fit again with '--hand-codes sheet.xlsx'"
+    if len(study.waves) > 1:
+        file = file if names == [study.waves[-1].name] else "FILE"
+        which, wave = f"The shares of {listing(names)}", shlex.quote(names[-1])
+        again = f"run 'regbayes add {run} {file} --wave {wave} --hand-codes sheet.xlsx'"
+    return (
+        f"{which} are uncorrected. To correct them, draw a sheet with 'regbayes sample {run} "
+        f"{file} --n {n} --out sheet.xlsx', code it by hand, and {again}."
+    )
+
+
+def _with_rules(origin: Origin, rules: Path | None) -> Origin:
+    if rules is None:
+        return origin
+    return replace(origin, rules=str(rules.resolve()), rules_text=str(Codebook(rules)))
+
+
+def _changed_file(origin: Origin) -> Path | None:
+    """The file of the run's codebook, if it is still there and has been edited."""
+    path = Path(origin.rules)
+    return path if path.is_file() and str(Codebook(path)) != origin.rules_text else None

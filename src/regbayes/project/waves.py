@@ -1,0 +1,151 @@
+"""Read a wave's file, and have a model code it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from regbayes.coding.scores import Scores
+from regbayes.errors import RegBayesError, listing
+from regbayes.estimators.base import TopicModel, fit_with_hand_codes, scores_of
+from regbayes.formats.answers import AnswerColumns, answers_of
+from regbayes.formats.columns import cell_text, column_named
+from regbayes.formats.corpus_file import CorpusFile, RepeatedIds, document_text, find_column
+from regbayes.formats.records import OTHER_NAMES
+from regbayes.hand_codes.files import read_given_record
+from regbayes.hand_codes.matching import DocumentIndex
+from regbayes.hand_codes.names import CodeNames
+from regbayes.hand_codes.record import Record
+from regbayes.logic.codebook import Codebook
+from regbayes.project.inputs import check_kept_columns, with_text
+from regbayes.report.documents import evidence_of, passages_of, tones_of
+from regbayes.study.coded import read_design
+from regbayes.study.columns import StudyColumns
+from regbayes.study.waves import RowTables, Wave, answers_in, hand_codes_by, with_wave
+
+
+class UncodedWave(NamedTuple):
+    name: str
+    rows: pd.DataFrame
+    record: Record
+
+
+def as_spelled(columns: StudyColumns, rows: pd.DataFrame, path: Path) -> StudyColumns:
+    """Name the columns of text as the file does, since they become a part of the ids."""
+    own = columns.answers
+    field, flag = ("questions", "--question") if own.questions else ("text", "--text")
+    names = tuple(find_column(x, rows, path, flag) for x in own.with_text)
+    return replace(columns, answers=replace(own, **{field: names}))
+
+
+def as_text(rows: pd.DataFrame, columns: AnswerColumns, path: Path) -> pd.DataFrame:
+    """A file's rows with text in every cell, and a name of its own for every column."""
+    names: list[str] = []
+    for name in map(str, rows.columns):
+        numbered = (name if n == 1 else f"{name} ({n})" for n in range(1, len(names) + 2))
+        names.append(next(x for x in numbered if x not in names))
+    cells = {
+        name: [
+            document_text(x, name, path) if name in columns.with_text else cell_text(x) for x in own
+        ]
+        for name, (_, own) in zip(names, rows.items(), strict=True)
+    }
+    table = pd.DataFrame(cells, dtype=object).map(lambda x: x.encode("utf-8", "replace").decode())
+    table = table.astype(object)
+    table.attrs = {k: x for k, x in rows.attrs.items() if k == OTHER_NAMES}
+    return table
+
+
+def like_earlier(rows: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
+    """Spell the columns as an earlier wave does, where they differ only in case or spacing."""
+    found = {name: column_named(name, rows.columns, {}) for name in earlier}
+    names = {x: name for name, x in found.items() if x is not None and x not in earlier}
+    renamed = rows.rename(columns=names)
+    wordings = rows.attrs.get(OTHER_NAMES, {})
+    renamed.attrs = {OTHER_NAMES: {names.get(k, k): x for k, x in wordings.items()}}
+    return renamed
+
+
+def read_wave(
+    name: str,
+    rows: pd.DataFrame,
+    path: Path,
+    columns: StudyColumns,
+    codebook: Codebook,
+    hand_codes: Any = None,
+    random_sample: bool = False,
+) -> UncodedWave:
+    """Check a wave's rows for all that the study reads, and find its hand codes among them."""
+    rows = as_text(rows, columns.answers, path)
+    (answers,) = with_text(iter([answers_of(with_wave(name, rows), columns.answers, path)]), path)
+    check_kept_columns(answers, [*codebook.topics, *codebook.code_names])
+    (repeats := RepeatedIds()).note(answers.labels["id"])
+    repeats.warn()
+    read_design(answers.frame, columns, bool(name), path)
+    if hand_codes is None:
+        if random_sample:
+            raise RegBayesError("--random-sample needs --hand-codes.")
+        return UncodedWave(name, rows, Record([], []))
+    index = DocumentIndex.of([answers], lambda: [answers])
+    record, _ = read_given_record(hand_codes, index, CodeNames.of(codebook), random_sample)
+    return UncodedWave(name, rows, record)
+
+
+def code_wave(
+    model: TopicModel, name: str, rows: pd.DataFrame, columns: StudyColumns, record: Record
+) -> Wave:
+    """Code a wave with a fitted model. Its hand codes win, but teach nothing."""
+    answers = answers_in(name, rows, columns.answers).frame
+    hand = hand_codes_by(record, model.codebook_, len(answers))
+    scores = scores_of(model, answers, hand and hand.values)
+    return Wave(name, rows, model.codebook_, tables_of(scores), record)
+
+
+def fit_waves(model: TopicModel, waves: Sequence[UncodedWave], columns: StudyColumns) -> list[Wave]:
+    """Fit the model to all the waves and all their hand codes, and code them."""
+    own = [answers_in(x.name, x.rows, columns.answers) for x in waves]
+    starts, codebook = np.cumsum([0, *(len(x.frame) for x in own)]), Codebook(model.rules)
+    hand = [
+        found.values.set_axis(found.rows + start)
+        for wave, start, stop in zip(waves, starts, starts[1:], strict=False)
+        if (found := hand_codes_by(wave.record, codebook, stop - start))
+    ]
+    frame = CorpusFile.joined(own).frame.fillna("")
+    model.set_params(text_column=own[0].text_columns)
+    (scores,) = fit_with_hand_codes(model, frame, None, pd.concat(hand) if hand else None)()
+    tables = tables_of(scores)
+    return [
+        Wave(x.name, x.rows, model.codebook_, _part_of(tables, start, stop), x.record)
+        for x, start, stop in zip(waves, starts, starts[1:], strict=False)
+    ]
+
+
+def tables_of(scores: Scores) -> RowTables:
+    documents, codes = scores.coding()
+    return RowTables(
+        codes,
+        scores.probabilities(),
+        *scores.out_of_sample(),
+        documents[["top_concept"]],
+        tones_of(scores),
+        evidence_of(scores).astype({"probability": float}),
+        passages_of(scores),
+    )
+
+
+def check_wave_name(name: str, taken: Sequence[str] = ()) -> str:
+    if not (name := " ".join(name.split())):
+        raise RegBayesError("A wave needs a name, such as 2027-01.")
+    if alike := [x for x in taken if x != name and x.casefold() == name.casefold()]:
+        raise RegBayesError(f"The study has a wave {listing(alike)}. Write that, or another name.")
+    return name
+
+
+def _part_of(tables: RowTables, start: int, stop: int) -> RowTables:
+    parts = (x[(x.index >= start) & (x.index < stop)] for x in tables)
+    return RowTables(*(x.set_axis(x.index - start) for x in parts))

@@ -1,0 +1,54 @@
+"""Answers or respondents with their codes: all that a study's figures are computed from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from regbayes._types import Floats
+from regbayes.hand_codes.settled import HandCodes
+from regbayes.shares.breakdowns import Splits
+from regbayes.shares.correction import Design
+from regbayes.shares.groups import Groups
+from regbayes.shares.measurement import Measurement, measure
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Everything is matched by position, and every table is indexed by it."""
+
+    unit: Literal["answers", "respondents"]
+    frame: pd.DataFrame
+    """Their columns, as text. A respondent has those of their first answer."""
+    codes: pd.DataFrame
+    """1 or 0, where hand codes win. NaN for a blank, and for a code that the wave did not have."""
+    predicted: pd.DataFrame
+    guessed: pd.DataFrame
+    """The probabilities and the codes that a case gets without its own hand codes."""
+    tones: pd.DataFrame
+    """A categorical column for each concept that has a tone."""
+    hand: HandCodes | None
+    splits: Splits
+    score: Floats | None = None
+    """NaN where it is blank."""
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def n_counted(self) -> int:
+        """The cases that count in a share."""
+        return int(self.codes.notna().any(axis=1).sum())
+
+    def measure(self, groups: Mapping[str, Groups] | None = None) -> Measurement:
+        """The shares, in all and by the study's columns or else by these groups."""
+        splits = self.splits if groups is None else self.splits._replace(groups=dict(groups))
+        unseen = self.predicted, self.guessed
+        return measure(splits, [self.codes[[]], self.codes], unseen, self.hand, self.tones)
+
+    def designs(self) -> dict[str, Design]:
+        """How the sample was drawn, for each code that has a fair one in some wave."""
+        return self.splits.samples(self.predicted, self.hand).designs

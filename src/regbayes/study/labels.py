@@ -1,0 +1,8 @@
+"""What a client reads in the place of a code's name."""
+
+
+def label_of(name: str) -> str:
+    """`the_economy` is "The economy". A name that has capitals, such as `iPhone`, keeps them."""
+    words = " ".join(name.replace("_", " ").split()) or name
+    first = words.partition(" ")[0]
+    return words[:1].upper() + words[1:] if first.islower() else words

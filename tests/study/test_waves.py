@@ -1,0 +1,174 @@
+"""Waves join a run, and the published ones stay as they are."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import studies
+from reviews import CONCEPTS
+from studies import FLAGS, filled_in, survey, write_waves
+
+from regbayes import RegBayesError, Study
+
+FIT = f"fit wave1.csv {FLAGS} --wave Jan --weights weight --by region --score score --out run"
+CHANGED = CONCEPTS.replace(
+    "concept ambience: atmosphere, music, decor, cozy", "concept noise: loud, noisy"
+)
+KILLED = """
+import os, signal, sys
+from regbayes.cli import main
+def stop(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith(sys.argv[1]):
+        os.kill(os.getpid(), signal.SIGKILL)
+sys.addaudithook(stop)
+main("add run wave2.csv --wave Feb".split())
+"""
+
+
+def read(name):
+    return pd.read_csv(f"run/{name}.csv", dtype=str, keep_default_na=False)
+
+
+def published(wave):
+    """Every cell that a run's tables have for a wave."""
+    names = ["codes", "probabilities", "evidence", "passages", "respondents"]
+    tables = {x: read(x).query("wave == @wave", local_dict={"wave": wave}) for x in names}
+    for name in ("prevalence", "respondent_prevalence"):
+        table = read(name)
+        tables[name] = table[(table.by == "wave") & (table.group == wave)]
+    return {
+        name: sorted(sorted((k, y) for k, y in row.items() if y) for row in x.to_dict("records"))
+        for name, x in tables.items()
+    }
+
+
+def contents():
+    return {x.name: x.read_bytes() for x in Path("run").glob("[!.]*") if x.is_file()}
+
+
+def with_sample(cli, number, truth):
+    cli(f"sample run wave{number}.csv --n 40 --seed 0 --out sheet{number}.csv")
+    filled_in(f"sheet{number}.csv", truth)
+    return f"--hand-codes sheet{number}.csv"
+
+
+def test_the_first_wave_is_the_same_after_three_and_a_changed_codebook(cli):
+    truths = write_waves()
+    cli(FIT)
+    cli(f"{FIT} {with_sample(cli, 1, truths[0])}")
+    first = published("Jan")
+    assert "uncorrected" in cli("add run wave2.csv --wave Feb").output
+    assert published("Jan") == first
+    measures = read("prevalence").query("by == 'wave'").groupby("group").measure.agg(set)
+    assert dict(measures) == {"Jan": {"code", "corrected"}, "Feb": {"code"}}
+
+    cli(f"add run wave2.csv --wave Feb {with_sample(cli, 2, truths[1])}")
+    second, changes = published("Feb"), read("changes").query("by == 'wave'")
+    assert set(changes.measure) == {"corrected"}
+    Path("codes.rules").write_text(CHANGED)
+    assert "has changed" in cli("add run wave3.csv --wave Mar").output
+    assert (published("Jan"), published("Feb")) == (first, second)
+    assert len(changes.merge(read("changes"))) == len(changes)
+    codes = read("codes").groupby("wave")[["ambience", "noise"]].agg(lambda x: "1" in set(x))
+    assert codes.to_numpy().tolist() == [[True, False], [True, False], [False, True]]
+    assert not Path("run/moved.csv").exists()
+
+    before = read("codes")
+    assert "anew" in cli("add run --recode").output
+    after, moved = read("codes"), read("moved")
+    assert "ambience" not in after
+    differs = (before.drop(columns=["id", "wave"]) == "1") != (
+        after.reindex(columns=before.columns[2:]) == "1"
+    )
+    assert moved[["id", "wave"]].equals(
+        before.loc[differs.any(axis=1), ["id", "wave"]].reset_index(drop=True)
+    )
+    assert moved.gained.str.contains("noise").any()
+    by_code = read("prevalence").query("group == 'Jan'").groupby("name").measure.agg(set)
+    assert (by_code.food, by_code.noise) == ({"code", "corrected"}, {"code"})  # nobody was asked
+
+
+def test_a_wave_alone_and_among_others_has_the_same_corrected_shares():
+    alone, among = (studies.study(n).respondent_prevalence.query("group == 'Jan'") for n in (1, 3))
+    pd.testing.assert_frame_equal(alone.reset_index(drop=True), among.reset_index(drop=True))
+
+
+def test_a_planted_rise_is_found_and_no_other():
+    study, (table, _) = studies.study(n=400), survey(400, seed=5)
+    table.loc[::3, "liked"] += ", far too expensive"
+    changes = study.add(table, "Feb").respondent_changes.query("by == 'wave' and is_real")
+    assert list(changes.name) == ["price"]
+    assert changes.estimate.item() > 0
+
+
+def test_a_saved_study_opens_with_the_same_tables(tmp_path):
+    study = studies.study(3, rules=f"{CONCEPTS}parent meal: food, price\notherwise other\ntone\n")
+    study.save(tmp_path)
+    opened = Study.open(tmp_path)
+    for name in (
+        "codes",
+        "respondents",
+        "prevalence",
+        "respondent_prevalence",
+        "drivers",
+        "banner",
+    ):
+        pd.testing.assert_frame_equal(getattr(opened, name), getattr(study, name))
+    before = {x.name: x.read_bytes() for x in tmp_path.glob("*.csv")}
+    opened.save(tmp_path)
+    assert {x.name: x.read_bytes() for x in tmp_path.glob("*.csv")} == before
+
+
+def test_no_wave_is_lost_by_a_slip(cli):
+    write_waves()
+    cli(FIT)
+    cli("add run wave2.csv --wave Feb")
+    before, opened = contents(), Study.open("run")
+    assert "Jan, Feb" in cli(FIT, 2).output
+    assert "--replace" in cli("add run wave3.csv --wave Feb", 2).output
+    assert "has a wave Feb" in cli("add run wave3.csv --wave feb", 2).output
+    survey()[0].drop(columns="region").to_csv("short.csv", index=False)
+    assert "short.csv has no column 'region'" in cli("add run short.csv --wave Mar", 2).output
+    assert contents() == before
+
+    assert "just the answers of the wave Feb" in cli("add run wave2.csv --wave Mar").output
+    cli("add run wave3.csv --wave Mar --replace")
+    assert Study.open("run").respondents.liked.iloc[-1] == survey(150, 2)[0].liked.iloc[-1]
+    with pytest.raises(RegBayesError, match="would drop"):
+        opened.save("run")  # it was opened before March came
+
+
+def test_a_later_file_may_spell_its_columns_otherwise_or_have_only_non_answers(cli):
+    write_waves(1)
+    cli(f"fit wave1.csv {FLAGS} --by region --score score --out run")
+    table = survey(30)[0].assign(liked="N/A", disliked="no comment", extra="x")
+    table.rename(columns=str.upper).to_csv("empty.csv", index=False)
+    cli("add run empty.csv --wave Feb")
+    rows = read("respondents")
+    assert rows.wave.unique().tolist() == ["First wave", "Feb"]
+    assert rows.region.ne("").all()
+    assert "only blanks and non-answers" in Path("run/report.html").read_text()
+
+
+def test_a_damaged_study_is_refused_by_name(cli):
+    write_waves(2)
+    cli(FIT)
+    path = Path("run/study.regbayes")
+    path.write_bytes(path.read_bytes()[:-50])
+    assert "study.regbayes is damaged" in cli("add run wave2.csv --wave Feb", 2).output
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+@pytest.mark.parametrize("name", ["study.regbayes", "regbayes-new.tmp"])
+def test_a_kill_while_adding_leaves_the_run_as_it_was(cli, name):
+    write_waves(2)
+    cli(FIT)
+    before = contents()
+    assert subprocess.run([sys.executable, "-c", KILLED, name]).returncode == -signal.SIGKILL
+    assert contents() == before
+    cli("add run wave2.csv --wave Feb")
+    assert Study.open("run").waves == ["Jan", "Feb"]
