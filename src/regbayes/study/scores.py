@@ -22,7 +22,7 @@ _LABELLED = regex.compile(
     )"""
 )
 _NO_ANSWER = regex.compile(
-    r"""(?ix) (?:n.?t|not)\ (?:know|say|sure|remember|appl|answer|asked|stated|rated|used?)
+    r"""(?ix) (?:n.?t|not)\ (?:know|say|sure|remember|appl|answer|asked|stated|rated|used\b)
     | no\ (?:answer|opinion|response|idea|rating) | prefer\ not | refus | declin | skip | missing
     | unsure | unknown | inapplicable | \b(?:dk|idk|n/a|k\.\ ?a|nsp|ns/nc)\b
     | wei(?:ß|ss)\ nicht | keine\ angabe | sais?t?\ pas | no\ (?:sabe|s[eé]|contesta)\b
@@ -41,12 +41,14 @@ def read_score(column: pd.Series) -> Floats:
     name = str(column.name or "score")
     cells = column.reset_index(drop=True).astype(object).map(cell_text).str.strip()
     filled = cells[~cells.str.lower().isin(NO_VALUE)]
-    bare = {x: _bare(x) for x in filled.unique() if not _NO_ANSWER.search(x)}
-    answered = filled[filled.isin(list(bare))]
-    numbers = read_numbers(answered.map(bare).astype(object), name)
-    _refuse_words(answered, numbers, name)
-    numbers = numbers.dropna()
-    numbers = numbers[~numbers.isin(_off_the_scale(numbers))]
+    spellings = filled.unique()
+    numbers = read_numbers(filled.map({x: _bare(x) for x in spellings}).astype(object), name)
+    is_refusal = filled.isin([x for x in spellings if _NO_ANSWER.search(x)])
+    _refuse_words(filled[~is_refusal], numbers[~is_refusal], name)
+    scale = numbers[~is_refusal].dropna()
+    scale = scale[~scale.isin(_off_the_scale(scale))]
+    is_midpoint = numbers.between(scale.min(), scale.max(), "neither")  # as is "3 - Not sure"
+    numbers = numbers[numbers.index.isin(scale.index) | (is_refusal & is_midpoint)]
     if len(left_out := filled.drop(numbers.index)):
         warnings.warn(
             f"The scores in the column '{name}' run from {numbers.min():g} to {numbers.max():g}. "
@@ -98,14 +100,15 @@ def _off_the_scale(numbers: pd.Series) -> list[float]:
     is_rating = (rest.abs() > 10).mean() <= _STRAYS and len(seen) <= _FEWEST_TO_JUDGE
     reach = rest[rest.abs() <= 10].abs().max() if is_rating else rest.abs().max()
     off = {x for x in (seen if is_rating else codes) if abs(x) > _FAR * reach}
-    top = rest[~rest.isin(off)].max()
+    high = {x for x in seen - off if x > 5}
+    after_gap = high & {8, 9} if high <= {8, 9} or high == {6, 7, 9} else set()  # of 5 or 7 points
+    top = max(seen - off - after_gap - codes, default=0)
     # A scale that runs below 0 goes about as far down as up.
-    if rest[~rest.isin(off)].min() >= 0 and 2 * sum(-top <= x < 0 for x in codes) <= top:
-        off |= {x for x in codes if x < 0}
+    n_below = sum(-top <= x < 0 for x in codes)
+    is_two_sided = n_below >= top or (0 in seen and 2 * n_below > top)
+    is_two_sided |= min(seen - off - codes) < 0
+    if top > 0:
+        off |= {x for x in codes if x < (-top - 1 if is_two_sided else 0)}
     if len(numbers) >= _FEWEST_TO_JUDGE:
-        high = {x for x in seen - off if x > 5}
-        if high <= {8, 9} or high == {6, 7, 9}:  # beyond a gap, on a scale up to 5 or 7
-            off |= high & {8, 9}
-        elif top == 11 and {0, 10} <= seen:
-            off.add(11)
+        off |= after_gap | ({11} if top == 11 and {0, 10} <= seen else set())
     return sorted(off)
