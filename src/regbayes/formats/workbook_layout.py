@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 Style: TypeAlias = Literal["text", "title", "note", "heading", "label", "figure", "base", "letters"]
 _INK, _PALE, _GREY, _RULE = "1F3A5F", "EAF0F7", "5F6B78", "C9D1DA"
-_LINE_HEIGHT, _TALLEST = 15, 409
+_LINE_HEIGHT, _TALLEST, _PAGE_WIDTH = 15, 409, 210
 
 
 class Entry(NamedTuple):
@@ -38,6 +38,8 @@ class Layout(NamedTuple):
     """Of the columns, in characters."""
     n_header_rows: int = 0
     """These and the first column stay in view, and are on every printed page."""
+    page_breaks: Sequence[int] = ()
+    """The columns after which a page ends, from 1. With none, the sheet is fitted to the page."""
 
 
 def set_up(page: Any, layout: Layout) -> None:
@@ -45,20 +47,22 @@ def set_up(page: Any, layout: Layout) -> None:
     from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.cell_range import CellRange, MultiCellRange
     from openpyxl.worksheet.hyperlink import Hyperlink
+    from openpyxl.worksheet.page import PageMargins
+    from openpyxl.worksheet.pagebreak import Break
 
     for place, width in enumerate(layout.widths, 1):
         page.column_dimensions[get_column_letter(place)].width = width
     merged, links = [], []
     for number, row in enumerate(layout.rows, 1):
-        start, n_lines = 0, 1.0
+        start, n_lines = 0, 0.7 if row and row[-1].style == "letters" else 1.0
         for x in row:
             if x.span > 1:
                 merged.append(CellRange(None, start + 1, number, start + x.span, number))
             if x.link:
-                place = f"{get_column_letter(start + 1)}{number}"
-                links.append(Hyperlink(place, location=f"'{x.link}'!A1"))
+                cell = f"{get_column_letter(start + 1)}{number}"
+                links.append(Hyperlink(cell, location=f"'{x.link}'!A1"))
             if isinstance(x.value, str):
-                scale = 1.5 if x.style == "title" else 1
+                scale = {"title": 1.5, "letters": 0.7}.get(x.style, 1)
                 room = (sum(layout.widths[start : start + x.span]) - 1 - 2 * x.indent) / scale
                 n_lines = max(n_lines, scale * math.ceil(len(x.value) / room))
             start += x.span
@@ -66,8 +70,11 @@ def set_up(page: Any, layout: Layout) -> None:
     page.merged_cells, vars(page)["_hyperlinks"] = MultiCellRange(merged), links
     page.sheet_view.showGridLines = False
     page.page_setup.orientation, page.page_setup.fitToHeight = "landscape", 0
-    page.page_setup.fitToWidth = math.ceil(sum(layout.widths) / 190)
-    page.sheet_properties.pageSetUpPr.fitToPage = True
+    page.page_setup.fitToWidth = math.ceil(sum(layout.widths) / _PAGE_WIDTH)
+    page.page_setup.scale, page.page_margins = 60, PageMargins(0.5, 0.5, 0.5, 0.5)
+    page.sheet_properties.pageSetUpPr.fitToPage = not layout.page_breaks
+    for column in layout.page_breaks:
+        page.col_breaks.append(Break(column))
     if layout.n_header_rows:
         page.freeze_panes = f"B{layout.n_header_rows + 1}"
         page.print_title_rows, page.print_title_cols = f"1:{layout.n_header_rows}", "A:A"

@@ -9,7 +9,7 @@ from regbayes.formats.workbook_layout import Entry, Layout
 from regbayes.study.banner import Banner, Column, Row
 from regbayes.study.labels import label_of
 
-_LABEL_WIDTH, _WIDTH, _NOTE_SPAN = 34, 12.5, 8
+_LABEL_WIDTH, _WIDTH, _NOTE_SPAN, _COLUMNS_A_PAGE = 34, 12.5, 8, 13
 
 
 def banner_sheet(banner: Banner, name: str) -> Layout:
@@ -47,11 +47,21 @@ def banner_sheet(banner: Banner, name: str) -> Layout:
         )
     foot = [[], *([Entry(x, "note", span=_NOTE_SPAN)] for x in notes)]
     widths = [_LABEL_WIDTH, *[_WIDTH] * max(len(columns), _NOTE_SPAN - 1)]
-    return Layout(name, [*head, *body, *foot], widths, len(head))
+    return Layout(name, [*head, *body, *foot], widths, len(head), _page_breaks(banner))
+
+
+def _page_breaks(banner: Banner) -> list[int]:
+    """Keep the columns under a heading on one page, if they fit."""
+    breaks, end = [1], 1
+    for _, n in banner.headings:
+        if end + n - breaks[-1] > _COLUMNS_A_PAGE and end > breaks[-1] + 1:
+            breaks.append(end)
+        end += n
+    return breaks[1:]
 
 
 def _lines(row: Row, columns: list[Column], opens: list[bool]) -> Iterator[list[Entry]]:
-    has_letters = any(x and x.letters for x in row.cells)
+    has_letters = len(columns) > 1
     look = Entry(None, "label", is_strong=row.is_net, has_line=not has_letters)
     shares = [look._replace(value=label_of(row.code) + " (net)" * row.is_net, indent=row.depth)]
     letters = [look._replace(has_line=True)]

@@ -10,7 +10,8 @@ from regbayes import __version__
 from regbayes.formats.workbook_layout import Entry, Layout
 from regbayes.report.findings import Findings
 from regbayes.report.workbook_banner import banner_sheet
-from regbayes.study.banner import COUNTED_AND_CORRECTED, FEWEST_SHOWN, Banner
+from regbayes.shares.prevalence import ALL
+from regbayes.study.banner import COUNTED_AND_CORRECTED, FEWEST_SHOWN, TOTAL, Banner
 from regbayes.study.coded import CodedStudy
 from regbayes.study.drivers import Drivers
 from regbayes.study.labels import label_of
@@ -23,6 +24,7 @@ _Columns = Mapping[str, tuple[str, str]]
 _CODE = {"code": ("Code", _TEXT)}
 _VERDICT = {"is_real": ("Clear?", _TEXT), "is_corrected": ("Corrected?", _TEXT)}
 _CLEAR = "A clear result stands out after allowing for the number of tests."
+_LIKE_WITH_LIKE = "Unless both waves have a corrected share, their counted shares are compared."
 
 
 def _interval(number_format: str, prefix: str = "") -> _Columns:
@@ -59,12 +61,12 @@ def client_tables(study: CodedStudy, findings: Findings, notes: Iterable[str]) -
 def _shares(banners: Sequence[Banner]) -> Layout:
     """The total of every banner, with its interval, beside the count."""
     lines = [
-        {"of": banner.title, "code": code, "base": banner.columns[0].base, **cell._asdict()}
+        {"of": banner.title, "code": code, **cell._asdict()}
         for banner in banners
         for code, cell in {x.code: x.cells[0] for x in banner.rows}.items()
         if cell is not None
     ]
-    columns = {**_CODE, "of": ("Table", _TEXT), "base": ("Base", _COUNT)}
+    columns = {**_CODE, "of": ("Table", _TEXT), "n": ("Base", _COUNT)}
     columns |= {"share": ("Share", _SHARE), **_interval(_SHARE)}
     columns |= {"is_corrected": ("Corrected?", _TEXT), "counted": ("Counted share", _SHARE)}
     title = "Every code's share, with its interval"
@@ -91,16 +93,20 @@ def _wave_changes(study: CodedStudy) -> Iterator[Layout]:
     columns = {**_CODE, "kind": ("Kind", _TEXT), "first": ("From", _TEXT), "second": ("To", _TEXT)}
     columns |= {"points": ("Points", _POINTS), **_interval(_POINTS), **_VERDICT}
     title = f"Changes between waves, in percentage points of {study.cases.unit}"
-    yield _table("Waves", title, pd.DataFrame(lines), columns, [_CLEAR, *study.notes])
+    yield _table(
+        "Waves", title, pd.DataFrame(lines), columns, [_CLEAR, _LIKE_WITH_LIKE, *study.notes]
+    )
 
 
 def _drivers(drivers: Drivers, score: str) -> Iterator[Layout]:
     effect = {"effect": ("Effect", _SIGNED), **_interval(_SIGNED), **_VERDICT}
     n, wave = {"n": ("Base", _COUNT)}, {"wave": ("Wave", _TEXT)}
     means = {"mean": ("Mean", _NUMBER), **_interval(_NUMBER), "nps": ("NPS", _NPS)}
-    yield _table("Score", score, drivers.scores, wave | n | means | dict(_interval(_NPS, "nps_")))
+    scores = drivers.scores.replace({"wave": {ALL: TOTAL}})
+    columns = wave | n | means | dict(_interval(_NPS, "nps_"))
+    yield _table("Score", f"{score}: the mean", scores, columns)
 
-    columns = _CODE | n | {"mean_with": ("Mean with it", _NUMBER)}
+    columns = _CODE | {"n": ("Have it", _COUNT), "mean_with": ("Mean with it", _NUMBER)}
     columns |= {"mean_without": ("Mean without it", _NUMBER), "nps_with": ("NPS with it", _NPS)}
     columns |= {"nps_without": ("NPS without it", _NPS), **effect, "note": ("Note", _TEXT)}
     table = drivers.table.sort_values("effect", key=lambda x: -x.abs(), kind="stable")

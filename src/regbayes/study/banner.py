@@ -29,6 +29,7 @@ from regbayes.study.banner_layout import (
     sources_of,
 )
 from regbayes.study.cases import Cases
+from regbayes.study.labels import label_of
 from regbayes.study.letters import effective_size, letter_of, letters
 
 LOW_BASE, FEWEST_SHOWN = 30, 5
@@ -54,6 +55,8 @@ class Cell(NamedTuple):
     is_corrected: bool
     counted: float
     """The share of the codes as they stand in the data file."""
+    n: int
+    """Its base, which is under the column's if the codebook of a wave lacked the code."""
     letters: str = ""
     """The columns under the same heading whose share is lower, such as "A c"."""
 
@@ -181,7 +184,7 @@ def banner_table(banners: Sequence[Banner]) -> pd.DataFrame:
         (
             *(banner.unit, banner.question, *column.key, column.letter, code, row.is_net),
             *("corrected" if cell.is_corrected else "uncorrected", cell.share, cell.low, cell.high),
-            *(cell.counted, cell.letters, column.base, column.weighted_base),
+            *(cell.counted, cell.n, cell.letters, column.base, column.weighted_base),
             *(column.effective_base, column.is_low),
         )
         for banner in banners
@@ -190,7 +193,7 @@ def banner_table(banners: Sequence[Banner]) -> pd.DataFrame:
         if cell is not None
     ]
     names = (
-        "unit question wave by group letter code is_net measure estimate low high counted "
+        "unit question wave by group letter code is_net measure estimate low high counted n "
         "higher_than base weighted_base effective_base is_low_base"
     )
     return pd.DataFrame(lines, columns=names.split())
@@ -210,9 +213,9 @@ def _figures(breakdown: Breakdown) -> dict[tuple[str, str], tuple[Cell, float]]:
     for x in breakdown.table.itertuples():  # the corrected rows come last
         is_corrected, plain = x.measure == "corrected", breakdown.uncorrected[x.name][x.group]
         share = breakdown.corrected[x.name][x.group] if is_corrected else plain
-        cell = Cell(x.estimate, x.low, x.high, is_corrected, plain.estimate)
+        cell = Cell(x.estimate, x.low, x.high, is_corrected, plain.estimate, plain.n)
         if plain.n >= FEWEST_SHOWN:
-            found[x.name, x.group] = cell, effective_size(share)
+            found[x.name, x.group] = cell, effective_size(share) * (plain.n >= LOW_BASE)
     return found
 
 
@@ -300,6 +303,9 @@ def _notes(banner: Banner, groups: Mapping[str, Groups]) -> Iterator[str]:
         )
     if any(x.is_net for x in banner.rows):
         yield "A net counts those who have any of the codes below it, each of them once."
+    total = banner.columns[0].base
+    if late := {label_of(x.code): None for x in banner.rows if (y := x.cells[0]) and y.n < total}:
+        yield f"The shares of {listing(late)} are of the waves whose codebook had the code."
     if measures <= {"uncorrected"}:
         yield "The shares are uncorrected: they do not allow for the model's mistakes."
     else:
