@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from coding_sets import SURVEYS, load_survey
 from common import arguments, read_set, show
+from scipy import special
 from shares import Study
 
 from regbayes import Codebook
@@ -22,6 +23,7 @@ from regbayes.study.cases import Cases
 from regbayes.study.drivers import drivers_of
 
 EFFECTS, NOISE = [0, 0, 0, 0, -1.5, -0.7, 0.7, 1.5], 2
+CHANGE = "parts of a change"
 
 
 def slopes(truth, score):
@@ -43,6 +45,12 @@ def scores(study, ratings, random):
     shared = random.normal(0, NOISE / 2, len(study.clusters))[clusters]
     design = Splits({}, pd.Series(study.weights), clusters)
     yield "weights, clusters", truth @ effects + noise + shared, effects, design
+
+    # Which wave a row is in goes with its labels. The truth is what each code accounts for.
+    later = special.expit((truth - truth.mean(axis=0)) @ random.normal(0, 1, truth.shape[1]))
+    rise = np.average(truth, 0, later) - np.average(truth, 0, 1 - later)
+    design = Splits({}, waves=(random.random(study.n) < later).astype(int))
+    yield CHANGE, truth @ effects + noise, effects * rise, design
 
     # The score also depends on the wording that misleads the coder.
     worded = study.codes.fillna(0).to_numpy() @ random.choice(EFFECTS, truth.shape[1])
@@ -74,8 +82,10 @@ def measure(data, name, n_samples, n_drawn):
         coded = list(ways(study, study.predictions(draw.rows), draw))
         for kind, score, truth, splits in scores(study, ratings, random):
             for way, codes, predicted, hand in coded[: 3 if kind == "planted" else 2]:
-                cases = Cases("answers", blank, codes, predicted, codes, blank, hand, splits, score)
-                table = drivers_of(cases, codebook).table
+                frame = blank.assign(wave=splits.waves)
+                cases = Cases("answers", frame, codes, predicted, codes, blank, hand, splits, score)
+                drivers = drivers_of(cases, codebook)
+                table = drivers.changes[:-2] if kind == CHANGE else drivers.table
                 found[kind, way].append(table.assign(truth=truth, sample=sample))
     tables = {key: pd.concat(x, ignore_index=True) for key, x in found.items()}
     rows = [

@@ -173,7 +173,7 @@ def _notes(
     n_coded = int(scored.codes.notna().any(axis=1).sum())
     yield (
         f"The overall score is of the {len(scored.score):,} {cases.unit} with a score"
-        + f". The figures for codes are of the {n_coded:,} of them with some text"
+        + f". The figures for codes are of the {n_coded:,} of them that could be coded"
         * (n_coded < len(scored.score))
         + (". All are weighted." if cases.splits.weights is not None else ".")
     )

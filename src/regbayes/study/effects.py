@@ -63,12 +63,14 @@ class Scored(NamedTuple):
             index=codes.index, columns=codes.columns
         )
         hand = hand.astype(float).where(codes.notna())
-        counts_for = {
-            x: _counts_for(codes[x].notna() & (w > 0), hand[x].notna(), designs.get(x), w, waves)
-            for x in codes
-        }
-        predicted = cases.predicted.reindex(columns=codes.columns).fillna(codes)
-        tables = codes, predicted, hand, pd.DataFrame(counts_for, codes.index)
+        predicted = cases.predicted.reindex(columns=codes.columns)
+        counts_for = {}
+        for x in codes:
+            chance = designs[x].draw_probability if x in designs else np.nan
+            chance = np.where(predicted[x].notna(), chance, np.nan)  # else it stands for no other
+            is_counted, is_read = codes[x].notna().to_numpy() & (w > 0), hand[x].notna().to_numpy()
+            counts_for[x] = _counts_for(is_counted, is_read, chance, w, waves)
+        tables = codes, predicted.fillna(codes), hand, pd.DataFrame(counts_for, codes.index)
         return cls(score, w, waves, splits.clusters, *tables).where(~np.isnan(score) & (w > 0))
 
     def where(self, is_kept: Bools) -> Scored:
@@ -164,17 +166,16 @@ def _fitted(scored: Scored, names: list[str]) -> dict[str, Effect]:
 
 
 def _counts_for(
-    is_counted: pd.Series, is_read: pd.Series, design: Design | None, w: Floats, waves: Ints
+    is_counted: Bools, is_read: Bools, chance: Floats, w: Floats, waves: Ints
 ) -> Floats:
     """Weigh one code's hand codes so that they add up to their wave; 0 if it has no sample.
 
     A chosen case counts for itself, unless it was chosen after the draw, which then stands for it.
     """
     counts_for = np.zeros(len(w))
-    chance = np.full(len(w), np.nan) if design is None else design.draw_probability
     for wave in np.unique(waves):
-        rows = np.flatnonzero(is_counted.to_numpy() & (waves == wave))
-        read, others = is_read.to_numpy()[rows], 1 / chance[rows] - 1
+        rows = np.flatnonzero(is_counted & (waves == wave))
+        read, others = is_read[rows], 1 / chance[rows] - 1
         drawn = read & ~np.isnan(others)
         if read.all():
             counts_for[rows] = 1
