@@ -57,6 +57,9 @@ nav:
       - how-to/test-a-codebook.md
       - how-to/correct-shares.md
       - how-to/tell-praise-from-complaint.md
+      - how-to/track-a-study.md
+      - how-to/find-what-drives-a-score.md
+      - how-to/make-a-clients-tables.md
       - how-to/share-a-report.md
       - how-to/fit-a-large-corpus.md
   - How to, for researchers:

@@ -9,9 +9,10 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from regbayes.store.run_folder import FILES, new_run
+from regbayes.store.run_folder import MODEL, new_run
 from regbayes.store.writing import replacing
 
+FILES = (MODEL, "documents.csv", "codes.csv", "drivers.csv", "results.xlsx", "report.html")
 OPERATIONS = {"open", "os.rename", "os.remove", "os.link", "os.mkdir", "os.rmdir"}
 
 

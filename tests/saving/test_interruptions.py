@@ -12,10 +12,10 @@ import interrupted
 import pytest
 from corpora import RULES, two_themes
 from fixtures import MODELS
-from interrupted import write_run
+from interrupted import FILES, write_run
 
 from regbayes import RegBayesError, RegBayesWarning, load
-from regbayes.store.run_folder import FILES, MODEL, check_destination, new_run
+from regbayes.store.run_folder import MODEL, check_destination, new_run
 from regbayes.store.run_record import RECORD
 
 resource = pytest.importorskip("resource", reason="these tests need POSIX signals and limits")

@@ -61,7 +61,7 @@ def test_a_long_file_gives_the_figures_of_the_wide_one():
 
 
 def test_a_rule_reads_the_question():
-    rules = f'{CONCEPTS}always asked: meta(question, "disliked") -> price\n'
+    rules = f'{CONCEPTS}rule asked: forall d: meta(d, question) == "disliked" -> code(d, price)\n'
     rows = Study.fit(survey()[0], rules, questions=QUESTIONS, encoder=None).respondents
     assert rows["disliked:price"].min() == 1 > rows["liked:price"].mean()
 
@@ -146,7 +146,7 @@ def test_the_other_commands_read_a_wide_file(cli):
     assert Path("c.csv").read_text() == Path("run/codes.csv").read_text()
     assert Path("d.csv").read_text() == Path("run/documents.csv").read_text()
     pd.testing.assert_frame_equal(
-        *(shares(read(x), "question") for x in ("p.csv", "run/prevalence.csv"))
+        *(shares(read(x), "question").sort_index() for x in ("p.csv", "run/prevalence.csv"))
     )
 
 

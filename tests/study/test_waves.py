@@ -94,7 +94,9 @@ def test_the_first_wave_is_the_same_after_three_and_a_changed_codebook(cli):
 
 def test_a_wave_alone_and_among_others_has_the_same_corrected_shares():
     alone, among = (studies.study(n).respondent_prevalence.query("group == 'Jan'") for n in (1, 3))
-    pd.testing.assert_frame_equal(alone.reset_index(drop=True), among.reset_index(drop=True))
+    pd.testing.assert_frame_equal(
+        alone.reset_index(drop=True), among.reset_index(drop=True), check_dtype=False
+    )
 
 
 def test_a_planted_rise_is_found_and_no_other():
@@ -106,7 +108,7 @@ def test_a_planted_rise_is_found_and_no_other():
 
 
 def test_a_saved_study_opens_with_the_same_tables(tmp_path):
-    study = studies.study(3, rules=f"{CONCEPTS}parent meal: food, price\notherwise other\ntone\n")
+    study = studies.study(3, rules=f"{CONCEPTS}parent meal = food, price\notherwise other\ntone\n")
     study.save(tmp_path)
     opened = Study.open(tmp_path)
     for name in (

@@ -21,6 +21,7 @@ from regbayes.study.coded import CodedStudy
 from regbayes.study.columns import Origin, StudyColumns
 
 _VISIBLE = 0.0005
+_USUAL_SAMPLE = 300  # answers
 
 
 def is_study(options: FitOptions) -> bool:
@@ -122,7 +123,7 @@ def how_to_correct_waves(result: RunResult, corpus: object) -> str:
     names = [x.name for x in study.waves if x.hand is None or not x.record.draws]
     if not names or not (result.folder / MODEL).exists():
         return ""
-    n = 100 if study.respondents is not None and study.columns.answers.answers_a_row > 1 else 300
+    n = max(round(_USUAL_SAMPLE * study.cases.n_counted / max(study.answers.n_counted, 1), -1), 100)
     file, which = shlex.quote(str(corpus)), "The shares"
     again = "fit again with '--hand-codes sheet.xlsx'"
     if len(study.waves) > 1:
@@ -131,7 +132,7 @@ def how_to_correct_waves(result: RunResult, corpus: object) -> str:
         again = f"run 'regbayes add {run} {file} --wave {wave} --hand-codes sheet.xlsx'"
     return (
         f"{which} are uncorrected. To correct them, draw a sheet with 'regbayes sample {run} "
-        f"{file} --n {n} --out sheet.xlsx', code it by hand, and {again}."
+        f"{file} --n {n:.0f} --out sheet.xlsx', code it by hand, and {again}."
     )
 
 

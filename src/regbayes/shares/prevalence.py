@@ -151,7 +151,8 @@ def share_table(
                 [np.nan] * 3 if x.n_needed else [x.estimate, *x.interval(claim or "population")]
             )
             rows.append((name, group, x.n, *figures, x.n_hand, x.n_needed, claim))
-    table = pd.DataFrame(rows, columns=COLUMNS + CORRECTED_COLUMNS).astype({"group": groups.dtype})
+    types = {"group": groups.dtype, "n": int, **dict.fromkeys(COLUMNS[3:], float)}  # even if empty
+    table = pd.DataFrame(rows, columns=COLUMNS + CORRECTED_COLUMNS).astype(types)
     return table if claim else table[COLUMNS]
 
 
