@@ -137,11 +137,11 @@ def test_a_codebook_is_exported_as_refi_qda_and_comes_back(cli):
 def test_codes_are_exported_for_spss_with_labels(cli):
     Path("a.rules").write_text(BOOK, "utf-8")
     codes = {"pay & perks": [1, None], "all": [0, 1], "work": [1, 1]}
-    write_csv(pd.DataFrame({"id": ["007", "@é"], "Work": "x", **codes}), Path("codes.csv"))
+    write_csv(pd.DataFrame({"id": ["007", "@é"], "Work": 1.5, **codes}), Path("codes.csv"))
     cli("export a.rules --codes codes.csv --out a.sav")
     table, about = pyreadstat.read_sav("a.sav")
     assert list(table) == ["id", "Work", "pay_perks", "vall", "work_2"]
-    assert table.fillna(9).to_numpy().tolist() == [["007", "x", 1, 0, 1], ["@é", "x", 9, 1, 1]]
+    assert table.fillna(9).to_numpy().tolist() == [["007", 1.5, 1, 0, 1], ["@é", 1.5, 9, 1, 1]]
     assert about.column_labels[2:4] == ["pay & perks: What <people> earn, in €", "all"]
     assert about.variable_value_labels["vall"] == {0: "No", 1: "Yes"}
 

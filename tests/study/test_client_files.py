@@ -84,6 +84,7 @@ def test_the_workbook_has_the_banners(folder):
             assert [letters[k] or "" for k in shown] == cells.higher_than.tolist()
     assert {"Shares", "Waves", "Drivers", "Together", "Answers"} < set(book.sheetnames)
     assert (book["Contents"]["A1"].value, book["Contents"]["A1"].data_type) == (TITLE, "s")
+    assert book["Contents"]["A5"].hyperlink.location == "'Table 1'!A1"
     text = all_text(folder / "run/results.xlsx")
     assert COUNTED_AND_CORRECTED in text
     assert not any(x in text for x in ("the_meal", "--", "topic_"))
@@ -136,7 +137,7 @@ def test_edited_syntax_is_not_replaced(folder, cli):
 def test_an_spss_files_labels_come_back(cli):
     Path("codes.rules").write_text(CONCEPTS)
     given = survey(60)[0].assign(region=[1.0, 2.0, np.nan] * 20).rename(columns={"score": "Q1.1"})
-    labels, values = {"liked": "What's good?", "region": "Where?"}, {"region": {1: "North"}}
+    labels, values = {"liked": "What's good?", "region": "Where?"}, {"region": {1: "N/A"}}
     pyreadstat.write_sav(given, "in.sav", column_labels=labels, variable_value_labels=values)
     cli(f"fit in.sav {FLAGS} --out run")
     cli("export run --out out.sav")
@@ -166,6 +167,7 @@ def test_a_long_files_respondents_are_counted_by_their_first_rows(cli):
         (["1", "0.12345678901234568", "NA"], [1, 0.12345678901234568, np.nan]),
         (["31/01/2024", "01/02/2024"], [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-01")]),
         (["2024-03-01 10:30:00", ""], [pd.Timestamp("2024-03-01 10:30"), pd.NaT]),
+        (["31 Jan 2024"], [pd.Timestamp("2024-01-31")]),
         (["007", "12"], None),
         (["12345678901234567", "1"], None),
         (["2.1", "2.10"], None),

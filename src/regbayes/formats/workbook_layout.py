@@ -46,28 +46,24 @@ def set_up(page: Any, layout: Layout) -> None:
     """Size, merge and freeze an empty sheet. Excel does not fit a row to a merged cell's text."""
     from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.cell_range import CellRange, MultiCellRange
-    from openpyxl.worksheet.hyperlink import Hyperlink
     from openpyxl.worksheet.page import PageMargins
     from openpyxl.worksheet.pagebreak import Break
 
     for place, width in enumerate(layout.widths, 1):
         page.column_dimensions[get_column_letter(place)].width = width
-    merged, links = [], []
+    merged = []
     for number, row in enumerate(layout.rows, 1):
         start, n_lines = 0, 0.7 if row and row[-1].style == "letters" else 1.0
         for x in row:
             if x.span > 1:
                 merged.append(CellRange(None, start + 1, number, start + x.span, number))
-            if x.link:
-                cell = f"{get_column_letter(start + 1)}{number}"
-                links.append(Hyperlink(cell, location=f"'{x.link}'!A1"))
             if isinstance(x.value, str):
                 scale = {"title": 1.5, "letters": 0.7}.get(x.style, 1)
                 room = (sum(layout.widths[start : start + x.span]) - 1 - 2 * x.indent) / scale
                 n_lines = max(n_lines, scale * math.ceil(len(x.value) / room))
             start += x.span
         page.row_dimensions[number].height = min(_LINE_HEIGHT * n_lines + 2, _TALLEST)
-    page.merged_cells, vars(page)["_hyperlinks"] = MultiCellRange(merged), links
+    page.merged_cells = MultiCellRange(merged)
     page.sheet_view.showGridLines = False
     page.page_setup.orientation, page.page_setup.fitToHeight = "landscape", 0
     page.page_setup.fitToWidth = math.ceil(sum(layout.widths) / _PAGE_WIDTH)

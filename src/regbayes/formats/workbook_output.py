@@ -94,6 +94,7 @@ def _date_format(column: pd.Series) -> str | None:
 
 def _fill_layout(page: Any, layout: Layout) -> None:
     from openpyxl.cell import Cell, WriteOnlyCell
+    from openpyxl.worksheet.hyperlink import Hyperlink
 
     @cache
     def style(look: Entry) -> Any:
@@ -106,6 +107,8 @@ def _fill_layout(page: Any, layout: Layout) -> None:
             set_text(found, entry.value)
         elif pd.notna(entry.value):
             found.value = entry.value
+        if entry.link:
+            found.hyperlink = Hyperlink("", location=f"'{entry.link}'!A1")
         return found
 
     for row in layout.rows:

@@ -9,6 +9,7 @@ import pandas as pd
 from regbayes.formats.answers import WAVE
 from regbayes.formats.column_types import with_types
 from regbayes.formats.corpus_file import find_column
+from regbayes.formats.labelled_data import BEHIND_LABELS
 from regbayes.formats.records import OTHER_NAMES
 from regbayes.formats.spss_output import (
     YES_OR_NO,
@@ -75,6 +76,7 @@ def write_excel_data(study: CodedStudy, path: Path) -> None:
 def _typed_rows(study: CodedStudy) -> pd.DataFrame:
     columns = study.columns
     texts = [_named(study, x) for x in columns.answers.with_text] + [WAVE] * study.has_waves
+    texts += [x for x in study.rows if BEHIND_LABELS.format(x) in study.rows]
     return with_types(
         study.rows, texts, [_named(study, x) for x in (columns.weights, columns.score)]
     )

@@ -23,7 +23,7 @@ def banner_sheet(banner: Banner, name: str) -> Layout:
     def of_bases(label: str, value: Callable[[Column], object]) -> list[Entry]:
         return across(Entry(label, "label"), lambda x: Entry(value(x), "base", "#,##0"))
 
-    corner = Entry(None, "heading")
+    corner = Entry(None, "heading", has_line=False)
     head = [
         [Entry(banner.title, "title", span=_NOTE_SPAN)],
         [Entry(banner.base, "note", span=_NOTE_SPAN)],

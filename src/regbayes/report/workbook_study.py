@@ -41,7 +41,7 @@ def client_tables(study: CodedStudy, findings: Findings, notes: Iterable[str]) -
         sheets.append(banner_sheet(banner, f"Table {number}"))
     sheets += _wave_changes(study)
     if study.drivers is not None:
-        sheets += _drivers(study.drivers, label_of(study.columns.score or ""))
+        sheets += _drivers(study.drivers, f"Score ({study.columns.score})")
     sheets += [*_together(study), *_tones(study), _codes(findings)]
 
     lines = [study.base, COUNTED_AND_CORRECTED, *study.notes, *findings.warnings, *notes]

@@ -120,7 +120,8 @@ def banners_of(answers: Cases, respondents: Cases | None, codebook: Codebook) ->
     asked = answers.splits.groups.get(QUESTION)
     questions = list(asked.members()) if asked else [""]
     if len(answers) == len(respondents) and len(questions) == 1:
-        return found
+        title = _title_of(questions[0], answers.frame.attrs.get(OTHER_NAMES, {}))
+        return [found[0]._replace(title=title)]
     return found + [banner_of(answers, codebook, question=x) for x in questions]
 
 
@@ -270,16 +271,14 @@ def _title_and_base(
         who = counted(n, "respondent")
         return "Mentioned in any answer", f"Base: {who} who answered at least one question."
     what = counted(n, "answer") + " to this question" * bool(question)
-    title = (
-        f"{question}: {wordings[question]}"
-        if wordings.get(question, question) != question
-        else question
-    )
-    if question.isdecimal():
-        title = f"Question {title}"
-    elif question == MISSING:
-        title = "Answers with no question"
-    return title or "All answers", f"Base: {what}, without blanks and non-answers."
+    return _title_of(question, wordings), f"Base: {what}, without blanks and non-answers."
+
+
+def _title_of(question: str, wordings: Mapping[str, str]) -> str:
+    if question in ("", MISSING):
+        return "Answers with no question" if question else "All answers"
+    name = f"Question {question}" if question.isdecimal() else question
+    return name if wordings.get(question, question) == question else f"{name}: {wordings[question]}"
 
 
 def _notes(banner: Banner, groups: Mapping[str, Groups]) -> Iterator[str]:
