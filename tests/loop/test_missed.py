@@ -27,3 +27,16 @@ def test_planted_themes_are_found_though_the_fit_never_saw_their_words():
     extended = Codebook("\n".join([str(model.codebook_), *(x.line for x in themes)]))
     assert [x.text for x in extended.concepts[-1].words] == themes[-1].words
     assert missed_themes(model, model.prepare(texts), codes + 1) == []
+
+
+def test_a_theme_is_new_only_if_the_earlier_waves_lacked_it():
+    random, model = np.random.default_rng(0), fit(two_themes(), n_components=2)
+    old, new = ([" ".join(random.choice(x, 3, replace=False)) for _ in range(40)] for x in PLANTED)
+    texts = [*two_themes(), *old[:20], *two_themes(), *old[20:], *new]
+    codes = pd.DataFrame(0.0, range(len(texts)), model.fit_.code_names)
+    codes.iloc[np.flatnonzero(np.isin(texts, two_themes())), 0] = 1
+    is_latest, corpus = np.arange(len(texts)) >= 60, model.prepare(texts)
+
+    (theme,) = missed_themes(model, corpus, codes, is_latest=is_latest)
+    assert (set(theme.words), theme.size) == (set(PLANTED[1]), 40)
+    assert len(missed_themes(model, corpus, codes)) == 2

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
 
 import pandas as pd
+import regex
 
 from regbayes.coding.verdicts import shown_verdicts
-from regbayes.formats.answers import QUESTION
+from regbayes.formats.answers import QUESTION, WAVE
 from regbayes.formats.records import OTHER_NAMES
 from regbayes.report.contents import Contents
 from regbayes.report.documents import Document
 from regbayes.report.findings import ByGroup, CodeFindings, Figure, Findings
 from regbayes.report.layout import Wording, render_page
 from regbayes.report.study_findings import findings_of, latest_changes, main_drivers
-from regbayes.study.banner import FEWEST_SHOWN, Banner
+from regbayes.study.banner import FEWEST_SHOWN, Banner, Cell
 from regbayes.study.coded import CodedStudy
 from regbayes.study.drivers import REMAINDER, TOTAL
 from regbayes.study.labels import label_of
 
-_MOST_COLUMNS = 9  # of a banner, beside its total, on a printed page
+_MOST_COLUMNS = 11  # of a banner, beside its total, on a printed page
 _MOST_ACCOUNTS, _MOST_PAIRS = 6, 12
 _OTHER_CODES = "(other codes)"
 
@@ -32,11 +34,16 @@ def render_client(contents: Contents) -> str:
     study = contents.study
     if study is None:
         raise ValueError("Only a study has a client's copy.")
-    wordings = study.rows.attrs.get(OTHER_NAMES, {})
+    wordings = {k: x for k, x in study.rows.attrs.get(OTHER_NAMES, {}).items() if x != k}
 
     @cache
     def question(name: str) -> str:
         return str(wordings.get(name) or (f"Question {name}" if name.isdigit() else label_of(name)))
+
+    identifiers = regex.compile(r"\b\L<names>\b", names=[x for x in study.cases.codes if "_" in x])
+
+    def worded(note: str) -> str:
+        return str(identifiers.sub(lambda x: label_of(x[0]), note))
 
     fewest = 0 if contents.quoting == "full" else FEWEST_SHOWN
     findings = findings_of(study, shown_verdicts(contents.model.fit_), _column_label)
@@ -47,15 +54,15 @@ def render_client(contents: Contents) -> str:
     return render_page(
         "client.html.jinja",
         _with_labels(replace(contents, findings=findings), question),
-        Wording(origin, unit, one, "answers", label_of, is_client=True),
+        Wording(origin, unit, one, "answers", label_of, worded, is_client=True),
         title=study.title,
-        score=study.columns.score and label_of(study.columns.score),
+        score=(name := study.columns.score) and (wordings.get(name) or label_of(name)),
         by_question=_by_question(study, contents.findings, question, fewest),
         changes=latest_changes(study, findings),
         main_drivers=main_drivers(study, findings),
         accounts=[] if study.drivers is None else list(_accounts(study.drivers.changes)),
         pairs=list(study.together.query("is_real and lift > 1")[:_MOST_PAIRS].itertuples()),
-        banners=[(x, list(_panels(x, fewest))) for x in study.banners if len(x.columns) > 1],
+        banners=[(x, _panels(x, fewest)) for x in study.banners if len(x.columns) > 1],
         question=question,
     )
 
@@ -135,16 +142,31 @@ def _accounts(changes: pd.DataFrame) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(rows).assign(first=step["first"].iloc[0], second=step.second.iloc[0])
 
 
-def _panels(banner: Banner, fewest: int) -> Iterator[Banner]:
-    """Cut a banner into tables that fit a page. Each has the total, and no heading is cut idly."""
-    shown = [k for k, x in enumerate(banner.columns) if k and x.base >= fewest]
-    panels: list[list[int]] = []
-    for _, places in groupby(shown, lambda k: banner.columns[k].heading):
-        own = list(places)
-        if panels and len(panels[-1]) + len(own) <= _MOST_COLUMNS:
-            panels[-1] += own
-        else:
-            panels += [own[k : k + _MOST_COLUMNS] for k in range(0, len(own), _MOST_COLUMNS)]
-    for own in panels or [[]]:
-        rows = [x._replace(cells=[x.cells[k] for k in (0, *own)]) for x in banner.rows]
-        yield banner._replace(columns=[banner.columns[k] for k in (0, *own)], rows=rows)
+def _panels(banner: Banner, fewest: int) -> dict[str, list[Banner]]:
+    """Cut a banner into tables that fit a page, for all waves ("") and then inside each.
+
+    Each table starts with its total. A heading is cut only if it is too wide by itself.
+    """
+    columns, places = banner.columns, defaultdict[str, list[list[int]]](lambda: [[]])
+    shown = [k for k, x in enumerate(columns) if k and x.base >= fewest]
+    for (wave, _), found in groupby(shown, lambda k: (columns[k].key[0], columns[k].heading)):
+        own = list(found)
+        for part in (own[k : k + _MOST_COLUMNS] for k in range(0, len(own), _MOST_COLUMNS)):
+            if len(places[wave][-1]) + len(part) > _MOST_COLUMNS:
+                places[wave].append([])
+            places[wave][-1] += part
+
+    def panel(wave: str, own: list[int]) -> Banner:
+        total = next((k for k, x in enumerate(columns) if x.key == ("", WAVE, wave)), 0)
+        first = columns[total]._replace(heading="", letter="")
+        rows = [
+            x._replace(cells=[_unlettered(x.cells[total]), *(x.cells[k] for k in own)])
+            for x in banner.rows
+        ]
+        return banner._replace(columns=[first, *(columns[k] for k in own)], rows=rows)
+
+    return {wave: [panel(wave, own) for own in parts] for wave, parts in places.items()}
+
+
+def _unlettered(cell: Cell | None) -> Cell | None:
+    return cell and cell._replace(letters="")

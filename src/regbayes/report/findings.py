@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 from regbayes.errors import each_once, listing
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Parent
-from regbayes.report.sentences import describe_comparisons, describe_waves
+from regbayes.report.sentences import after_its_name, describe_comparisons, describe_waves
 from regbayes.shares.breakdowns import Breakdown
 from regbayes.shares.comparisons import Comparison
 from regbayes.shares.groups import MISSING
@@ -80,7 +81,17 @@ class ByGroup(NamedTuple):
     change: Comparison | None
     """The trend or difference that the sentence reports, if one is real."""
     trend: Comparison | None
-    are_waves: bool = False
+    steps: dict[str, Comparison] | None = None
+    """Only if the groups are waves: each real change from the wave before, by the later one."""
+
+    @property
+    def are_waves(self) -> bool:
+        return self.steps is not None
+
+    @property
+    def headline(self) -> str:
+        """What is said of its `change`, after the code's name."""
+        return after_its_name(self.sentence)
 
     @property
     def is_corrected(self) -> bool:
@@ -132,6 +143,12 @@ class Findings(NamedTuple):
     @property
     def is_any_corrected(self) -> bool:
         return bool(self.n_drawn) or any(y.is_corrected for x in self.codes for y in x.groups)
+
+    def waves_note(self, code: CodeFindings) -> str:
+        """Says so if the code's share leaves out waves, whose codebook did not have it."""
+        n_waves = len({y.group for x in self.codes if x.by_wave for y in x.by_wave.figures})
+        n_own = len(code.by_wave.figures) if code.by_wave else 0
+        return f"in {n_own} of {n_waves} waves" if n_own < n_waves else ""
 
     def changes(self) -> list[tuple[CodeFindings, ByGroup]]:
         """The real trends and differences, with those that are surely largest first."""
@@ -219,7 +236,7 @@ def _qualities(measured: Measurement, of_all: pd.DataFrame | None) -> dict[str, 
     if measured.agreement is not None:
         table = table.merge(measured.agreement.drop(columns="rows"), "left", "code")
     rows = table.set_index("code").filter(Quality._fields).to_dict("index")
-    return {name: Quality(**row) for name, row in rows.items()}
+    return {name: Quality(**row) for name, row in rows.items() if row["n_hand"]}
 
 
 def _by_group(
@@ -231,12 +248,14 @@ def _by_group(
     places = {group: x for group, x in groups.places.items() if group != MISSING}
 
     def of_code(own: list[Comparison], figures: list[Figure]) -> ByGroup:
-        if groups.are_waves:
-            said = describe_waves(own, {x.group: x.is_corrected for x in figures})
-        else:
-            said = describe_comparisons(own, column, figures[0].is_corrected)
         trend = next((x for x in own if x.kind == "trend"), None)
-        return ByGroup(column, figures, places, *said, trend, groups.are_waves)
+        if not groups.are_waves:
+            said = describe_comparisons(own, column, figures[0].is_corrected)
+            return ByGroup(column, figures, places, *said, trend)
+        waves = {x.group: x.is_corrected for x in figures}
+        real = {(x.first, x.second): x for x in own if x.is_real and x is not trend}
+        steps = {pair[1]: real[pair] for pair in pairwise(waves) if pair in real}
+        return ByGroup(column, figures, places, *describe_waves(own, waves), trend, steps)
 
     return {x: of_code(by_name[x], own) for x, own in _figures(breakdown, fewest=2).items()}
 

@@ -44,6 +44,8 @@ class Wording(NamedTuple):
     """What is quoted and listed."""
     label: Callable[[str], str] = str
     """The name by which a code is shown."""
+    worded: Callable[[str], str] = str
+    """Does the same for the codes that a note names."""
     is_client: bool = False
     """If so, it names no command and no file."""
 

@@ -33,6 +33,9 @@ for (const chart of all("svg.line")) {
   });
 }
 
+// Where the waves do not all fit, the latest are shown first.
+for (const waves of all("#trends .scroll")) waves.scrollLeft = waves.scrollWidth;
+
 let closed = [];
 addEventListener("beforeprint", () => {
   closed = all(".check:not([open])");

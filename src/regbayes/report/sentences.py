@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from regbayes.shares.comparisons import Comparison
 
 _YEAR = re.compile(r"(?:1[89]|20)\d\d(?!\d)")
+_ASIDE = " Unlike the chart"
 
 
 def how_to_correct(run: object = "RUN", corpus: object = "CORPUS", command: str = "fit") -> str:
@@ -45,9 +46,9 @@ def describe_comparisons(
         chosen = max(pairs, key=lambda x: abs(x.estimate))
         text = _of_no_difference(chosen, column, len(pairs))
     if is_chart_corrected and not chosen.is_corrected:
-        text += " Unlike the chart, this is uncorrected."
+        text += f"{_ASIDE}, this is uncorrected."
     elif chosen.is_corrected and not is_chart_corrected:
-        text += " Unlike the chart, this is corrected, using the hand codes of all the groups."
+        text += f"{_ASIDE}, this is corrected, using the hand codes of all the groups."
     return text, chosen if chosen.is_real else None
 
 
@@ -76,8 +77,13 @@ def describe_waves(
     else:
         text = f"No clear rise or fall {span}: the change is {_between(chosen.joint)} points."
     if not chosen.is_corrected and (is_corrected[chosen.first] or is_corrected[chosen.second]):
-        text += " This compares the waves' uncorrected shares, as not every one has a sample."
+        text += f"{_ASIDE}, this is uncorrected, as not every wave has a sample."
     return text, chosen if chosen.is_real else None
+
+
+def after_its_name(sentence: str) -> str:
+    """A sentence on a real change, to follow its code's name where there is no chart."""
+    return sentence.removeprefix("It").partition(_ASIDE)[0]
 
 
 def _of_trend(trend: Comparison, column: str) -> str:
@@ -126,8 +132,8 @@ def _between(interval: tuple[float, float]) -> str:
 
 
 def _named(group: str, column: str) -> str:
-    """A date speaks for itself, and so does a name such as "Wave 2"."""
-    is_clear = _YEAR.match(group) or group.casefold().startswith(column.casefold())
+    """A date speaks for itself, and so does the name of a wave, unless it is a number."""
+    is_clear = _YEAR.match(group) or (column == "wave" and not group.isdigit())
     return _short(group) if is_clear else f"{column} {_short(group)}"
 
 

@@ -87,8 +87,6 @@ def of_study(study: CodedStudy) -> Iterator[Block]:
     yield Line(
         f"In all waves, {study.base[:1].lower()}{study.base[1:]}" if has_trends else study.base
     )
-    if not all(x.is_corrected for _, x in shares):
-        yield Line("Uncorrected shares do not allow for the model's mistakes.")
     yield from map(Line, [*findings.warnings, *study.notes])
     if has_trends:
         changes = latest_changes(study, findings)
@@ -96,7 +94,8 @@ def of_study(study: CodedStudy) -> Iterator[Block]:
             "\nRose or fell" if changes else f"\nNo code clearly rose or fell in {latest}.", "bold"
         )
         for code, by in changes[:_MOST_OF_A_STUDY]:
-            yield Line(code.name + by.sentence.removeprefix("It"))
+            is_corrected = bool(by.change and by.change.is_corrected)
+            yield Line(f"{code.name}{by.headline} This is {_measure(is_corrected)}.")
         if changes[_MOST_OF_A_STUDY:]:
             yield Line(f"The report has {len(changes) - _MOST_OF_A_STUDY} more.")
     if study.drivers is not None:
