@@ -248,7 +248,9 @@ def _with_cells(
         [[(x[0].share, x[1], x[0].is_corrected) if x else (0, 0, 0) for x in row] for row in found]
     )
     shares, sizes, kinds = np.moveaxis(numbers, 2, 0)
-    marks = letters(shares, sizes * [not x.is_low for x in columns], kinds > 0)
+    # A rare code's variance is a rough one, so it may shrink the effective base but not raise it.
+    sizes = np.minimum(sizes, [0 if x.is_low else x.effective_base for x in columns])
+    marks = letters(shares, sizes, kinds > 0)
     for k, column in enumerate(columns):
         cells = [
             x[0]._replace(letters=own[k]) if (x := row[k]) else None
