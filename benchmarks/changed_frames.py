@@ -21,9 +21,8 @@ from regbayes.logic.codebook import Codebook
 from regbayes.shares.sampling import draw_at_random
 from regbayes.workbench import editing
 from regbayes.workbench.documents import Source
-from regbayes.workbench.hand_codes import Entry, HandCodeLog
+from regbayes.workbench.hand_codes import Entry
 from regbayes.workbench.project import Project
-from regbayes.workbench.sample import Sample
 from regbayes.workbench.settings import FitSettings, Settings
 from regbayes.workbench.shares import findings
 
@@ -78,8 +77,9 @@ class Study:
             sql.execute("DELETE FROM hand_codes")
             sql.execute("DELETE FROM sample")
         revision = project.hand.revision
-        project.hand = HandCodeLog(project.database, project.versions, n)
-        project.hand.revision, project.sample = revision, Sample(project.database, n)
+        project.hand.load(n)
+        project.sample.load(n)
+        project.hand.revision = revision
         project.sample.add(as_sheet([Drawn(*x, "") for x in zip(rows, chances, strict=True)]))
 
     def code(self, rows, name):

@@ -201,7 +201,7 @@ def test_the_least_sure_come_with_suggestions_and_a_disagreement_is_settled(proj
 
 
 def test_a_refit_can_be_cancelled_or_fail_and_else_shows_what_changed(project, page, monkeypatch):
-    def endless(_):
+    def endless():
         while True:
             Progress(enabled=True).stage("Going round", announce=False)
 
@@ -215,7 +215,7 @@ def test_a_refit_can_be_cancelled_or_fail_and_else_shows_what_changed(project, p
         press(page, "Next")
         press(page, "Cancel")
         expect(page.locator("#status-text")).to_have_text("1 newly coded by hand")
-        patch.setattr(project.fitter, "refit", lambda _: bytearray(2**62))
+        patch.setattr(project.fitter, "refit", lambda: bytearray(2**62))
         press(page, "Refit")
         expect(page.locator("#failure")).to_contain_text("The last result still stands")
     assert project.results.current is first
@@ -225,20 +225,11 @@ def test_a_refit_can_be_cancelled_or_fail_and_else_shows_what_changed(project, p
     expect(page.locator(".document", has_text="church")).to_contain_text("food")
 
 
-def test_results_by_group_a_new_batch_and_the_export(project, page):
+def test_results_by_group_and_the_export(project, page):
     page.goto("/results")
     page.select_option("[name=by]", "town")
     press(page, "Show")
     expect(page.locator(".tiles section")).to_have_count(4)
-    press(page, "New batches")
-    upload(page, "june.csv", "id,text\na,tasty pizza\nb,rude waiter\n")
-    press(page, "Code the batch")
-    with page.expect_download() as download:
-        press(page, "codes.csv")
-    assert pd.read_csv(download.value.path())[["food", "service"]].values.tolist() == [
-        [1, 0],
-        [0, 1],
-    ]
     page.goto("/results/export")
     page.get_by_role("button", name="Export").click()
     with page.expect_download() as download:
@@ -267,7 +258,11 @@ def test_every_page_fits_a_phone_and_names_its_controls(project, page):
         "results/quality",
         "results/missed",
         "results/changes",
-        "results/batches",
+        "results/waves",
+        "results/waves/moved",
+        "results/drivers",
+        "results/together",
+        "results/banner?by=town",
         "results/export",
         "nowhere",
     ]:

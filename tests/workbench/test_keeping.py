@@ -16,6 +16,7 @@ from projects import RULES, TRUTH, refit, true_codes
 
 from regbayes import RegBayesError
 from regbayes.workbench import database
+from regbayes.workbench.exports import exports_of
 from regbayes.workbench.project import Project
 
 SAVED = Path(__file__).parents[1] / "fixtures" / "workbench"
@@ -74,11 +75,11 @@ def test_the_export_gives_the_same_codes_on_the_command_line(project, client, cl
     result = refit(project)  # by the quick way, since only hand codes changed
     client.post("/results/export", data={"by": "town"})
     project.jobs.wait()
-    last = json.loads(project.database.value("SELECT json FROM properties WHERE name = 'export'"))
-    monkeypatch.chdir(project.folder / last["folder"])
+    last = exports_of(project)[0]
+    monkeypatch.chdir(project.folder / last.folder)
     exported = Path("run/codes.csv").read_bytes()
     shutil.rmtree("run")
-    cli(" ".join(shlex.split(last["command"])[1:]))
+    cli(" ".join(shlex.split(last.command)[1:]))
     assert Path("run/codes.csv").read_bytes() == exported
     for name in ("codes", "probabilities"):
         table = pd.read_csv(f"run/{name}.csv")[list(TRUTH)].to_numpy(float)

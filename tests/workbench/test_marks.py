@@ -32,11 +32,9 @@ def test_all_of_a_codes_passages_are_marked_and_exported(empty):
     refit(empty)
     assert marks(empty, 0, "food") == "_Tasty pizza._Tasty pizza."
     assert not empty.has_earlier_result
-    exports.write_export(empty, [], None, None)
-    table = pd.read_csv(empty.folder / exports.last_export(empty).folder / "run/passages.csv")
+    exports.write_export(empty, exports.Choices())
+    table = pd.read_csv(empty.folder / exports.exports_of(empty)[0].folder / "run/passages.csv")
     assert list(table.query("id == 'r0' and code == 'food'").start) == [14, 40]
-    exports.code_batch(empty, frame[:1], "next", None, None)
-    assert len(pd.read_csv(empty.folder / exports.batches(empty)[0].folder / "passages.csv")) >= 3
 
 
 @pytest.mark.parametrize("saved", ["format-1", "format-2"])
@@ -53,7 +51,6 @@ def test_an_earlier_result_keeps_its_quotes_and_codes_until_a_refit_is_asked_for
         for row, code, quote in stored:
             assert [texts[row][a:b] for a, b in evidence[row][code].passages] == [quote]
 
-        exports.code_batch(project, FRAME[:5], "next", None, None)
         project.refit()
         assert project.jobs.wait(120) and project.results.current is result
         project.refit(is_asked_for=True)

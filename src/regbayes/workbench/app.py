@@ -15,7 +15,18 @@ from werkzeug.wrappers import Response as AnyResponse
 from regbayes.coding.fit import EARLIER_RELEASE
 from regbayes.errors import RegBayesError, counted, listing
 from regbayes.workbench.guard import Guard
-from regbayes.workbench.pages import codebook, coding, documents, files, forms, results, start, top
+from regbayes.workbench.pages import (
+    codebook,
+    coding,
+    documents,
+    files,
+    forms,
+    results,
+    start,
+    tables,
+    top,
+    waves,
+)
 from regbayes.workbench.pages.common import author, project, remember_name, say, status_of
 from regbayes.workbench.project import Project
 from regbayes.workbench.uploads import MOST_FILES, MOST_MEGABYTES
@@ -39,13 +50,13 @@ def create_app(served: Project, token: str, port: int) -> Flask:
         MAX_FORM_PARTS=MOST_FILES + 10,
     )
     app.wsgi_app = Guard(app.wsgi_app, token, port)  # type: ignore[method-assign]
-    for part in (top, start, codebook, forms, documents, coding, results, files):
+    for part in (top, start, codebook, forms, documents, coding, results, waves, tables, files):
         app.register_blueprint(part.pages)
 
     jinja = app.jinja_env
     jinja.undefined, jinja.trim_blocks, jinja.lstrip_blocks = StrictUndefined, True, True
     jinja.filters.update(n="{:,}".format, percent=_percent, score=_score, when=_when, of=counted)
-    jinja.filters.update(listing=listing)
+    jinja.filters.update(listing=listing, signed=_signed)
     jinja.globals.update(project=project, author=author, status=top.status_now)
     jinja.globals.update(most_megabytes=MOST_MEGABYTES, earlier_release=EARLIER_RELEASE)
 
@@ -100,6 +111,10 @@ def _percent(share: float | None, decimals: int = 0) -> str:
 
 def _score(value: float | None) -> str:
     return "–" if _is_missing(value) else f"{value:.2f}"
+
+
+def _signed(value: float | None, decimals: int = 2) -> str:
+    return "–" if _is_missing(value) else f"{value:+z.{decimals}f}".replace("-", "−")
 
 
 def _when(moment: str) -> str:

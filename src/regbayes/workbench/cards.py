@@ -14,6 +14,7 @@ from regbayes.corpus.tokens import tokenize
 from regbayes.logic.formulas import Term
 from regbayes.workbench.documents import Document, search_terms
 from regbayes.workbench.project import Project
+from regbayes.workbench.published import published_evidence
 from regbayes.workbench.results import Evidence, Result
 from regbayes.workbench.selection import Filters, last_changes, shown_codes, shown_tones
 from regbayes.workbench.versions import Version
@@ -57,6 +58,9 @@ def cards(
     """Make the cards of some rows. The filters say what to mark, and `longest` where to cut."""
     documents = project.documents.at(rows)
     evidence = project.results.evidence(result, rows) if result else {}
+    if result is not None:
+        version = project.versions.all[result.summary.inputs.version]
+        evidence |= published_evidence(project.published, version, rows)
     reading = result.summary.reading if result else Reading()
     texts = [reading.read((x.text,))[0] for x in documents]
     found = _matches(texts, _filter_words(project, result, filters))

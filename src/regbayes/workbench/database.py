@@ -100,6 +100,13 @@ MIGRATIONS = [
     UPDATE hand_codes SET is_from_file = (how = 'file');
     DROP TABLE search;
     """,
+    """
+    -- The rows of each wave's file. upgrade.py moves those of `documents` here, and a row's number
+    -- is from now on its answer's place among those of all the waves.
+    CREATE TABLE wave_rows (wave TEXT PRIMARY KEY, json BLOB NOT NULL);
+    UPDATE properties SET name = 'exports', json = '[' || CAST(json AS TEXT) || ']'
+        WHERE name = 'export';
+    """,
 ]
 """Script k takes a file from version k to k + 1. Add to the list, and never edit a released one."""
 
@@ -112,7 +119,7 @@ class Database:
     """One connection, which the server's threads take in turns."""
 
     def __init__(self, path: Path) -> None:
-        self.lock = RLock()
+        self.lock, self._is_in_transaction = RLock(), False
         try:
             self._connection = sqlite3.connect(path, check_same_thread=False)
             self._migrate(path)
@@ -129,19 +136,28 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Make changes that are all on the disk when the block ends, or are all dropped."""
-        try:
-            with self.lock, self._connection:
+        """Make changes that are all on the disk when the block ends, or are all dropped.
+
+        Inside another transaction, they are a part of that one.
+        """
+        with self.lock:
+            if self._is_in_transaction:
                 yield self._connection
-        except sqlite3.OperationalError as error:
-            raise RegBayesError(f"Nothing was saved: {error}.") from error
+                return
+            self._is_in_transaction = True
+            try:
+                with self._connection:
+                    yield self._connection
+            except sqlite3.OperationalError as error:
+                raise RegBayesError(f"Nothing was saved: {error}.") from error
+            finally:
+                self._is_in_transaction = False
 
     def get(self, name: str, kind: type[T]) -> T | None:
         found = self.value("SELECT json FROM properties WHERE name = ?", name)
         return None if found is None else msgspec.json.decode(found, type=kind)
 
     def put(self, name: str, value: object) -> None:
-        """Store a property. As the last step of a transaction, it is a part of that one."""
         with self.transaction() as sql:
             sql.execute("REPLACE INTO properties VALUES (?, ?)", (name, msgspec.json.encode(value)))
 
@@ -154,15 +170,17 @@ class Database:
             self.close()
             raise RegBayesError(f"{path} was made by a later regbayes. Upgrade to open it.")
         self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
-        self._connection.create_function("passages_of_quote", 2, _passages_of_quote)
+        self._connection.create_function(
+            "passages_of_quote", 2, lambda *x: as_json(spans_of_quote(*x))
+        )
         for k, script in enumerate(MIGRATIONS[version:], version + 1):
             self._connection.executescript(f"BEGIN; {script} PRAGMA user_version = {k}; COMMIT;")
 
 
-def _passages_of_quote(text: str, quote: str) -> str:
+def spans_of_quote(text: str, quote: str) -> list[tuple[int, int]]:
     """Earlier releases stored a quote, and not where it stands."""
     start = cleaned(text).find(quote) if quote else -1
-    return as_json([(start, start + len(quote))] * (start >= 0))
+    return [(start, start + len(quote))] * (start >= 0)
 
 
 def now() -> str:

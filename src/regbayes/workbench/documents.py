@@ -1,10 +1,11 @@
-"""The project's documents: stored once, and divided into groups."""
+"""The project's documents: the answers of all its waves in one table, and their groups."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -12,9 +13,12 @@ import numpy as np
 import pandas as pd
 import regex
 
-from regbayes._types import Ints
-from regbayes.shares.groups import Groups, read_groups
-from regbayes.workbench.database import Database, as_json
+from regbayes._types import Bools, Ints
+from regbayes.formats.answers import QUESTION, AnswerColumns, answers_of, making_way, respondents_of
+from regbayes.formats.columns import column_named
+from regbayes.formats.records import OTHER_NAMES
+from regbayes.hand_codes.matching import texts_of
+from regbayes.shares.groups import Groups, in_order_given, read_groups
 from regbayes.workbench.notices import collected
 
 _MOST_GROUPS, _LONGEST_LABEL, _ROWS_LOOKED_AT = 60, 60, 5000
@@ -28,11 +32,19 @@ class Source(msgspec.Struct, frozen=True):
     text: list[str]
     id_column: str | None
     credit: str = ""
+    is_wide: bool = False
+    """Is each column of `text` a question? If not, they are joined."""
+    respondent: str | None = None
+
+    @property
+    def columns(self) -> AnswerColumns:
+        if self.is_wide:
+            return AnswerColumns(id_column=self.id_column, questions=tuple(self.text))
+        return AnswerColumns(tuple(self.text), self.id_column, respondent=self.respondent)
 
 
-class Outline(msgspec.Struct, frozen=True):
+class Outline(NamedTuple):
     source: Source
-    n_rows: int
     columns: list[str]
     """All but the id and the text."""
     group_columns: list[str]
@@ -51,35 +63,51 @@ class SearchTerm(NamedTuple):
 
 
 class Documents:
-    def __init__(self, database: Database, outline: Outline) -> None:
-        self._database, self.outline = database, outline
+    """It never changes: adding or removing a wave makes another.
+
+    Attributes:
+        files: the rows of each wave's file, as text.
+        frame: a row for each answer, with `id`, `text` and the other columns.
+        spans: the rows of each wave in `frame`.
+    """
+
+    def __init__(self, source: Source, files: Sequence[pd.DataFrame]) -> None:
+        self.files, own = list(files), [answers_frame(rows, source) for rows in files]
+        self.frame = pd.concat(own, ignore_index=True).fillna("").astype(object)
+        self.spans = [range(*x) for x in pairwise([0, *accumulate(map(len, own))])]
+        columns = list(self.frame.columns[2:])
+        has_question = source.columns.has_respondents
+        self.question = column_named(QUESTION, columns, {}) if has_question else None
+        dividing = [x for x in columns if x == self.question or _divides(self.frame[x])]
+        self.outline = Outline(source, columns, dividing)
+        self.group_columns_but_question = [x for x in dividing if x != self.question]
         self._groups: dict[str, Groups] = {}
 
-    @classmethod
-    def load(cls, database: Database) -> Documents | None:
-        outline = database.get("documents", Outline)
-        return None if outline is None else cls(database, outline)
-
-    @classmethod
-    def create(cls, database: Database, frame: pd.DataFrame, source: Source) -> Documents:
-        """Store a table of strings, whose first columns are `id` and `text`."""
-        columns = list(frame.columns[2:])
-        outline = Outline(source, len(frame), columns, [x for x in columns if _divides(frame[x])])
-        rows = ((k, x[0], x[1], as_json(x[2:])) for k, x in enumerate(frame.to_numpy().tolist()))
-        with database.transaction() as sql:
-            sql.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", rows)
-            database.put("documents", outline)
-        return cls(database, outline)
-
     def __len__(self) -> int:
-        return self.outline.n_rows
+        return len(self.frame)
+
+    def wave_of(self, row: int) -> int:
+        return next(place for place, span in enumerate(self.spans) if row in span)
+
+    def in_wave(self, place: int) -> Bools:
+        is_in = np.zeros(len(self), bool)
+        is_in[self.spans[place].start : self.spans[place].stop] = True
+        return is_in
+
+    def wording(self, question: str) -> str:
+        return self.files[-1].attrs.get(OTHER_NAMES, {}).get(question, question)
 
     @cached_property
-    def frame(self) -> pd.DataFrame:
-        """The table as it was stored."""
-        rows = self._database.rows("SELECT id, text, cells FROM documents ORDER BY row")
-        cells = [(id_, text, *msgspec.json.decode(more)) for id_, text, more in rows]
-        return pd.DataFrame(cells, columns=["id", "text", *self.outline.columns], dtype=object)
+    def respondents(self) -> Ints | None:
+        """A number that a respondent's answers share, within a wave."""
+        if not (columns := self.outline.source.columns).has_respondents:
+            return None
+        return np.concatenate([respondents_of(x, columns, Path()) for x in self.files])
+
+    @cached_property
+    def is_listed(self) -> Bools:
+        """A wide file's empty cells are no documents to read."""
+        return (self.text_numbers >= 0) | (not self.outline.source.is_wide)
 
     @cached_property
     def ids(self) -> list[str]:
@@ -92,22 +120,29 @@ class Documents:
         return np.where(texts == "", -1, pd.factorize(texts)[0])
 
     def at(self, rows: Sequence[int]) -> list[Document]:
-        query = "SELECT d.* FROM json_each(?) AS j JOIN documents AS d ON d.row = j.value"
+        lines = self.frame.iloc[list(rows)].to_numpy().tolist()
         return [
-            Document(
-                row, id_, text, dict(zip(self.outline.columns, json.loads(cells), strict=True))
-            )
-            for row, id_, text, cells in self._database.rows(
-                f"{query} ORDER BY j.key", as_json(rows)
-            )
+            Document(row, id_, text, dict(zip(self.outline.columns, cells, strict=True)))
+            for row, (id_, text, *cells) in zip(rows, lines, strict=True)
         ]
 
     def groups(self, column: str) -> Groups:
         """Each row's group, as the shares have it."""
         if column not in self._groups:
+            read = in_order_given if column == self.question else read_groups
             with collected():
-                self._groups[column] = read_groups(self.frame[column])
+                self._groups[column] = read(self.frame[column])
         return self._groups[column]
+
+
+def answers_frame(rows: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """A row for each of a file's answers: `id`, `text`, and the other columns."""
+    answers = answers_of(rows, source.columns, Path(source.title))
+    own = {"id": answers.labels["id"], "text": texts_of(answers)}
+    used = ["id" if source.is_wide else source.id_column or "id", *answers.text_columns]
+    unused = [x for x in answers.frame if x not in used or x == source.respondent]
+    rest = making_way(answers.frame[unused], "id", "text")
+    return pd.concat([pd.DataFrame(own, dtype=object), rest], axis=1)
 
 
 def search_terms(query: str) -> list[SearchTerm]:

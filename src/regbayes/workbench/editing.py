@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import count, product
@@ -96,6 +96,19 @@ def with_code(text: str, old_name: str | None, form: CodeForm) -> str:
     if examples != [text for x in _own(lines, s.Example, name) for text in x.texts]:
         _set(lines, s.Example, name, [s.Example(name, x) for x in examples])
     _set_parent(lines, name, " ".join(form.parent.split()))
+    return str(lines)
+
+
+def with_names(text: str, names: Mapping[str, str]) -> str:
+    """Rename several codes at once, which may swap their names."""
+    lines, interim = RuleText(text), {old: f"{old} " for old in names}
+    for statement in lines:
+        new = statement
+        for old, name in [*interim.items(), *((interim[x], y) for x, y in names.items())]:
+            new = _renamed(new, old, name)
+        if isinstance(new, s.Parent | s.Otherwise):
+            new = replace(new, name=names.get(new.name, new.name))
+        lines.replace(statement, new)
     return str(lines)
 
 

@@ -1,160 +1,136 @@
-"""Write the project as files for the command line, run it on them, and code further batches."""
+"""Write the project as a run's folder, with the data files and all that made it."""
 
 from __future__ import annotations
 
 import secrets
 import shlex
 import shutil
+import zlib
 from collections.abc import Sequence
 from copy import copy
 from importlib.util import find_spec
 from pathlib import Path
-from threading import Event
 
 import msgspec
-import pandas as pd
 
-from regbayes.formats.results_file import read_results
-from regbayes.project.apply import run_apply
-from regbayes.project.export import run_export
-from regbayes.project.options import (
-    ApplyOptions,
-    CorpusSource,
-    FitOptions,
-    HandCodeOptions,
-    OutputFiles,
-    ReportOptions,
-    SavedModel,
-)
-from regbayes.project.run import run_fit
-from regbayes.runtime.progress import Listener
-from regbayes.store.run_folder import MODEL
+from regbayes.project.export import export_codebook, export_data
+from regbayes.project.results import write_study
+from regbayes.report.contents import Quoting
 from regbayes.store.writing import replacing, write_csv
+from regbayes.study.coded import CodedStudy
 from regbayes.workbench.database import now
 from regbayes.workbench.hand_code_files import hand_code_table, has_codes
 from regbayes.workbench.notices import collected
 from regbayes.workbench.project import Project
 from regbayes.workbench.results import FitInputs
+from regbayes.workbench.shares import fitted_study
 
 DOCUMENTS, CODEBOOK, HAND_CODES = "documents.jsonl", "codebook.rules", "hand-codes.csv"
-_BATCH_TABLES = ("documents", "codes", "probabilities", "evidence", "passages", "prevalence")
 
 
-class Export(msgspec.Struct, frozen=True):
+class Choices(msgspec.Struct, frozen=True):
+    by: list[str] = []
+    has_quotes: bool = True
+    is_redacted: bool = False
+
+    @property
+    def quoting(self) -> Quoting:
+        return "none" if not self.has_quotes else "redacted" if self.is_redacted else "full"
+
+
+class Export(Choices, frozen=True, kw_only=True):
     folder: str
     """Inside the project's."""
     inputs: FitInputs
-    by: list[str]
     command: str
+    """The one that gives the same codes, if one command can."""
     at: str
+    stamp: int | None = None
+    """Stands for the waves and the settings. Earlier releases did not keep it."""
+
+    @property
+    def name(self) -> str:
+        return Path(self.folder).name
 
 
-class Batch(msgspec.Struct, frozen=True):
-    folder: str
-    title: str
-    n_rows: int
-    counts: dict[str, int]
-    version: int
-    at: str
-    notes: list[str]
-    has_tones: bool = False
-    has_passages: bool = False
+def exports_of(project: Project) -> list[Export]:
+    """The latest first. Each stays until it is deleted."""
+    return project.database.get("exports", list[Export]) or []
 
 
-def last_export(project: Project) -> Export | None:
-    return project.database.get("export", Export)
+def is_up_to_date(export: Export, project: Project) -> bool:
+    return export.inputs == project.fit_inputs and export.stamp in (None, _stamp(project))
 
 
-def batches(project: Project) -> list[Batch]:
-    return project.database.get("batches", list[Batch]) or []
-
-
-def write_export(project: Project, by: Sequence[str], listener: Listener, cancel: Event) -> None:
-    """Write the inputs, and do with them just what the export's `command` does."""
-    if project.is_stale:
-        project.fitter.refit()
-    with project.database.lock:
-        inputs, version, settings = project.fit_inputs, project.versions.current, project.settings
-        table = hand_code_table(project, version)
-    folder = _new_folder(project)
-    _write_documents(project.documents.frame, folder / DOCUMENTS)
-    (folder / CODEBOOK).write_text(version.text, "utf-8")
-    hand_codes = [folder / HAND_CODES] * has_codes(table)
-    for path in hand_codes:
-        write_csv(table, path)
-
-    keep = [x for x in by if x not in version.codebook.code_names]
-    options = FitOptions(
-        CorpusSource(folder / DOCUMENTS, keep=keep),
-        folder / "run",
-        inputs.settings.options(folder, folder / CODEBOOK),
-        report=ReportOptions(by, settings.weights, settings.cluster),
-        hand=HandCodeOptions(hand_codes),
-        stream=False,
-    )
-    source, files = project.documents.outline.source, folder / "run"
+def write_export(project: Project, choices: Choices) -> None:
+    """Only one that quotes in full has the inputs and the data files, which hold every text."""
+    fitted, stamp, command = project.fitter.refit(), _stamp(project), ""
+    study = fitted_study(project, fitted, choices.by)
+    model = copy(fitted.model).set_params(text_column=study.file.text_columns)
+    (folder := project.scratch / f"{now()[:10]}-{secrets.token_hex(3)}").mkdir()
     with collected():
-        run_fit(options, listener, cancel, source.title, source.credit)
-        run_export(files, folder / "codebook.qdc")
-        if find_spec("pyreadstat"):
-            run_export(files, folder / "codes.sav")
+        write_study(model, study, folder / "run", choices.quoting, choices.is_redacted)
+        if choices.quoting == "full":
+            export_codebook(study.codebook, folder / "codebook.qdc")
+            for name in ["data.xlsx", *["data.sav"] * bool(find_spec("pyreadstat"))]:
+                export_data(study, folder / name)
+            command = _write_inputs(project, study, fitted.inputs, folder)
+    if credit := project.documents.outline.source.credit:
+        (folder / "credit.txt").write_text(credit, "utf-8")
+    (project.folder / "exports").mkdir(exist_ok=True)
+    folder.rename(project.folder / (place := f"exports/{folder.name}"))
+    own = msgspec.structs.asdict(choices)
+    export = Export(
+        **own, folder=place, inputs=fitted.inputs, command=command, at=now(), stamp=stamp
+    )
+    with project.database.lock:
+        project.database.put("exports", [export, *exports_of(project)])
+
+
+def delete_export(project: Project, export: Export) -> None:
+    with project.database.lock:
+        project.database.put("exports", [x for x in exports_of(project) if x != export])
+    shutil.rmtree(project.folder / export.folder, ignore_errors=True)
+
+
+def _write_inputs(project: Project, study: CodedStudy, inputs: FitInputs, folder: Path) -> str:
+    """Returns the command that codes them alike, unless waves were coded at different times."""
+    version, is_alone = project.versions.all[inputs.version], len(study.waves) == 1
+    (folder / CODEBOOK).write_text(version.text, "utf-8")
+    sheets = []
+    for place in range(len(study.waves)):
+        if has_codes(table := hand_code_table(project, version, place)):
+            sheets.append(HAND_CODES if is_alone else f"hand-codes-{place + 1}.csv")
+            write_csv(table, folder / sheets[-1])
+    if not is_alone or project.published:
+        return ""
+    with replacing(folder / DOCUMENTS) as file:  # in CSV, a text such as "=)" needs an apostrophe
+        file.write(msgspec.json.Encoder().encode_lines(study.waves[0].rows.to_dict("records")))
+    inputs.settings.write_lists(folder)
     words = ["regbayes", "fit", DOCUMENTS, "--rules", CODEBOOK, *inputs.settings.flags()]
-    named = {"hand-codes": [x.name for x in hand_codes], "by": by, "keep": keep}
-    named |= {"weights": [settings.weights or ""], "cluster": [settings.cluster or ""]}
-    words += [
+    return shlex.join([*words, *_flags(study, sheets), "--out", "run"])
+
+
+def _flags(study: CodedStudy, hand_codes: Sequence[str]) -> list[str]:
+    columns, answers = study.columns, study.columns.answers
+    named: dict[str, Sequence[str | None]] = {
+        "question" if answers.questions else "text": answers.with_text,
+        "id": [answers.id_column],
+        "respondent": [answers.respondent],
+        "hand-codes": hand_codes,
+        "by": columns.by,
+        "keep": answers.keep,
+        "weights": [columns.weights],
+        "cluster": [columns.cluster],
+        "score": [columns.score],
+        "wave": [study.waves[0].name],
+        "title": [study.title],
+    }
+    return [
         x for flag, own in named.items() for value in own if value for x in (f"--{flag}", value)
     ]
-    command = shlex.join([*words, "--no-stream", "--out", "run"])
-
-    earlier, place = last_export(project), _keep(project, folder, "exports")
-    project.database.put("export", Export(place, inputs, list(by), command, now()))
-    if earlier is not None:
-        shutil.rmtree(project.folder / earlier.folder, ignore_errors=True)
 
 
-def code_batch(
-    project: Project, frame: pd.DataFrame, title: str, listener: Listener, cancel: Event
-) -> None:
-    """Code further documents with the project's model, as `regbayes apply` does."""
-    model, version = project.fitter.refit(), project.versions.current.number
-    folder = _new_folder(project)
-    copy(model).set_params(verbose=False).save(folder / MODEL)
-    _write_documents(frame, folder / DOCUMENTS)
-    tones = None if model.fit_.tone is None else folder / "tones.csv"
-    options = ApplyOptions(
-        SavedModel(folder / MODEL),
-        CorpusSource(folder / DOCUMENTS),
-        OutputFiles(**{name: folder / f"{name}.csv" for name in _BATCH_TABLES}, tones=tones),
-    )
-    with collected() as notes:
-        run_apply(options, listener, cancel)
-    codes = read_results(folder / "codes.csv").iloc[:, 1:]
-    batch = Batch(
-        _keep(project, folder, "batches"),
-        title,
-        int((codes.iloc[:, 0] != "").sum()),
-        (codes == "1").sum().to_dict(),
-        version,
-        now(),
-        notes,
-        has_tones=tones is not None,
-        has_passages=True,
-    )
-    project.database.put("batches", [*batches(project), batch])
-
-
-def _write_documents(frame: pd.DataFrame, path: Path) -> None:
-    """As JSON Lines, since a CSV file would need an apostrophe before a text such as "=)"."""
-    with replacing(path) as file:
-        file.write(msgspec.json.Encoder().encode_lines(frame.to_dict("records")))
-
-
-def _new_folder(project: Project) -> Path:
-    (folder := project.scratch / f"{now()[:10]}-{secrets.token_hex(3)}").mkdir()
-    return folder
-
-
-def _keep(project: Project, folder: Path, under: str) -> str:
-    (project.folder / under).mkdir(exist_ok=True)
-    folder.rename(project.folder / under / folder.name)
-    return f"{under}/{folder.name}"
+def _stamp(project: Project) -> int:
+    state = project.settings, project.waves.entries, len(project.sample.drawn)
+    return zlib.crc32(msgspec.json.encode(state))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
 import pandas as pd
 
+from regbayes._types import Bools
 from regbayes.analysis.missed import missed_themes
 from regbayes.analysis.suggest import candidate_concepts, fitted_sample
 from regbayes.coding.fit import EARLIER_RELEASE
@@ -20,15 +22,25 @@ from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.estimators.logic_lda import LogicLDA
 from regbayes.estimators.refitting import Refit
+from regbayes.hand_codes.record import Record
 from regbayes.hand_codes.settled import HandCodes
 from regbayes.logic.codebook import Codebook
-from regbayes.report.documents import tones_of, with_passages, with_tone
 from regbayes.runtime.progress import Progress
+from regbayes.study.waves import hand_codes_by
 from regbayes.workbench.database import now
+from regbayes.workbench.documents import Documents
 from regbayes.workbench.editing import show_words
-from regbayes.workbench.hand_code_files import hand_codes_of
+from regbayes.workbench.hand_code_files import record_of
 from regbayes.workbench.notices import collected
-from regbayes.workbench.results import Arrays, FitInputs, MissedTheme, Summary
+from regbayes.workbench.results import (
+    Arrays,
+    FitInputs,
+    MissedTheme,
+    Result,
+    Summary,
+    evidence_lines,
+    places_of_tones,
+)
 from regbayes.workbench.rule_cases import rule_cases
 from regbayes.workbench.settings import FitSettings
 from regbayes.workbench.state import ProjectState
@@ -41,57 +53,94 @@ class ProposedTheme(msgspec.Struct, frozen=True):
     words: str
 
 
+class Fitted(NamedTuple):
+    """A model of the project as it was at one moment, with its scores of every document."""
+
+    model: TopicModel
+    scores: Scores
+    inputs: FitInputs
+    record: Record
+    notes: list[str]
+    n_fitted: int
+
+
+class _Last(NamedTuple):
+    documents: Documents
+    fitted: Fitted
+    refit: Refit
+
+
 class Fitter:
     """Its fits run as jobs, so never two at once."""
 
     def __init__(self, project: ProjectState) -> None:
         self._project, self._reading = project, RLock()
-        self._corpora: dict[tuple[object, ...], PreparedCorpus] = {}
-        self._last: tuple[FitInputs, Refit, list[str]] | None = None
+        self._corpora = WeakKeyDictionary[Documents, dict[tuple[object, ...], PreparedCorpus]]()
+        self._last: _Last | None = None
 
-    def corpus(self, codebook: Codebook | None = None) -> PreparedCorpus:
+    def corpus(
+        self, codebook: Codebook | None = None, documents: Documents | None = None
+    ) -> PreparedCorpus:
         """The documents, tokenised once, and tagged if this codebook reads tags."""
-        settings = self._project.settings.fit
+        settings, documents = self._project.settings.fit, documents or self._project.documents
         key = (
             settings.paragraphs,
             settings.non_answers,
             codebook is not None and codebook.needs_tags,
         )
         with self._reading:
-            if key not in self._corpora:
-                model = new_model(settings, codebook)
-                self._corpora[key] = model.prepare(self._project.documents.frame)
-            return self._corpora[key]
+            if key not in (corpora := self._corpora.setdefault(documents, {})):
+                corpora[key] = new_model(settings, codebook).prepare(documents.frame)
+            return corpora[key]
 
-    def refit(self, is_asked_for: bool = False) -> TopicModel:
-        """Bring the result up to date, and return a model of the project.
+    def refit(self, on_all_waves: bool = False) -> Fitted:
+        """Bring the result up to date, and return the model that gives its codes.
 
-        A result of an earlier release that is up to date stays, unless the refit `is_asked_for`.
+        A new wave was coded by the model of the earlier ones, so that they compare. That stands
+        until something changes, or until the model is wanted `on_all_waves`.
         """
         project, progress = self._project, Progress(enabled=True)
         progress.stage("Reading the documents", announce=False)
         with project.database.lock:
-            inputs, version = project.fit_inputs, project.versions.current
-            hand = hand_codes_of(project, version)
-        renews = is_asked_for and project.has_earlier_result
-        if self._last is not None and self._last[0] == inputs and not (project.is_stale or renews):
-            return self._last[1].model
-        corpus, model = self.corpus(version.codebook), new_model(inputs.settings, version.codebook)
-        progress.stage("Learning from the hand codes" if hand else "Reading the codebook", False)
-        refit, notes = self._fit(model, corpus, inputs, hand and hand.values)
-        self._last = inputs, refit, notes
-        if project.is_stale or renews:
-            self._store(model, refit.scores, refit.atoms, inputs, hand, notes)
-        return model
+            inputs, version, documents = (
+                project.fit_inputs,
+                project.versions.current,
+                project.documents,
+            )
+            record, stored = record_of(project, version), project.results.stored[-1:]
+            is_kept = bool(stored) and not (project.is_stale or project.has_earlier_result)
+        n_fitted = len(documents)
+        if is_kept and not on_all_waves:
+            n_fitted = stored[0].summary.n_fitted or len(stored[0].arrays.codes)
+        last = self._last
+        if last is None or (last.documents, last.fitted.n_fitted) != (documents, n_fitted):
+            last = None
+        if last is None or last.fitted.inputs != inputs:
+            self._last = last = self._fit(last, inputs, record, n_fitted)
+        fitted = last.fitted._replace(record=record)
+        if not (is_kept and _is_result_of(fitted, stored[0])):
+            project.results.add(self.written(fitted, documents))
+        return fitted
+
+    def extended(self, fitted: Fitted, documents: Documents) -> Fitted:
+        """The same model, with its scores of these documents, which have a further wave."""
+        Progress(enabled=True).stage("Coding the waves", announce=False)
+        corpus, hand = self._corpus_of(fitted.model, documents), self._hand(fitted, documents)
+        with collected():
+            fitted = fitted._replace(scores=scores_of(fitted.model, corpus, hand and hand.values))
+        if self._last is not None and self._last.fitted.model is fitted.model:
+            self._last = self._last._replace(documents=documents, fitted=fitted)
+        return fitted
 
     def show_saved(self, model: TopicModel) -> None:
         """Make the codes of a run's model the result."""
         model.set_params(text_column="text", verbose=True)
-        corpus = self._corpus_of(model)
+        project, documents = self._project, self._project.documents
         with collected() as notes:
-            scores, atoms = scores_of(model, corpus), model.fit_.topics.observe(corpus, None)
+            scores = scores_of(model, self._corpus_of(model, documents))
         notes = [x for x in notes if x != EARLIER_RELEASE]  # the pages say that themselves
-        self._store(model, scores, atoms, self._project.fit_inputs, None, notes)
+        fitted = Fitted(model, scores, project.fit_inputs, Record([], []), notes, len(documents))
+        project.results.add(self.written(fitted, documents))
 
     def propose_themes(self) -> None:
         """Offer the loose topics too: a person picks, and in short texts most are loose."""
@@ -102,43 +151,53 @@ class Fitter:
         themes = [ProposedTheme(str(x.name), show_words(x.words)) for x in found]
         self._project.database.put("themes", themes)
 
-    def _corpus_of(self, model: TopicModel) -> PreparedCorpus:
-        """The documents as a fitted model reads them, which for a run's may be another way."""
-        corpus = self.corpus(model.codebook_)
+    def _corpus_of(self, model: TopicModel, documents: Documents) -> PreparedCorpus:
+        """The documents as a fitted model reads them, which may be another way than a new one."""
+        corpus = self.corpus(model.codebook_, documents)
         is_alike = corpus.tokens.reading == model.fit_.topics.reading
-        return corpus if is_alike else model.prepare(self._project.documents.frame)
+        return corpus if is_alike else model.prepare(documents.frame)
 
-    def _fit(
-        self,
-        model: TopicModel,
-        corpus: PreparedCorpus,
-        inputs: FitInputs,
-        hand: pd.DataFrame | None,
-    ) -> tuple[Refit, list[str]]:
-        if self._last is not None:
-            earlier, refit, notes = self._last
-            is_alike = (earlier.version, earlier.settings) == (inputs.version, inputs.settings)
-            if is_alike and (quick := refit.with_hand_codes(model, hand)):
-                return quick, notes
-        with collected() as notes:
-            return Refit.of(model, corpus, hand), notes
+    def _hand(self, fitted: Fitted, documents: Documents) -> HandCodes | None:
+        codebook = self._project.versions.all[fitted.inputs.version].codebook
+        return hand_codes_by(fitted.record, codebook, len(documents))
 
-    def _store(
-        self,
-        model: TopicModel,
-        scores: Scores,
-        atoms: ObservedAtoms,
-        inputs: FitInputs,
-        hand: HandCodes | None,
-        notes: list[str],
-    ) -> None:
+    def _fit(self, last: _Last | None, inputs: FitInputs, record: Record, n_fitted: int) -> _Last:
+        documents, version = self._project.documents, self._project.versions.all[inputs.version]
+        model, is_all = new_model(inputs.settings, version.codebook), n_fitted == len(documents)
+        corpus = self.corpus(model.rules) if is_all else model.prepare(documents.frame[:n_fitted])
+        hand = hand_codes_by(record, version.codebook, n_fitted)
+        stage = "Learning from the hand codes" if hand else "Reading the codebook"
+        Progress(enabled=True).stage(stage, announce=False)
+        refit, values = None, hand and hand.values
+        if last and msgspec.structs.replace(last.fitted.inputs, revision=inputs.revision) == inputs:
+            refit, notes = last.refit.with_hand_codes(model, values), last.fitted.notes
+        if refit is None:
+            with collected() as notes:
+                refit = Refit.of(model, corpus, values)
+        fitted = Fitted(model, refit.scores, inputs, record, notes, n_fitted)
+        return _Last(documents, fitted if is_all else self.extended(fitted, documents), refit)
+
+    def _atoms(self, fitted: Fitted, corpus: PreparedCorpus) -> ObservedAtoms:
+        if self._last and self._last.refit.scores is fitted.scores:
+            return self._last.refit.atoms
+        with collected():
+            return fitted.model.fit_.topics.observe(corpus, None)
+
+    def written(self, fitted: Fitted, documents: Documents) -> Result:
+        """Make a result, and put it on the disk, ready to be added."""
         Progress(enabled=True).stage("Finding the evidence", announce=False)
-        fit, coded = model.fit_, scores.coded
+        model, scores, inputs, _, notes, n_fitted = fitted
+        fit, coded, hand = model.fit_, scores.coded, self._hand(fitted, documents)
         if coded is None or fit.coder is None:
             raise RegBayesError("This model has no codes. Add some to the codebook.")
-        evidence, concepts = with_passages(scores.evidence(), scores.passages()), fit.coder.concepts
+        corpus, concepts = self._corpus_of(model, documents), fit.coder.concepts
         codes = np.asfortranarray(coded.codes & coded.is_coded[:, None])
-        missed = missed_themes(model, self._corpus_of(model), scores.coding().codes)
+        atoms = self._atoms(fitted, corpus)
+
+        def themes(is_latest: Bools | None) -> list[MissedTheme]:
+            found = missed_themes(model, corpus, scores.coding().codes, is_latest=is_latest)
+            return [MissedTheme(x.words, x.rows, x.size) for x in found]
+
         summary = Summary(
             inputs,
             now(),
@@ -147,13 +206,15 @@ class Fitter:
             _records(shown_verdicts(fit)),
             _records(fit.quality),
             _records(fit.seed_records),
-            [MissedTheme(x.words, x.rows, x.size) for x in missed],
+            themes(None),
             notes,
             tuple(coded.toned),
             {str(name): list(words) for name, words in fit.found_words.items()},
             fit.is_from_earlier_release,
             model.made_with_,
             reading=fit.topics.reading,
+            new_themes=themes(documents.in_wave(-1)) if len(documents.spans) > 1 else [],
+            n_fitted=n_fitted,
         )
         arrays = Arrays(
             codes=codes,
@@ -171,10 +232,21 @@ class Fitter:
             draw_probability=hand.draw_probability if hand else np.zeros(0),
         )
         if coded.toned:
-            places = [x.cat.codes for _, x in tones_of(scores).items()]
-            arrays = arrays._replace(tones=np.column_stack(places))
-            evidence["why"] = list(map(with_tone, evidence.why, evidence.tone, evidence.tone_why))
-        self._project.results.add(summary, arrays, evidence)
+            arrays = arrays._replace(tones=places_of_tones(scores.tones()))
+        evidence = evidence_lines(scores.evidence(), scores.passages())
+        return self._project.results.write(summary, arrays, evidence)
+
+
+def _is_result_of(fitted: Fitted, result: Result) -> bool:
+    """Another release or machine may have stored the result, or it may be that of a run."""
+    coded, own = fitted.scores.coded, result.arrays
+    assert coded is not None and coded.out_of_sample is not None
+    rows = slice(len(own.codes))
+    return (
+        fitted.n_fitted == (result.summary.n_fitted or len(own.codes))
+        and np.array_equal((coded.codes & coded.is_coded[:, None])[rows], own.codes)
+        and np.allclose(coded.out_of_sample[rows], own.unseen_probabilities, 0, 1e-6, True)
+    )
 
 
 def new_model(settings: FitSettings, codebook: Codebook | None) -> LogicLDA:

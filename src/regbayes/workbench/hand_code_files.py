@@ -12,8 +12,9 @@ from regbayes.formats.columns import loosely
 from regbayes.hand_codes.files import read_record
 from regbayes.hand_codes.matching import DocumentIndex
 from regbayes.hand_codes.record import HOW, Record
-from regbayes.hand_codes.settled import HandCodes, settle
+from regbayes.hand_codes.settled import HandCodes
 from regbayes.hand_codes.tables import open_file
+from regbayes.study.waves import hand_codes_by
 from regbayes.workbench.database import now
 from regbayes.workbench.hand_codes import Entry
 from regbayes.workbench.state import ProjectState
@@ -23,23 +24,36 @@ _COLUMNS = ["id", "coder", "entered_by", "entered_at", "how_drawn", "not_asked"]
 _COLUMNS += ["draw_probability", "draw"]
 
 
-def hand_codes_of(project: ProjectState, version: Version) -> HandCodes | None:
-    """What the command line would make of `hand_code_table`; None if no row is coded."""
+def record_of(project: ProjectState, version: Version) -> Record:
+    """The hand codes and the draws of all the waves, in a version's terms."""
     with project.database.lock:
         said = [x for row in project.hand.rows() for x in project.hand.judgements(row, version)]
-        record = Record([x for x in said if x.codes], project.sample.drawn)
-    return settle(record, version.names, len(project.documents)) if record.judgements else None
+        return Record([x for x in said if x.codes], project.sample.drawn)
 
 
-def hand_code_table(project: ProjectState, version: Version) -> pd.DataFrame:
+def record_in(span: range, record: Record) -> Record:
+    """The part that is about one wave, whose rows it numbers from 0."""
+    return Record(
+        [x._replace(row=x.row - span.start) for x in record.judgements if x.row in span],
+        [x._replace(row=x.row - span.start) for x in record.draws if x.row in span],
+    )
+
+
+def hand_codes_of(project: ProjectState, version: Version) -> HandCodes | None:
+    """What the command line would make of `hand_code_table`; None if no row is coded."""
+    return hand_codes_by(record_of(project, version), version.codebook, len(project.documents))
+
+
+def hand_code_table(project: ProjectState, version: Version, wave: int = -1) -> pd.DataFrame:
     """A line for each judgement, in order, and a blank one for a drawn row that is still to code.
 
-    A code's tone stands in the place of its 1.
+    A code's tone stands in the place of its 1. It is of one wave, since ids may recur in the next.
     """
     ids, hand, lines = project.documents.ids, project.hand, list[tuple[object, ...]]()
     with project.database.lock:
-        drawn, listed = project.sample.drawn, set[int]()
-        chosen = [(row, None) for row in hand.rows() if not project.sample.is_drawn[row]]
+        span, listed = project.documents.spans[wave], set[int]()
+        drawn = [x for x in project.sample.drawn if x.row in span]
+        chosen = [(x, None) for x in hand.rows() if x in span and not project.sample.is_drawn[x]]
         for row, draw in [*((x.row, x) for x in drawn), *chosen]:
             design = (repr(draw.probability), draw.draw) if draw else ("", "")
             said = list(zip(hand.entries(row), hand.judgements(row, version), strict=True))
@@ -61,18 +75,19 @@ def has_codes(table: pd.DataFrame) -> bool:
 
 
 def import_hand_codes(
-    project: ProjectState, path: Path, author: str, is_random_sample: bool
+    project: ProjectState, path: Path, author: str, is_random_sample: bool, wave: int = -1
 ) -> int:
-    """Add a file's hand codes and draws. Returns the number of documents that it codes."""
-    version, frame, hand = project.versions.current, project.documents.frame, project.hand
+    """Add a file's hand codes and draws to a wave. Returns the number of documents it codes."""
+    version, span, hand = project.versions.current, project.documents.spans[wave], project.hand
+    frame, first = project.documents.frame[span.start : span.stop], project.place_of(span.start)
     if not version.concepts:
         raise RegBayesError("Hand codes need a codebook with concepts.")
-    documents = DocumentIndex(project.documents.ids, lambda: frame["text"])
+    documents = DocumentIndex(frame["id"].tolist(), lambda: frame["text"])
     judgements, draws = read_record([open_file(path)], documents, version.names, is_random_sample)
     if not judgements and not draws:
         raise RegBayesError(f"No row of {path} is coded yet.")
     entries = []
-    for x in judgements:
+    for x in (own._replace(row=span[own.row]) for own in judgements):
         coder = path.stem if x.coder == str(path) else x.coder
         known = {(loosely(y.coder), y.how, y.at) for y in hand.entries(x.row)}
         if x.how != "file" and (loosely(coder), x.how, x.at) in known:
@@ -82,8 +97,10 @@ def import_hand_codes(
         left = tuple(name for name in version.keys if name in x.not_asked)
         said = codes, unjudged, x.how, _time(x.at), tuple(x.tones.items()), left
         entries.append(Entry(x.row, coder, author, version.number, *said, is_from_file=True))
-    project.sample.add(draws)
-    hand.add(entries)
+    with project.database.lock:
+        project.check_place(span.start, first)
+        project.sample.add([x._replace(row=span[x.row]) for x in draws])
+        hand.add(entries)
     return len({x.row for x in judgements})
 
 

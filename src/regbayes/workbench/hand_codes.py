@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._types import Bools
 from regbayes.errors import RegBayesError
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.labels import AGREED
@@ -52,22 +51,35 @@ class HandCodeLog:
         is_coded: by row, does some entry count?
     """
 
-    def __init__(self, database: Database, versions: Versions, n_rows: int) -> None:
+    def __init__(self, database: Database, versions: Versions) -> None:
         self._database, self._versions = database, versions
-        self._entries: dict[int, list[Entry]] = defaultdict(list)
-        self._revisions: dict[int, int] = {}
-        self._read: dict[int, dict[int, tuple[list[Judgement], Vote]]] = {}
         self._completed: dict[object, Mapping[str, bool]] = {}
-        self.is_coded: Bools = np.zeros(n_rows, bool)
-        for *cells, is_undone, revision in database.rows(
+        self.revision = 0
+
+    def load(self, n_rows: int) -> None:
+        """Read the log, at the start and whenever the waves have changed."""
+        entries, revisions = defaultdict[int, list[Entry]](list), dict[int, int]()
+        is_coded = np.zeros(n_rows, bool)
+        for *cells, is_undone, revision in self._database.rows(
             f"SELECT number, {_COLUMNS}, is_undone, revision FROM hand_codes ORDER BY 1"
         ):
             entry = _entry(cells)
-            self._revisions[entry.row] = max(revision, self.revision_of(entry.row))
+            revisions[entry.row] = max(revision, revisions.get(entry.row, 0))
             if not is_undone:
-                self._entries[entry.row].append(entry)
-                self.is_coded[entry.row] = True
-        self.revision = max(self._revisions.values(), default=0)
+                entries[entry.row].append(entry)
+                is_coded[entry.row] = True
+        self._read: dict[int, dict[int, tuple[list[Judgement], Vote]]] = {}
+        self._entries, self._revisions, self.is_coded = entries, revisions, is_coded
+        self.revision = max(revisions.values(), default=0)
+
+    def drop_rows(self, span: range) -> None:
+        """Take back the entries of a wave that is removed, and move the later rows up."""
+        with self._database.transaction() as sql:
+            gone = "UPDATE hand_codes SET row = -1, is_undone = 1 WHERE row >= ? AND row < ?"
+            sql.execute(gone, (span.start, span.stop))
+            sql.execute(
+                "UPDATE hand_codes SET row = row - ? WHERE row >= ?", (len(span), span.stop)
+            )
 
     def revision_of(self, row: int) -> int:
         return self._revisions.get(row, 0)
@@ -77,7 +89,7 @@ class HandCodeLog:
 
     def changed_since(self, revision: int) -> list[int]:
         query = "SELECT json_group_array(DISTINCT row) FROM hand_codes WHERE revision > ?"
-        return json.loads(self._database.value(query, revision))
+        return [row for row in json.loads(self._database.value(query, revision)) if row >= 0]
 
     def entries(self, row: int) -> list[Entry]:
         """Those that were not undone, in order."""

@@ -16,6 +16,7 @@ from regbayes.estimators.base import plan_of
 from regbayes.logic.formulas import Term
 from regbayes.logic.mistakes import Mistake
 from regbayes.logic.printer import show_term
+from regbayes.workbench.documents import Documents
 from regbayes.workbench.editing import read_words
 from regbayes.workbench.fitting import Fitter, new_model
 from regbayes.workbench.notices import collected
@@ -35,6 +36,7 @@ class Matched(NamedTuple):
 
 class _Read(NamedTuple):
     settings: FitSettings
+    documents: Documents
     whole: ObservedAtoms
     rows: Ints
     """The rows of `part`, from which words are suggested."""
@@ -77,7 +79,7 @@ class Matches:
 
     def suggested(self, terms: Sequence[Term], code: str | None) -> list[WordRecord]:
         """Words that mark the rows that hold these words or have this code, and no code lists."""
-        _, _, rows, atoms, finder = self._read()
+        *_, rows, atoms, finder = self._read()
         codebook, result = self._project.versions.current.codebook, self._project.results.current
         seeds = tokens_by_term(terms, atoms)
         if not any(map(len, seeds.values())):
@@ -96,13 +98,13 @@ class Matches:
         return finder.additions(own, fits, tokens, is_open, _N_SUGGESTED, _LEAST_PRECISION)
 
     def _read(self) -> _Read:
-        settings = self._project.settings.fit
-        if self._kept is None or self._kept.settings != settings:
-            corpus, model = self._fitter.corpus(), new_model(settings, None)
+        settings, documents = self._project.settings.fit, self._project.documents
+        if self._kept is None or self._kept[:2] != (settings, documents):
+            corpus, model = self._fitter.corpus(None, documents), new_model(settings, None)
             rows = np.sort(np.random.default_rng(0).permutation(len(corpus))[:_MOST_ROWS_REVIEWED])
             with collected():
                 whole = plan_of(model, corpus)
                 part = whole if len(rows) == len(corpus) else plan_of(model, corpus.take(rows))
             finder = WordFinder(part.atoms.corpus, part.vocabulary.words)
-            self._kept = _Read(settings, whole.atoms, rows, part.atoms, finder)
+            self._kept = _Read(settings, documents, whole.atoms, rows, part.atoms, finder)
         return self._kept

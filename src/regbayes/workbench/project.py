@@ -41,7 +41,7 @@ class Project(ProjectState):
         """Fit in the background, in place of any fit that is under way."""
         self.jobs.cancel(FITTING)
         if self.is_stale or (is_asked_for and self.has_earlier_result):
-            self.jobs.start(FITTING, lambda *_: self.fitter.refit(is_asked_for))
+            self.jobs.start(FITTING, lambda *_: self.fitter.refit())
 
     def show_saved(self, model: TopicModel) -> None:
         self.jobs.start(FITTING, lambda *_: self.fitter.show_saved(model))

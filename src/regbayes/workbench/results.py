@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ import pandas as pd
 from regbayes._types import Bools, Floats, Ints
 from regbayes.corpus.reading import Reading
 from regbayes.hand_codes.tones import TONES, Tones
+from regbayes.report.documents import with_passages, with_tone
 from regbayes.runtime.progress import Progress
 from regbayes.store.writing import replacing
 from regbayes.workbench.database import Database, as_json
@@ -59,6 +61,10 @@ class Summary(msgspec.Struct, frozen=True):
     """The sentence that names the encoder. Earlier releases did not keep it."""
     reading: Reading = Reading(edition=2)  # results of that edition do not say
     """How the texts were read, into which the passages point."""
+    new_themes: list[MissedTheme] = []
+    """Like `missed`, but only what came with the latest wave."""
+    n_fitted: int | None = None
+    """The first rows, to which the model was fitted, if not all. A new wave is coded by it."""
 
 
 class Arrays(NamedTuple):
@@ -141,42 +147,70 @@ class Result:
 
 
 class Results:
-    """The arrays are in a file, and a result exists once its summary is in the database."""
+    """The arrays are in a file, and a result exists once its summary is in the database.
 
-    def __init__(self, database: Database, folder: Path) -> None:
-        self._database, self._folder = database, folder
+    Attributes:
+        stored: the last two, with the model's codes for every row.
+        kept: the same as they are shown, with the codes of the published waves laid over them.
+    """
+
+    def __init__(
+        self, database: Database, folder: Path, as_shown: Callable[[Result], Result]
+    ) -> None:
+        self._database, self._folder, self._as_shown = database, folder, as_shown
+        self.stored: list[Result] = []
         self.kept: list[Result] = []
-        for number, summary in database.rows("SELECT * FROM results ORDER BY number"):
+
+    def load(self) -> None:
+        """Read the results, at the start and whenever the waves have changed."""
+        found = []
+        for number, summary in self._database.rows("SELECT * FROM results ORDER BY number"):
             if self._file(number).exists():
                 with np.load(self._file(number)) as file:
                     arrays = Arrays(**file)
-                self.kept.append(Result(number, msgspec.json.decode(summary, type=Summary), arrays))
+                found.append(Result(number, msgspec.json.decode(summary, type=Summary), arrays))
+        self.stored, self.kept = found, list(map(self._as_shown, found))
 
     @property
     def current(self) -> Result | None:
         return self.kept[-1] if self.kept else None
 
-    def add(self, summary: Summary, arrays: Arrays, evidence: pd.DataFrame) -> None:
-        """Make this the current result. If that is cancelled or killed, the last one still is."""
+    def write(self, summary: Summary, arrays: Arrays, evidence: pd.DataFrame) -> Result:
+        """Put the bulk of a result on the disk. Until it is added, the last one still stands."""
         last = self._database.value("SELECT coalesce(max(number), 0) FROM results")
-        self._drop_evidence("result > ?", last)
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM evidence WHERE result > ?", (last,))
         result = Result(last + 1, msgspec.json.decode(as_json(summary), type=Summary), arrays)
         with replacing(self._file(result.number)) as file:
             np.savez(file, **arrays._asdict())
-        columns = ["index", "code", "source", "passages", "why"]
         stored = evidence.assign(passages=list(map(as_json, evidence.passages)))
-        lines = stored.reset_index()[columns].to_numpy(object)
+        lines = stored.reset_index().to_numpy(object)
         for first in range(0, len(lines), _LINES_AT_ONCE):
             Progress(enabled=True).stage("Saving the result", announce=False)
             lot = [(result.number, *x) for x in lines[first : first + _LINES_AT_ONCE].tolist()]
             with self._database.transaction() as sql:
                 sql.executemany("INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?)", lot)
+        return result
+
+    def add(self, result: Result) -> None:
+        """Make a result that is written the current one."""
+        shown = self._as_shown(result)
+        self.store_only([*self.stored[-1:], result])
+        self.stored, self.kept = [*self.stored[-1:], result], [*self.kept[-1:], shown]
+        self.tidy()
+
+    def store_only(self, results: Sequence[Result]) -> None:
         with self._database.transaction() as sql:
-            sql.execute("INSERT INTO results VALUES (?, ?)", (result.number, as_json(summary)))
-            sql.execute("DELETE FROM results WHERE number < ?", (last,))
-        self.kept = [*self.kept[-1:], result]
-        self._drop_evidence("result < ?", last)
-        for path in {*self._folder.iterdir()} - {self._file(x.number) for x in self.kept}:
+            sql.execute("DELETE FROM results")
+            lines = [(x.number, as_json(x.summary)) for x in results]
+            sql.executemany("INSERT INTO results VALUES (?, ?)", lines)
+
+    def tidy(self) -> None:
+        """Delete what earlier results have left."""
+        oldest = min((x.number for x in self.stored), default=math.inf)
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM evidence WHERE result < ?", (oldest,))
+        for path in {*self._folder.glob("*")} - {self._file(x.number) for x in self.stored}:
             path.unlink()
 
     def evidence(self, result: Result, rows: Sequence[int]) -> dict[int, dict[str, Evidence]]:
@@ -191,9 +225,18 @@ class Results:
             found[row][code] = Evidence(source, spans, why)
         return found
 
-    def _drop_evidence(self, condition: str, number: int) -> None:
-        with self._database.transaction() as sql:
-            sql.execute(f"DELETE FROM evidence WHERE {condition}", (number,))
-
     def _file(self, number: int) -> Path:
         return self._folder / f"{number}.npz"
+
+
+def evidence_lines(evidence: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFrame:
+    """By row: `code`, and the fields of its `Evidence`."""
+    table = with_passages(evidence, passages.astype({"start": int, "end": int}))
+    if "tone" in table:
+        table["why"] = list(map(with_tone, table.why, table.tone, table.tone_why))
+    return table[["code", *Evidence._fields]]
+
+
+def places_of_tones(tones: pd.DataFrame) -> Ints:
+    """A table of tones, as `Arrays` holds it."""
+    return np.column_stack([pd.Index(TONES).get_indexer(x) for _, x in tones.items()]).astype("i1")

@@ -15,14 +15,23 @@ from regbayes.workbench.database import Database
 
 
 class Sample:
-    def __init__(self, database: Database, n_rows: int) -> None:
-        self._database, self._n_rows = database, n_rows
-        self._read()
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
-    def draw(self, is_open: Bools, n: int, strata: Ints | None) -> None:
-        """Add `n` of the open rows that were not drawn before."""
+    def load(self, n_rows: int) -> None:
+        """Read the draws, at the start and whenever they or the waves have changed."""
+        query = "SELECT row, probability, draw FROM sample ORDER BY number"
+        self.drawn = [Drawn(*x) for x in self._database.rows(query)]
+        self.rows = list(dict.fromkeys(x.row for x in self.drawn))
+        self.is_drawn = np.isin(np.arange(n_rows), self.rows)
+
+    def draw(
+        self, is_open: Bools, n: int, strata: Ints | None, respondents: Ints | None = None
+    ) -> None:
+        """Add `n` of the open rows that were not drawn before, or all those of `n` respondents."""
         with self._database.lock:
-            draw = draw_at_random(is_open & ~self.is_drawn, n, np.random.default_rng(), strata)
+            is_open, random = is_open & ~self.is_drawn, np.random.default_rng()
+            draw = draw_at_random(is_open, n, random, strata, clusters=respondents)
             if not len(draw.rows):
                 raise RegBayesError("No document is left to draw: each is coded, drawn or blank.")
             pairs = zip(draw.rows.tolist(), draw.probability.tolist(), strict=True)
@@ -32,10 +41,10 @@ class Sample:
         with self._database.transaction() as sql:
             insert = "INSERT OR IGNORE INTO sample VALUES (NULL, ?, ?, ?)"
             sql.executemany(insert, [x[:3] for x in drawn])
-        self._read()
+        self.load(len(self.is_drawn))
 
-    def _read(self) -> None:
-        query = "SELECT row, probability, draw FROM sample ORDER BY number"
-        self.drawn = [Drawn(*x) for x in self._database.rows(query)]
-        self.rows = list(dict.fromkeys(x.row for x in self.drawn))
-        self.is_drawn = np.isin(np.arange(self._n_rows), self.rows)
+    def drop_rows(self, span: range) -> None:
+        """Delete the draws of a wave that is removed, and move the later rows up."""
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM sample WHERE row >= ? AND row < ?", (span.start, span.stop))
+            sql.execute("UPDATE sample SET row = row - ? WHERE row >= ?", (len(span), span.stop))

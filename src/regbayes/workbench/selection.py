@@ -44,12 +44,16 @@ class Filters(NamedTuple):
     words: str = ""
     """As in a code's form."""
     tone: str = ""
+    wave: str = ""
+    """Its key."""
 
 
 def select(project: Project, result: Result | None, filters: Filters) -> Ints:
     """The rows that pass: the most doubtful first if those are asked for, else in their order."""
     documents = project.documents
-    passes = _searched(project, filters.search)
+    passes = _searched(project, filters.search) & documents.is_listed
+    if filters.wave:
+        passes &= documents.in_wave(project.waves.place_of(filters.wave))
     if filters.group:
         _check(filters.column, documents.outline.group_columns, "column")
         groups = documents.groups(filters.column)
@@ -83,7 +87,7 @@ def last_changes(project: Project) -> Changes | None:
 def shown_codes(project: Project, result: Result, row: int) -> list[str]:
     """A row's concepts, with any hand codes that the result has not yet seen."""
     given = result.arrays.codes[row]
-    if project.hand.revision_of(row) > result.summary.inputs.revision:
+    if project.is_coded_since(result, row):
         given = result.arrays.unseen_codes[row]
     version = project.versions.all[result.summary.inputs.version]
     by_hand = project.hand.settled(row, version) if project.hand.is_coded[row] else {}
@@ -166,7 +170,7 @@ def _having(project: Project, result: Result, column: int | None) -> Bools:
     if (name := result.summary.columns[column]) == codebook.otherwise:
         return _uncoded(project, result)
     has_code, below = result.arrays.codes[:, column].copy(), {*codebook.parents.get(name, [name])}
-    for row in project.hand.changed_since(result.summary.inputs.revision):
+    for row in project.coded_since(result):
         has_code[row] = not below.isdisjoint(shown_codes(project, result, row))
     return has_code
 
@@ -183,14 +187,14 @@ def _with_tone(project: Project, result: Result, tone: str, code: str) -> Bools:
     has_tone = (result.arrays.tones[:, [x in names for x in toned]] == TONES.index(tone)).any(
         axis=1
     )
-    for row in project.hand.changed_since(result.summary.inputs.revision):
+    for row in project.coded_since(result):
         has_tone[row] = tone in map(shown_tones(project, result, row).get, names)
     return has_tone
 
 
 def _uncoded(project: Project, result: Result) -> Bools:
     is_uncoded = result.is_uncoded.copy()
-    for row in project.hand.changed_since(result.summary.inputs.revision):
+    for row in project.coded_since(result):
         is_uncoded[row] = not shown_codes(project, result, row)
     return is_uncoded
 

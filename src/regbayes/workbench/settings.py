@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from regbayes.coding.encoding import AUTO, NONE
 from regbayes.estimators.base import TopicModel
+from regbayes.formats.answers import WAVE
+from regbayes.formats.columns import loosely
 from regbayes.logic.codebook import Codebook
-from regbayes.project.options import ModelOptions
+from regbayes.study.coded import read_design
+from regbayes.study.columns import StudyColumns
+from regbayes.workbench.documents import Documents, Source
 
 _LISTS = {"stop_words": "stop-words.txt", "non_answers": "non-answers.txt"}
 _FLAGS = {"n_components": "--topics", "min_count": "--min-count", "random_state": "--seed"}
@@ -56,18 +60,13 @@ class FitSettings(msgspec.Struct, frozen=True):
         has_room = not isinstance(self.n_components, int) or self.n_components > codebook.min_topics
         return self if has_room else msgspec.structs.replace(self, n_components=None)
 
-    def options(self, folder: Path, rules: Path | None) -> ModelOptions:
-        """The options of a run. Its lists of words are written to files in `folder`."""
-        given: dict[str, Any] = msgspec.structs.asdict(self) | dict.fromkeys(_LISTS)
+    def write_lists(self, folder: Path) -> None:
+        """Write the lists of words that `flags` names."""
         for name, file in self._files().items():
-            given[name] = folder / file
-            given[name].write_text("\n".join(getattr(self, name)), "utf-8")
-        if self.non_answers == ():
-            given["non_answers"] = Path(NONE)
-        return ModelOptions(rules=rules, **given)
+            (folder / file).write_text("\n".join(getattr(self, name)), "utf-8")
 
     def flags(self) -> list[str]:
-        """The same, as the command line spells them."""
+        """The settings as the command line spells them."""
         flags = ["--stem"] * self.stem + ["--paragraphs"] * self.paragraphs
         flags += ["--no-robust"] * (not self.robust)
         flags += ["--non-answers", NONE] * (self.non_answers == ())
@@ -86,3 +85,24 @@ class Settings(msgspec.Struct, frozen=True):
     fit: FitSettings = FitSettings()
     weights: str | None = None
     cluster: str | None = None
+    score: str | None = None
+    title: str = ""
+
+    @property
+    def needed(self) -> list[str]:
+        """The columns that every wave must have, beside those of its source."""
+        return [x for x in (self.weights, self.cluster, self.score) if x]
+
+    def check(self, documents: Documents, name: str) -> None:
+        """Refuse weights, clusters or scores that cannot be read. `name` is the documents'."""
+        columns = StudyColumns(weights=self.weights, cluster=self.cluster, score=self.score)
+        read_design(documents.frame, columns, False, Path(name))
+
+    def columns(self, source: Source, by: Sequence[str], has_waves: bool) -> StudyColumns:
+        """In a study with waves, a file's own column `wave` has another name."""
+
+        def named(column: str) -> str:
+            return f"original {column}" if has_waves and loosely(column) == WAVE else column
+
+        by = ["*".join(map(named, x.split("*"))) for x in by]
+        return StudyColumns(source.columns, tuple(by), self.weights, self.cluster, self.score)

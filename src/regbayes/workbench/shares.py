@@ -1,60 +1,126 @@
-"""A result's shares, with the figures and the sentences that its report would have."""
+"""The project as a study, from which the pages and the export take all their figures."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from regbayes.hand_codes.tones import TONES
+from regbayes.project.waves import _part_of, tables_of
 from regbayes.report.findings import Findings, find
-from regbayes.report.tones import Split, splits_of
-from regbayes.shares.breakdowns import Splits
-from regbayes.shares.measurement import measure
-from regbayes.shares.tones import tone_shares
-from regbayes.workbench.documents import Documents
-from regbayes.workbench.hand_code_files import hand_codes_of
+from regbayes.study.coded import CodedStudy
+from regbayes.study.waves import RowTables, Wave
+from regbayes.workbench.fitting import Fitted
+from regbayes.workbench.hand_code_files import record_in, record_of
 from regbayes.workbench.notices import collected
-from regbayes.workbench.project import Project
+from regbayes.workbench.published import in_terms_of
 from regbayes.workbench.results import Result
-from regbayes.workbench.settings import Settings
+from regbayes.workbench.state import ProjectState
+from regbayes.workbench.versions import Version
 
 
-def findings(project: Project, result: Result, by: str | None) -> Findings:
-    """The result's codes, corrected by the hand codes as they are now."""
+def study_of(
+    project: ProjectState, result: Result, by: Sequence[str] = (), wave: str = ""
+) -> CodedStudy:
+    """All the waves, or the one with this key. Open ones have the hand codes as they are now."""
     hand_state = project.hand.revision, len(project.sample.drawn)
-    return _findings(project, result, project.settings, by, hand_state)
+    state = project.settings, tuple(project.waves.entries), hand_state
+    return _study(project, result, tuple(by), wave, state)
+
+
+def findings(
+    project: ProjectState, result: Result, by: str | None, wave: str = "", of_answers: bool = False
+) -> Findings:
+    """The figures and sentences of the report. They are of respondents, if there are any."""
+    study = study_of(project, result, [by] if by else [], wave)
+    with collected():
+        measured = (not of_answers and study.measured_respondents) or study.measured
+    quality = pd.DataFrame(result.summary.quality).fillna(np.nan)
+    verdicts = pd.DataFrame(result.summary.verdicts)
+    return find(measured, study.codebook, None if quality.empty else quality, verdicts)
+
+
+def fitted_study(project: ProjectState, fitted: Fitted, by: Sequence[str] = ()) -> CodedStudy:
+    """As `study_of`, with the evidence and the passages too."""
+    places = [k for k, x in enumerate(project.waves.entries) if not x.published]
+    waves = dict(zip(places, fitted_waves(project, fitted, places), strict=True))
+    return _with_published(project, project.versions.all[fitted.inputs.version], waves, by)
+
+
+def fitted_waves(project: ProjectState, fitted: Fitted, places: Sequence[int]) -> list[Wave]:
+    """Some waves as a model codes them, whether or not they are published."""
+    tables, documents = tables_of(fitted.scores), project.documents
+    return [
+        Wave(
+            project.waves.entries[k].name,
+            documents.files[k],
+            project.versions.all[fitted.inputs.version].codebook,
+            _part(tables, documents.spans[k]),
+            record_in(documents.spans[k], fitted.record),
+        )
+        for k in places
+    ]
 
 
 @lru_cache(maxsize=4)
-def _findings(
-    project: Project, result: Result, settings: Settings, by: str | None, _: tuple[int, int]
-) -> Findings:
+def _study(
+    project: ProjectState, result: Result, by: tuple[str, ...], wave: str, _: object
+) -> CodedStudy:
     version, documents = project.versions.all[result.summary.inputs.version], project.documents
-    arrays, names = result.arrays, result.summary.columns
-    codes, *unseen = (
-        pd.DataFrame(np.where(arrays.has_text[:, None], x, np.nan), columns=names)
-        for x in (arrays.codes, arrays.unseen_probabilities, arrays.unseen_codes)
+    tables, record = _tables_of(result), record_of(project, version)
+    every = zip(project.waves.entries, documents.files, documents.spans, strict=True)
+    waves = {
+        k: Wave(x.name, rows, version.codebook, _part(tables, span), record_in(span, record))
+        for k, (x, rows, span) in enumerate(every)
+        if not x.published
+    }
+    return _with_published(project, version, waves, by, wave)
+
+
+def _with_published(
+    project: ProjectState,
+    version: Version,
+    open_waves: dict[int, Wave],
+    by: Sequence[str],
+    only: str = "",
+) -> CodedStudy:
+    """The study's codebook is the latest that one of its waves was coded by."""
+    entries, documents = project.waves.entries, project.documents
+    waves, ages = list[Wave](), list[float]()
+    for k in [project.waves.place_of(only)] if only else range(len(entries)):
+        if (published := entries[k].published) is None:
+            waves.append(open_waves[k])
+        else:
+            then = project.versions.all[published.version]
+            wave = in_terms_of(version, project.waves.published(published), then)
+            waves.append(replace(wave, name=entries[k].name, rows=documents.files[k]))
+        ages.append(published.version if published else np.inf)
+    codebook, source = waves[int(np.argmax(ages))].codebook, documents.outline.source
+    columns = project.settings.columns(source, by, project.waves.are_named)
+    codes = {name for x in waves for name in x.tables.codes}
+    keep = tuple(x for x in columns.by if "*" not in x and x not in codes)
+    answers = msgspec.structs.replace(columns.answers, keep=keep)
+    columns = msgspec.structs.replace(columns, answers=answers)
+    return CodedStudy(project.title, columns, codebook, waves)
+
+
+def _tables_of(result: Result) -> RowTables:
+    """Those that the figures need. The others are empty."""
+    own, summary = result.arrays, result.summary
+    codes, probabilities, predicted, guessed = (
+        pd.DataFrame(np.where(own.has_text[:, None], x, np.nan), columns=summary.columns)
+        for x in (own.codes, own.probabilities, own.unseen_probabilities, own.unseen_codes)
     )
-    hand = hand_codes_of(project, version)
-    quality = pd.DataFrame(result.summary.quality).fillna(np.nan)
-    with collected():
-        measured = measure(_splits(documents, settings, by), [codes[[]], codes], unseen, hand)
-    verdicts = pd.DataFrame(result.summary.verdicts)
-    return find(measured, version.codebook, None if quality.empty else quality, verdicts)
+    columns = (pd.Categorical.from_codes(x, TONES) for x in own.tones.T)
+    tones = pd.DataFrame(dict(zip(summary.toned, columns, strict=True)), codes.index)
+    none = codes[[]]
+    return RowTables(codes, probabilities, predicted, guessed, none, tones, none[:0], none[:0])
 
 
-@lru_cache(maxsize=2)
-def tone_splits(result: Result, documents: Documents, settings: Settings) -> dict[str, Split]:
-    if not (names := result.summary.toned):
-        return {}
-    columns = (pd.Categorical.from_codes(x, TONES) for x in result.arrays.tones.T)
-    tones = pd.DataFrame(dict(zip(names, columns, strict=True)))
-    with collected():
-        return splits_of(tone_shares(_splits(documents, settings, None), tones))
-
-
-def _splits(documents: Documents, settings: Settings, by: str | None) -> Splits:
-    title = documents.outline.source.title
-    return Splits.of(documents.frame, by or [], settings.weights, title, settings.cluster)
+def _part(tables: RowTables, span: range) -> RowTables:
+    return _part_of(tables, span.start, span.stop)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import msgspec
 import pandas as pd
 
 from regbayes.coding.coder import DocumentCoder
@@ -44,12 +45,12 @@ def saved_run(folder: Path) -> TopicModel | None:
 
 
 def start_with(
-    project: Project, frame: pd.DataFrame, source: Source, encoder: str, author: str
+    project: Project, rows: pd.DataFrame, source: Source, settings: Settings, wave: str, author: str
 ) -> None:
-    """Take these documents, with the codebook and settings of any run in the folder."""
-    model = saved_run(project.served)
-    settings = FitSettings(encoder) if model is None else FitSettings.of(model)
-    project.start(frame, source, Settings(settings))
+    """Take these documents, with the codebook and the model's settings of any run in the folder."""
+    if (model := saved_run(project.served)) is not None:
+        settings = msgspec.structs.replace(settings, fit=FitSettings.of(model))
+    project.start(rows, source, settings, wave)
     if model is not None:
         project.versions.save(str(model.codebook_), 0, "The run's codebook", author)
     if not project.versions.current.concepts:

@@ -1,7 +1,9 @@
-"""All that a project keeps: its documents, codebooks, hand codes, settings and results."""
+"""All that a project keeps: its waves, codebooks, hand codes, settings and results."""
 
 from __future__ import annotations
 
+import sqlite3
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -9,39 +11,102 @@ import pandas as pd
 from regbayes.workbench.database import Conflict, Database
 from regbayes.workbench.documents import Documents, Source
 from regbayes.workbench.hand_codes import HandCodeLog
-from regbayes.workbench.results import FitInputs, Results
+from regbayes.workbench.published import Published, laid_over
+from regbayes.workbench.results import FitInputs, Result, Results
 from regbayes.workbench.sample import Sample
 from regbayes.workbench.settings import Settings
+from regbayes.workbench.upgrade import upgrade
 from regbayes.workbench.versions import Versions
+from regbayes.workbench.waves import WaveEntry, Waves, insert_rows
 
 
 class ProjectState:
     """What is in a project's folder. A new project has no documents yet."""
 
     documents: Documents
-    hand: HandCodeLog
-    sample: Sample
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.database = folder, Database(folder / "project.sqlite")
         self.settings = self.database.get("settings", Settings) or Settings()
         self.versions = Versions(self.database)
-        self.results = Results(self.database, folder / "results")
+        self.waves = Waves(self.database, folder / "waves")
+        self.hand, self.sample = HandCodeLog(self.database, self.versions), Sample(self.database)
+        self.results = Results(self.database, folder / "results", self._as_shown)
         self.is_started = False
-        if documents := Documents.load(self.database):
-            self._take(documents)
+        upgrade(self.database, self.waves, self.versions, self.settings, folder)
+        if source := self.database.get("source", Source):
+            entries = self.waves.entries
+            self._take(entries, Documents(source, list(map(self.waves.rows, entries))))
 
-    def start(self, frame: pd.DataFrame, source: Source, settings: Settings) -> None:
-        """Give a new project its documents."""
+    def start(self, rows: pd.DataFrame, source: Source, settings: Settings, wave: str = "") -> None:
+        """Give a new project its first wave, as a table of strings."""
+        entry, documents = WaveEntry(wave, source.title), Documents(source, [rows])
+
+        def write(sql: sqlite3.Connection) -> None:
+            insert_rows(sql, entry, rows)
+            self.database.put("source", source)
+
         with self.database.lock:
             if self.is_started:
                 raise Conflict("This project was given its documents in another tab.")
             self.change_settings(settings)
-            self._take(Documents.create(self.database, frame, source))
+            self.change_waves([entry], documents, write)
+
+    def change_waves(
+        self,
+        entries: Sequence[WaveEntry],
+        documents: Documents,
+        write: Callable[[sqlite3.Connection], None] | None = None,
+    ) -> None:
+        """Store these waves, and whatever `write` does, in one transaction."""
+        with self.database.lock:
+            with self.database.transaction() as sql:
+                self.database.put("waves", entries)
+                if write is not None:
+                    write(sql)
+            self._take(entries, documents)
 
     def change_settings(self, settings: Settings) -> None:
         self.database.put("settings", settings)
         self.settings = settings
+
+    @property
+    def title(self) -> str:
+        return self.settings.title or self.documents.outline.source.title
+
+    @property
+    def published(self) -> list[Published]:
+        with self.database.lock:
+            return [
+                Published(self.waves.published(x), self.versions.all[x.version], x.revision, span)
+                for entry, span in zip(self.waves.entries, self.documents.spans, strict=True)
+                if (x := entry.published)
+            ]
+
+    def wave_of(self, row: int) -> WaveEntry:
+        return self.waves.entries[self.documents.wave_of(row)]
+
+    def place_of(self, row: int) -> str:
+        """A name for a row that outlasts the removal of an earlier wave, as its number does not."""
+        start = self.documents.spans[self.documents.wave_of(row)].start
+        return f"{self.wave_of(row).key}-{row - start}"
+
+    def check_place(self, row: int, place: str) -> None:
+        if row >= len(self.documents) or place != self.place_of(row):
+            raise Conflict(
+                "Nothing was saved: a wave has been removed since, and this is another document."
+            )
+
+    def coded_since(self, result: Result) -> list[int]:
+        """The rows with hand codes that the result does not reflect, or their published wave."""
+        rows = set(self.hand.changed_since(result.summary.inputs.revision))
+        for _, _, revision, span in self.published:
+            rows.update(x for x in self.hand.changed_since(revision) if x in span)
+        return sorted(rows)
+
+    def is_coded_since(self, result: Result, row: int) -> bool:
+        seen = self.wave_of(row).published or result.summary.inputs
+        return self.hand.revision_of(row) > seen.revision
 
     @property
     def fit_inputs(self) -> FitInputs:
@@ -75,8 +140,14 @@ class ProjectState:
         listed = {term.text for term in now.terms(new.words)}
         return [word for word in words if word not in listed]
 
-    def _take(self, documents: Documents) -> None:
+    def _take(self, entries: Sequence[WaveEntry], documents: Documents) -> None:
+        self.waves.take(entries)
         self.documents = documents
-        self.hand = HandCodeLog(self.database, self.versions, len(documents))
-        self.sample = Sample(self.database, len(documents))
+        self.hand.load(len(documents))
+        self.sample.load(len(documents))
+        self.results.load()
         self.is_started = True
+
+    def _as_shown(self, result: Result) -> Result:
+        version = self.versions.all[result.summary.inputs.version]
+        return laid_over(result, version, self.published, len(self.documents))

@@ -16,11 +16,14 @@ from python_calamine import CalamineError, CalamineWorkbook
 from werkzeug.datastructures import FileStorage
 
 from regbayes.errors import RegBayesError, listing
+from regbayes.formats.answers import making_way
 from regbayes.formats.columns import cell_text, column_position, loosely
 from regbayes.formats.corpus_file import CorpusFile, read_batches
 from regbayes.formats.documents import is_document
 from regbayes.formats.records import OTHER_NAMES
 from regbayes.formats.tables import format_of, open_table
+from regbayes.project.waves import as_text, like_earlier
+from regbayes.workbench.documents import Source, answers_frame
 
 MOST_MEGABYTES, MOST_FILES, MOST_ROWS = 200, 10_000, 500_000
 _ROWS_PREVIEWED = 200
@@ -115,34 +118,53 @@ def preview(path: Path, reading: Reading) -> Preview:
     )
 
 
-def read_documents(
-    path: Path, text: Sequence[str], id_column: str | None, reading: Reading
+def read_rows(
+    path: Path, source: Source, reading: Reading, needed: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Read a table of strings: `id`, `text`, and the other columns. None numbers the rows."""
+    """Read a wave's own rows, as text. It must have the source's columns, and those `needed`."""
+    wanted = [x for x in (*source.text, source.id_column, source.respondent, *needed) if x]
     batches, n_rows = [], 0
-    for batch in read_batches(path, text, id_column, **reading._asdict()):
-        batches.append(batch)
-        if (n_rows := n_rows + len(batch.frame)) > MOST_ROWS:
-            raise RegBayesError(
-                f"{path} has over {MOST_ROWS:,} rows, which is the workbench's limit. Work on a "
-                "sample of it, and code the whole with `regbayes apply`."
-            )
-    frame, text_columns, labels = CorpusFile.joined(batches)
-    ids = labels.iloc[:, 0] if id_column else pd.Series(range(1, n_rows + 1)).astype(str)
+    try:
+        for batch in read_batches(path, source.text, source.id_column, **reading._asdict()):
+            batches.append(batch)
+            if (n_rows := n_rows + len(batch.frame) * source.columns.answers_a_row) > MOST_ROWS:
+                break
+    except RegBayesError:
+        _check_columns(path, preview(path, reading).table, wanted)
+        raise
+    if n_rows > MOST_ROWS:
+        raise RegBayesError(
+            f"{path} has over {MOST_ROWS:,} texts, which is the workbench's limit. Work on a "
+            "sample of it, and code the whole with `regbayes apply`."
+        )
+    rows = _named_columns(CorpusFile.joined(batches).frame)
+    rows = like_earlier(rows, pd.DataFrame(columns=list(dict.fromkeys(wanted))))
+    _check_columns(path, rows, wanted)
+    rows = as_text(rows if source.id_column else making_way(rows, "id"), source.columns, path)
+    _check_answers(answers_frame(rows, source), source)
+    return rows
+
+
+def _check_columns(path: Path, rows: pd.DataFrame, wanted: Sequence[str]) -> None:
+    if missing := [x for x in wanted if column_position(x, rows.columns) is None]:
+        raise RegBayesError(
+            f"{path} has no column {listing(map(repr, missing))}, which the project reads from "
+            f"every wave. Its columns are {listing(rows.columns, 12)}."
+        )
+
+
+def _check_answers(answers: pd.DataFrame, source: Source) -> None:
+    ids = answers["id"]
+    if source.is_wide:
+        ids = ids[:: len(source.text)].str.removesuffix(f":{source.text[0]}")
     if len(unclear := ids[ids.duplicated() | (ids.str.strip() == "")].unique()):
         raise RegBayesError(
-            f"Each document needs an id of its own, and in the column '{id_column}' these are "
-            f"blank or used twice: {listing((f'“{x:.40}”' for x in unclear), 3)}. Choose another "
-            "column, or number the rows."
+            f"Each row needs an id of its own, and in the column '{source.id_column}' these are "
+            f"blank or used twice: {listing((f'“{x:.40}”' for x in unclear), 3)}. Mend them, or "
+            "start with another column or with numbered rows."
         )
-    texts = ["\n\n".join(filter(str.strip, row)) for row in frame[text_columns].to_numpy()]
-    if not any(texts):
-        raise RegBayesError(f"There is no text in {listing(text_columns)}. Choose another column.")
-    used = {loosely(x) for x in (*text_columns, id_column or "")}
-    rest = _named_columns(frame.loc[:, [loosely(str(x)) not in used for x in frame.columns]])
-    rest = rest.rename(columns=lambda x: f"original {x}" if loosely(x) in ("id", "text") else x)
-    table = pd.concat([pd.DataFrame({"id": ids, "text": texts}, dtype=object), rest], axis=1)
-    return table.map(lambda x: cell_text(x).encode("utf-8", "replace").decode()).astype(object)
+    if not any(answers["text"]):
+        raise RegBayesError(f"There is no text in {listing(source.text)}.")
 
 
 def _is_header(cells: list[str]) -> bool:

@@ -12,7 +12,16 @@ from regbayes.workbench import uploads
 from regbayes.workbench.cards import cards
 from regbayes.workbench.hand_code_files import hand_codes_of, import_hand_codes
 from regbayes.workbench.notices import collected
-from regbayes.workbench.pages.common import author, go_to, number, project, say, status_of, warn
+from regbayes.workbench.pages.common import (
+    author,
+    go_to,
+    number,
+    project,
+    say,
+    status_of,
+    warn,
+    wave_asked_for,
+)
 from regbayes.workbench.pages.picker import check_row, picker, save_ticks
 from regbayes.workbench.queues import ROUND
 from regbayes.workbench.selection import Filters
@@ -39,32 +48,38 @@ QUEUES = {
 
 @pages.get("")
 def overview() -> Any:
-    left = {name: len(_rows(name)) for name in QUEUES if name != "unsure"}
+    wave = wave_asked_for()
     return render_template(
-        "coding.html", left=left, sample=project.queues.sample_state(), round=ROUND
+        "coding.html",
+        left={name: len(_rows(name, wave)) for name in QUEUES if name != "unsure"},
+        wave=project.waves.entries[wave],
+        sample=project.queues.sample_state(wave),
+        round=ROUND,
     )
 
 
 @pages.post("/draw")
 def draw() -> Any:
-    documents, by = project.documents, request.form.get("by")
-    if project.queues.sample():
+    documents, by, wave = project.documents, request.form.get("by"), wave_asked_for()
+    if project.queues.sample(wave):
         raise RegBayesError("Finish coding the sample before you draw more.")
     strata = documents.groups(by).labels.codes if by in documents.outline.group_columns else None
-    project.sample.draw(project.queues.is_open, max(number("n"), 1), strata)
-    return go_to("coding.next_row", queue="sample")
+    is_open = project.queues.is_open & documents.in_wave(wave)
+    project.sample.draw(is_open, max(number("n"), 1), strata, documents.respondents)
+    return go_to("coding.next_row", queue="sample", wave=request.form.get("wave"))
 
 
 @pages.post("/upload")
 def upload() -> Any:
     path = uploads.save_upload(request.files.getlist("file")[:1], project.scratch)
     with collected() as notices, uploads.by_its_name(path):
-        n_rows = import_hand_codes(project, path, author(), "random_sample" in request.form)
+        is_sample = "random_sample" in request.form
+        n_rows = import_hand_codes(project, path, author(), is_sample, wave_asked_for())
     uploads.discard(path)
     say(f"Read the hand codes of {n_rows:,} documents from {path.name}.")
     warn(uploads.without_place(x, path) for x in notices)
     project.refit()
-    return go_to("coding.overview")
+    return go_to("coding.overview", wave=request.form.get("wave"))
 
 
 @pages.get("/disagreements")
@@ -80,18 +95,20 @@ def disagreements() -> Any:
 
 
 @pages.get(f"/{_QUEUE}")
-def next_row(queue: str) -> Any:
-    if project.versions.current.concepts and (rows := _rows(queue)):
+def next_row(queue: str, wave: int | None = None) -> Any:
+    wave = wave_asked_for() if wave is None else wave
+    if project.versions.current.concepts and (rows := _rows(queue, wave)):
         return go_to("coding.code_row", queue=queue, row=rows[0])
     if project.versions.current.concepts:
         say(QUEUES[queue].when_empty)
-    return go_to("coding.overview")
+    is_own = queue == "sample" and len(project.waves.entries) > 1
+    return go_to("coding.overview", wave=project.waves.entries[wave].key if is_own else None)
 
 
 @pages.get(f"/{_QUEUE}/<int:row>")
 def code_row(queue: str, row: int, error: RegBayesError | None = None) -> Any:
     _check_row(queue, row)
-    is_blind = QUEUES[queue].is_blind
+    is_blind, wave = QUEUES[queue].is_blind, project.documents.wave_of(row)
     (card,) = cards(project, None if is_blind else project.results.current, [row], Filters())
     page = render_template(
         "queue.html",
@@ -99,8 +116,8 @@ def code_row(queue: str, row: int, error: RegBayesError | None = None) -> Any:
         queue=QUEUES[queue],
         card=card,
         picker=picker(row, is_blind, is_in_sample=queue == "sample"),
-        sample=project.queues.sample_state() if queue == "sample" else None,
-        n_left=len(_rows(queue)),
+        sample=project.queues.sample_state(wave) if queue == "sample" else None,
+        n_left=len(_rows(queue, wave)),
         error=error,
     )
     return page, status_of(error)
@@ -113,9 +130,10 @@ def save_row(queue: str, row: int) -> Any:
         save_ticks(row, queue)
     except RegBayesError as error:
         return code_row(queue, row, error)
-    if project.jobs.running is None and _is_time_to_learn(queue):
+    wave = project.documents.wave_of(row)
+    if project.jobs.running is None and _is_time_to_learn(queue, wave):
         project.refit()
-    return next_row(queue)
+    return next_row(queue, wave)
 
 
 @pages.post("/unsure/<int:row>/skip")
@@ -134,11 +152,13 @@ def undo() -> Any:
     return go_to("documents.document", row=entry.row)
 
 
-def _rows(queue: str) -> list[int]:
+def _rows(queue: str, wave: int) -> list[int]:
     queues = project.queues
     if queue == "second":
         return queues.second(author())
-    return {"sample": queues.sample, "unsure": queues.unsure, "settled": queues.disputed}[queue]()
+    if queue == "sample":
+        return queues.sample(wave)
+    return queues.unsure() if queue == "unsure" else queues.disputed()
 
 
 def _check_row(queue: str, row: int) -> None:
@@ -147,8 +167,8 @@ def _check_row(queue: str, row: int) -> None:
         abort(404)
 
 
-def _is_time_to_learn(queue: str) -> bool:
+def _is_time_to_learn(queue: str, wave: int) -> bool:
     """After a round of the least sure rows, and at the end of any other list."""
     if queue != "unsure" or (result := project.results.current) is None:
-        return not _rows(queue)
+        return not _rows(queue, wave)
     return len(project.hand.changed_since(result.summary.inputs.revision)) >= ROUND

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import getpass
-from collections.abc import Iterable
+import io
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import cast
 from urllib.parse import quote, unquote
 
-from flask import current_app, flash, redirect, request, url_for
+import pandas as pd
+from flask import current_app, flash, redirect, request, send_file, url_for
 from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.local import LocalProxy
 from werkzeug.wrappers import Response
@@ -16,14 +18,56 @@ from werkzeug.wrappers import Response
 from regbayes.errors import RegBayesError
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.labels import AGREED
+from regbayes.store.writing import append_csv
 from regbayes.workbench.database import Conflict
 from regbayes.workbench.project import Project
+from regbayes.workbench.uploads import Reading
 
 NAME_COOKIE = "regbayes-name"
 _LONGEST_MESSAGE, _MOST_WARNINGS = 700, 3  # messages travel in a cookie
 _LONGEST_NAME, _A_YEAR = 40, 365 * 24 * 3600
 
-project = cast(Project, LocalProxy(lambda: current_app.config["PROJECT"]))
+
+def the_project() -> Project:
+    """The project itself, for what outlives a request."""
+    return current_app.config["PROJECT"]
+
+
+project = cast(Project, LocalProxy(the_project))
+
+
+def start_job(title: str, work: Callable[..., object], *arguments: object) -> None:
+    """Call `work` in the background, with the project and these arguments."""
+    served = the_project()
+    served.jobs.start(title, lambda *_: work(served, *arguments))
+
+
+def check_codes() -> None:
+    if not project.versions.current.concepts:
+        raise RegBayesError("The codebook has no codes yet. Add some first.")
+
+
+def wave_asked_for() -> int:
+    """The place of the wave whose key the request has, or else of the latest."""
+    key = request.values.get("wave") or project.waves.entries[-1].key
+    return project.waves.place_of(key)
+
+
+def columns_asked_for() -> list[str]:
+    """The ticked columns of groups, and last any two that are crossed, as "region*gender"."""
+    sent, known = request.values, project.documents.outline.group_columns
+    crossed = [x for x in dict.fromkeys(sent.getlist("cross")) if x in known]
+    return [x for x in known if x in sent.getlist("by")] + ["*".join(crossed)] * (len(crossed) == 2)
+
+
+def reading_asked_for() -> Reading:
+    return Reading(*(request.values.get(x) or None for x in Reading._fields))
+
+
+def send_table(table: pd.DataFrame, name: str) -> Response:
+    append_csv(table, file := io.BytesIO(), True)
+    file.seek(0)
+    return send_file(file, "text/csv", as_attachment=True, download_name=f"{name}.csv")
 
 
 def author() -> str:

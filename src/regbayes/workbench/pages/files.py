@@ -1,28 +1,43 @@
-"""Files out and in: the export, and further batches of documents."""
+"""Files to take away: the exports, the codebook and the hand codes."""
 
 from __future__ import annotations
 
 import io
 import shutil
-from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from flask import Blueprint, abort, current_app, render_template, request, send_file
+from flask import Blueprint, abort, render_template, request, send_file
 
-from regbayes.errors import RegBayesError
 from regbayes.store.run_record import RECORD
-from regbayes.store.writing import append_csv
-from regbayes.workbench import exports, uploads
+from regbayes.workbench import exports
 from regbayes.workbench.hand_code_files import hand_code_table
-from regbayes.workbench.notices import collected
-from regbayes.workbench.pages.common import go_to, project, warn
+from regbayes.workbench.pages.common import (
+    check_codes,
+    columns_asked_for,
+    go_to,
+    project,
+    say,
+    send_table,
+    start_job,
+    wave_asked_for,
+)
 
 pages = Blueprint("files", __name__, url_prefix="/results")
 
 DESCRIPTIONS = {
-    "report.html": "A report to read and pass on, in one file",
-    "results.xlsx": "The results in an Excel workbook",
+    "report.html": "The client's report, in one file",
+    "results.xlsx": "The client's tables, in an Excel workbook",
+    "data.sav": "The files' own rows with the codes, for SPSS",
+    "data.sps": "SPSS syntax for its multiple-response sets and weights",
+    "data.xlsx": "The files' own rows with the codes, for Excel",
+    "checks.html": "Your own page, with the topics, the rules and the checks",
+    "respondents.csv": "The files' own rows with the codes",
+    "respondent_prevalence.csv": "The shares of respondents, with their intervals",
+    "banner.csv": "The banner tables",
+    "drivers.csv": "Each code's effect on the score",
+    "together.csv": "The codes that occur together",
     "codes.csv": "Each document's codes, as 0 and 1",
     "probabilities.csv": "Each code's probability in each document",
     "evidence.csv": "The best passage and the reason for each code that was given",
@@ -40,6 +55,7 @@ DESCRIPTIONS = {
     "codes.sav": "The codes, for SPSS",
     "codebook.qdc": "The codebook, for NVivo, MAXQDA or ATLAS.ti",
     "model.regbayes": "The model, for regbayes apply and for Python",
+    "study.regbayes": "Every wave with its codes, for regbayes add",
     exports.CODEBOOK: "The codebook",
     exports.HAND_CODES: "The hand codes, with who, when and how",
     exports.DOCUMENTS: "The documents",
@@ -48,33 +64,46 @@ DESCRIPTIONS = {
 
 @pages.get("/export")
 def export() -> Any:
-    last = exports.last_export(project)
-    files = _files(project.folder / last.folder) if last else {}
-    return render_template("export.html", last=last, files=files, descriptions=DESCRIPTIONS)
+    every = exports.exports_of(project)
+    shown = _export(request.args["name"]) if "name" in request.args else next(iter(every), None)
+    return render_template(
+        "export.html",
+        every=every,
+        shown=shown,
+        is_up_to_date=shown and exports.is_up_to_date(shown, project),
+        files=_files(project.folder / shown.folder) if shown else {},
+        descriptions=DESCRIPTIONS,
+    )
 
 
 @pages.post("/export")
 def write_export() -> Any:
-    _check_codes()
-    by = [x for x in project.documents.outline.group_columns if x in request.form.getlist("by")]
-    project.jobs.cancel("Exporting")
-    project.jobs.start(
-        "Exporting", partial(exports.write_export, current_app.config["PROJECT"], by)
-    )
+    check_codes()
+    form = request.form
+    choices = exports.Choices(columns_asked_for(), "no_quotes" not in form, "redact" in form)
+    start_job("Exporting", exports.write_export, choices)
     return go_to("files.export")
 
 
-@pages.get("/export/all.zip")
-def download_all() -> Any:
-    folder = project.folder / (exports.last_export(project) or abort(404)).folder
-    if not (archive := project.scratch / f"{folder.name}.zip").exists():
-        Path(shutil.make_archive(str(project.scratch / "all"), "zip", folder)).rename(archive)
-    return send_file(archive, as_attachment=True, download_name=f"regbayes-{archive.name}")
+@pages.post("/export/<export>/delete")
+def delete_export(export: str) -> Any:
+    exports.delete_export(project, _export(export))
+    say("The export is deleted.")
+    return go_to("files.export")
 
 
-@pages.get("/export/<name>")
-def download(name: str) -> Any:
-    return _send((exports.last_export(project) or abort(404)).folder, name)
+@pages.get("/export/<export>/all.zip")
+def download_all(export: str) -> Any:
+    folder = project.folder / _export(export).folder
+    with TemporaryDirectory(dir=project.scratch) as place:
+        file = io.BytesIO(Path(shutil.make_archive(f"{place}/all", "zip", folder)).read_bytes())
+    return send_file(file, as_attachment=True, download_name=f"regbayes-{folder.name}.zip")
+
+
+@pages.get("/export/<export>/<name>")
+def download(export: str, name: str) -> Any:
+    path = _files(project.folder / _export(export).folder).get(name) or abort(404)
+    return send_file(path, as_attachment=True)
 
 
 @pages.get("/codebook.rules")
@@ -85,55 +114,15 @@ def codebook_file() -> Any:
 
 @pages.get("/hand-codes.csv")
 def hand_code_file() -> Any:
-    append_csv(hand_code_table(project, project.versions.current), file := io.BytesIO(), True)
-    file.seek(0)
-    return send_file(file, "text/csv", as_attachment=True, download_name=exports.HAND_CODES)
+    table = hand_code_table(project, project.versions.current, wave_asked_for())
+    return send_table(table, Path(exports.HAND_CODES).stem)
 
 
-@pages.get("/batches")
-def batches() -> Any:
-    return render_template("batches.html", batches=exports.batches(project))
-
-
-@pages.post("/batches")
-def add_batch() -> Any:
-    _check_codes()
-    path = uploads.save_upload(request.files.getlist("file"), project.scratch)
-    source, reading = project.documents.outline.source, uploads.Reading()
-    with collected() as notices, uploads.by_its_name(path):
-        preview = uploads.preview(path, reading)
-        text = source.text if set(source.text) <= set(preview.table) else ["text"]
-        if not set(text) <= set(preview.table):
-            raise RegBayesError(
-                f"{path} needs its text in the column '{' and '.join(source.text)}', as the "
-                f"project has it. Its columns are {', '.join(preview.table)}."
-            )
-        id_column = source.id_column if source.id_column in preview.table else preview.id_column
-        frame = uploads.read_documents(path, text, id_column, reading)
-    uploads.discard(path)
-    warn(uploads.without_place(x, path) for x in notices)
-    work = partial(exports.code_batch, current_app.config["PROJECT"], frame, path.name)
-    project.jobs.start(f"Coding {path.name}", work)
-    return go_to("files.batches")
-
-
-@pages.get("/batches/<int:place>/<name>")
-def download_batch(place: int, name: str) -> Any:
-    found = exports.batches(project)
-    return _send(found[place].folder, name) if place < len(found) else abort(404)
-
-
-def _check_codes() -> None:
-    if not project.versions.current.concepts:
-        raise RegBayesError("The codebook has no codes yet. Add some first.")
+def _export(name: str) -> exports.Export:
+    return next((x for x in exports.exports_of(project) if x.name == name), None) or abort(404)
 
 
 def _files(folder: Path) -> dict[str, Path]:
     """By name, in the order of `DESCRIPTIONS`."""
     found = {x.name: x for x in sorted(folder.rglob("[!.]*")) if x.is_file() and x.name != RECORD}
     return {name: found[name] for name in (*DESCRIPTIONS, *found) if name in found}
-
-
-def _send(folder: str, name: str) -> Any:
-    path = _files(project.folder / folder).get(name) or abort(404)
-    return send_file(path, as_attachment=True)

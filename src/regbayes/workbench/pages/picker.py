@@ -19,6 +19,7 @@ _N_SUGGESTED, _LEAST_SUGGESTED = 5, 0.05
 
 class Picker(NamedTuple):
     version: Version
+    place: str
     seen: int
     """The row's revision."""
     ticked: list[str]
@@ -66,7 +67,9 @@ def picker(row: int, is_blind: bool, is_in_sample: bool = False) -> Picker:
     if request.method == "POST":  # the form is shown again, as it was sent
         ticked, tones = request.form.getlist("codes"), _sent_tones()
     asked = _asked(row, version) if is_in_sample else []
-    return Picker(version, hand.revision_of(row), ticked, suggested, tones, asked)
+    return Picker(
+        version, project.place_of(row), hand.revision_of(row), ticked, suggested, tones, asked
+    )
 
 
 def _asked(row: int, version: Version) -> list[str]:
@@ -82,7 +85,9 @@ def save_ticks(row: int, how: str) -> None:
         abort(404)
     codes, seen = request.form.getlist("codes"), number("seen")
     asked = request.form.getlist("asked")
-    project.hand.give(row, codes, author(), how, version, seen, _sent_tones(), asked)
+    with project.database.lock:
+        project.check_place(row, request.form.get("place") or project.place_of(row))
+        project.hand.give(row, codes, author(), how, version, seen, _sent_tones(), asked)
 
 
 def _sent_tones() -> Tones:

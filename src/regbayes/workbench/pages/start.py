@@ -8,10 +8,20 @@ from typing import Any
 from flask import Blueprint, abort, render_template, request
 
 from regbayes.errors import RegBayesError
+from regbayes.formats.columns import loosely
 from regbayes.workbench import uploads
-from regbayes.workbench.documents import Source
+from regbayes.workbench.documents import Documents, Source
 from regbayes.workbench.notices import collected
-from regbayes.workbench.pages.common import author, go_to, project, say, status_of, warn
+from regbayes.workbench.pages.common import (
+    author,
+    go_to,
+    project,
+    reading_asked_for,
+    say,
+    status_of,
+    warn,
+)
+from regbayes.workbench.settings import FitSettings, Settings
 from regbayes.workbench.starting import saved_run, start_demo, start_with
 
 pages = Blueprint("start", __name__, url_prefix="/start")
@@ -52,16 +62,18 @@ def columns(key: str) -> Any:
 @pages.post("/<key>")
 def begin(key: str) -> Any:
     path, form = _upload(key), request.form
-    text, id_column = form.getlist("text"), form.get("id") or None
     try:
-        if not text:
-            raise RegBayesError("Tick the column that holds the text.")
+        source, encoder = _source(path.name), "auto" if "encoder" in form else "none"
+        weights, score = form.get("weights") or None, form.get("score") or None
+        title, wave = form.get("title", "").strip(), form.get("wave", "").strip()
+        settings = Settings(FitSettings(encoder), weights, score=score, title=title)
+        wave = wave and project.waves.checked_name(wave)
         with collected() as notices, uploads.by_its_name(path):
-            frame = uploads.read_documents(path, text, id_column, _reading())
+            rows = uploads.read_rows(path, source, reading_asked_for(), settings.needed)
+            settings.check(Documents(source, [rows]), path.name)
     except RegBayesError as error:
         return _columns_page(path, error)
-    encoder = "auto" if "encoder" in form else "none"
-    start_with(project, frame, Source(path.name, text, id_column), encoder, author())
+    start_with(project, rows, source, settings, wave, author())
     uploads.discard(path)
     warn(uploads.without_place(x, path) for x in notices)
     return go_to("top.home")
@@ -71,15 +83,29 @@ def _upload(key: str) -> Path:
     return uploads.find_upload(key, project.scratch) or abort(404)
 
 
-def _reading() -> uploads.Reading:
-    return uploads.Reading(*(request.args.get(x) or None for x in uploads.Reading._fields))
+def _source(name: str) -> Source:
+    form = request.form
+    if not (text := form.getlist("text")):
+        raise RegBayesError("Tick the column that holds the text.")
+    id_column, respondent = form.get("id") or None, form.get("respondent") or None
+    is_wide = len(text) > 1 and form.get("several") == "questions"
+    if is_wide and respondent:
+        raise RegBayesError(
+            "With a column for each question, each row is a respondent. Choose no respondent's "
+            "column, or tick only one column of text."
+        )
+    if both := {id_column, respondent, form.get("weights"), form.get("score")} & set(text):
+        raise RegBayesError(f"'{both.pop()}' is ticked as text, so it cannot be chosen below too.")
+    if respondent and loosely(respondent) == "id":
+        id_column = id_column or respondent
+    return Source(name, text, id_column, is_wide=is_wide, respondent=respondent)
 
 
 def _columns_page(path: Path, error: RegBayesError | None = None) -> Any:
     preview, run = None, saved_run(project.served)
     try:
         with collected(), uploads.by_its_name(path):
-            preview = uploads.preview(path, _reading())
+            preview = uploads.preview(path, reading_asked_for())
     except RegBayesError as unreadable:
         error = unreadable
     text, id_column = request.form.getlist("text"), request.form.get("id")
@@ -90,7 +116,7 @@ def _columns_page(path: Path, error: RegBayesError | None = None) -> Any:
         "columns.html",
         name=path.name,
         sheets=uploads.sheets_of(path),
-        reading=_reading(),
+        reading=reading_asked_for(),
         preview=preview,
         text=text,
         id_column=id_column,

@@ -8,7 +8,6 @@ import msgspec
 from flask import Blueprint, render_template, request
 
 from regbayes.errors import RegBayesError
-from regbayes.shares.breakdowns import Splits
 from regbayes.workbench.notices import collected
 from regbayes.workbench.pages.common import checked_name, go_to, project, remember_name, say, warn
 from regbayes.workbench.settings import Settings
@@ -37,7 +36,10 @@ class Status(NamedTuple):
 def status_now() -> Status:
     jobs, result = project.jobs, project.results.current
     n_ended, running, last = jobs.n_ended, jobs.running, jobs.last
-    common: dict[str, Any] = {"n_ended": n_ended, "result": result.number if result else 0}
+    common: dict[str, Any] = {
+        "n_ended": n_ended,
+        "result": result.number if result and len(project.results.kept) > 1 else 0,
+    }
     if running is not None:
         return Status("running", f"{running.step.text}…", running.step.share_done, **common)
     is_mended = last is not None and last.lacks_encoder and project.settings.fit.encoder == "none"
@@ -102,10 +104,11 @@ def save_settings() -> Any:
         stem="stem" in form,
         non_answers=non_answers,
     )
-    weights, cluster = form.get("weights") or None, form.get("cluster") or None
+    weights, cluster, score = (form.get(x) or None for x in ("weights", "cluster", "score"))
+    settings = Settings(fit, weights, cluster, score, form.get("title", "").strip())
     with collected() as notices:
-        Splits.of(documents.frame, [], weights, documents.outline.source.title, cluster)
-    project.change_settings(Settings(fit, weights, cluster))
+        settings.check(documents, documents.outline.source.title)
+    project.change_settings(settings)
     project.refit()
     say("The settings are saved.")
     warn(notices)
