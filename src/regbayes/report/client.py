@@ -13,6 +13,7 @@ import regex
 
 from regbayes.coding.verdicts import shown_verdicts
 from regbayes.formats.answers import QUESTION, WAVE
+from regbayes.formats.columns import loosely
 from regbayes.formats.records import OTHER_NAMES
 from regbayes.report.contents import Contents
 from regbayes.report.documents import Document
@@ -101,7 +102,9 @@ def _with_labels(contents: Contents, question: Callable[[str], str]) -> Contents
     def shown(document: Document) -> Document:
         cells = zip(fields, document.fields, strict=True)
         return document._replace(
-            fields=tuple(question(x) if x and name == QUESTION else x for name, x in cells),
+            fields=tuple(
+                question(x) if x and loosely(name) == QUESTION else x for name, x in cells
+            ),
             codes=[x._replace(why="") for x in document.codes],
         )
 
