@@ -1,5 +1,6 @@
 """A survey's wide export is taken to a client's tables, from the screens alone."""
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 from reviews import CONCEPTS
@@ -15,7 +16,9 @@ def downloaded(page, name):
     return download.value.path()
 
 
-def test_a_wide_export_becomes_a_clients_tables(page):
+def test_a_wide_export_becomes_a_clients_tables(page, monkeypatch):
+    generator = np.random.default_rng
+    monkeypatch.setattr(np.random, "default_rng", lambda seed=0: generator(seed))
     table, truth = survey(120)
     upload(page, "january.csv", table.assign(visit=["first", "again"] * 60).to_csv(index=False))
     press(page, "Preview")

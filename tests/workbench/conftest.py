@@ -1,10 +1,18 @@
 from contextlib import closing
 
+import numpy as np
 import pytest
 from projects import TOKEN, start
 
 from regbayes.workbench.app import create_app
 from regbayes.workbench.project import Project
+
+
+@pytest.fixture(autouse=True)
+def same_draws(monkeypatch):
+    """The workbench draws its samples without a seed."""
+    generator = np.random.default_rng
+    monkeypatch.setattr(np.random, "default_rng", lambda seed=0: generator(seed))
 
 
 @pytest.fixture

@@ -8,9 +8,10 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from studies import QUESTIONS, survey
+from studies import QUESTIONS, sample_of, study, survey
 from surveys import WIDE, begin, code_sample, done, lines, saved, send_first, text_of, two_waves
 
+from regbayes import Study
 from regbayes.workbench.exports import exports_of
 
 
@@ -114,6 +115,19 @@ def test_a_study_of_one_wave_is_made_again_by_its_command(empty, client, cli, mo
     cli(shlex.join([*shlex.split(exports_of(empty)[0].command)[1:-1], "again"]))
     for name in ("codes", "respondents", "respondent_prevalence"):
         pd.testing.assert_frame_equal(*(pd.read_csv(f"{x}/{name}.csv") for x in ("run", "again")))
+
+
+def test_a_run_of_waves_opens_with_its_figures_and_an_export_takes_a_further_wave(empty, client):
+    (run := study(3, 120)).save(empty.served)
+    done(empty, client.post("/start/study"))
+    assert [x.name for x in empty.waves.entries] == run.waves and not empty.waves.open
+    assert empty.hand.is_coded.sum() == sum(len(sample_of(survey(120, k)[1])) for k in (0, 2))
+    pd.testing.assert_frame_equal(
+        saved(client, "/results/shares.csv?by=region"),
+        pd.read_csv(empty.served / "respondent_prevalence.csv"),
+    )
+    again = Study.open(export(client, empty) / "run").add(survey(120, 3)[0], "Apr")
+    pd.testing.assert_frame_equal(again.codes[:720][run.codes.columns], run.codes)
 
 
 def test_copies_without_quotes_or_redacted_hold_no_text_and_leave_earlier_exports(empty, client):

@@ -177,6 +177,28 @@ def test_the_latest_wave_can_be_published_and_reopened(project, client):
     ]
 
 
+def test_tones_parents_and_a_column_called_wave_outlast_a_change_of_names(empty, client):
+    rules = f"{CONCEPTS}parent offer = food, price\notherwise other\ntone food\n"
+    table = survey(120)[0].assign(wave=["a", "b"] * 60)
+    begin(client, empty, table, rules=rules)
+    january = empty.waves.entries[0].key
+    shares, tones = lines(client, "/results"), lines(client, "/results", 'id="tones"')
+    add(client, empty, table, "Feb")
+    change_codebook(
+        client,
+        empty,
+        rules.replace("concept food", "concept meals")
+        .replace(" food, price", " meals, price")
+        .replace("tone food", "tone meals"),
+    )
+    shares["meals"] = shares.pop("food")
+    assert lines(client, f"/results?wave={january}") == shares
+    assert lines(client, f"/results?wave={january}", 'id="tones"')["meals"] == tones["food"]
+    assert 'meals: <span class="praise">' in client.get(f"/documents?wave={january}").text
+    assert [x[0] for x in lines(client, "/results?by=wave", "<h2>meals")] == ["w", "a", "b"]
+    done(empty, client.post("/results/export", data={"by": "wave"}))
+
+
 def test_waves_that_come_before_the_codebook_stay_open(empty, client):
     begin(client, empty, survey(60)[0], rules="")
     add(client, empty, survey(60, 1)[0], "Feb")

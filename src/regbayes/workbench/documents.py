@@ -14,7 +14,14 @@ import pandas as pd
 import regex
 
 from regbayes._types import Bools, Ints
-from regbayes.formats.answers import QUESTION, AnswerColumns, answers_of, making_way, respondents_of
+from regbayes.formats.answers import (
+    QUESTION,
+    RESPONDENT,
+    AnswerColumns,
+    answers_of,
+    making_way,
+    respondents_of,
+)
 from regbayes.formats.columns import column_named
 from regbayes.formats.records import OTHER_NAMES
 from regbayes.hand_codes.matching import texts_of
@@ -78,9 +85,12 @@ class Documents:
         columns = list(self.frame.columns[2:])
         has_question = source.columns.has_respondents
         self.question = column_named(QUESTION, columns, {}) if has_question else None
-        dividing = [x for x in columns if x == self.question or _divides(self.frame[x])]
+        names = {source.id_column, source.respondent}
+        if source.is_wide:
+            names |= {RESPONDENT, "original id"}
+        others = (x for x in columns if x not in names)
+        dividing = [x for x in others if x == self.question or _divides(self.frame[x])]
         self.outline = Outline(source, columns, dividing)
-        self.group_columns_but_question = [x for x in dividing if x != self.question]
         self._groups: dict[str, Groups] = {}
 
     def __len__(self) -> int:

@@ -78,7 +78,7 @@ def import_hand_codes(
     project: ProjectState, path: Path, author: str, is_random_sample: bool, wave: int = -1
 ) -> int:
     """Add a file's hand codes and draws to a wave. Returns the number of documents it codes."""
-    version, span, hand = project.versions.current, project.documents.spans[wave], project.hand
+    version, span = project.versions.current, project.documents.spans[wave]
     frame, first = project.documents.frame[span.start : span.stop], project.place_of(span.start)
     if not version.concepts:
         raise RegBayesError("Hand codes need a codebook with concepts.")
@@ -86,22 +86,29 @@ def import_hand_codes(
     judgements, draws = read_record([open_file(path)], documents, version.names, is_random_sample)
     if not judgements and not draws:
         raise RegBayesError(f"No row of {path} is coded yet.")
+    named = [x._replace(coder=path.stem) if x.coder == str(path) else x for x in judgements]
+    with project.database.lock:
+        project.check_place(span.start, first)
+        add_record(project, Record(named, draws), version, span, author)
+    return len({x.row for x in judgements})
+
+
+def add_record(
+    project: ProjectState, record: Record, version: Version, span: range, author: str
+) -> None:
+    """Add the hand codes and draws of the wave that has these rows."""
     entries = []
-    for x in (own._replace(row=span[own.row]) for own in judgements):
-        coder = path.stem if x.coder == str(path) else x.coder
-        known = {(loosely(y.coder), y.how, y.at) for y in hand.entries(x.row)}
-        if x.how != "file" and (loosely(coder), x.how, x.at) in known:
+    for x in (own._replace(row=span[own.row]) for own in record.judgements):
+        known = {(loosely(y.coder), y.how, y.at) for y in project.hand.entries(x.row)}
+        if x.how != "file" and (loosely(x.coder), x.how, x.at) in known:
             continue  # it was exported from here, and must not overrule what came after it
         codes = tuple(name for name in version.keys if x.codes.get(name))
         unjudged = tuple(name for name in version.keys if name not in x.codes)
         left = tuple(name for name in version.keys if name in x.not_asked)
         said = codes, unjudged, x.how, _time(x.at), tuple(x.tones.items()), left
-        entries.append(Entry(x.row, coder, author, version.number, *said, is_from_file=True))
-    with project.database.lock:
-        project.check_place(span.start, first)
-        project.sample.add([x._replace(row=span[x.row]) for x in draws])
-        hand.add(entries)
-    return len({x.row for x in judgements})
+        entries.append(Entry(x.row, x.coder, author, version.number, *said, is_from_file=True))
+    project.sample.add([x._replace(row=span[x.row]) for x in record.draws])
+    project.hand.add(entries)
 
 
 def _time(typed: str) -> str:

@@ -23,18 +23,19 @@ class Published(NamedTuple):
     """Its rows among the project's documents."""
 
 
-def in_terms_of(now: Version, wave: Wave, then: Version) -> Wave:
+def in_terms_of(now: Version, wave: Wave, then: Version, every: Sequence[Version]) -> Wave:
     """The same figures, under the names that the codes have now.
 
-    If a name now means something else, as after a merge, the wave's code is marked with its
-    version. So the two are never compared as one.
+    If a name now means something else, as after a merge, the wave's code is marked with the
+    version that brought it in. So the two are never compared as one.
     """
     today = {keys: name for name, keys in now.keys.items()}
     names = {name: today[keys] for name, keys in then.keys.items() if keys in today}
     taken = {*now.keys, *names.values()}
     for name in then.codebook.code_names:
         if name not in names and name in (now.codebook.code_names if name in then.keys else taken):
-            names[name] = f"{name} (version {then.number})"
+            first = next((x for x in every if then.keys.get(name) in x.keys.values()), then)
+            names[name] = f"{name} (version {first.number})"
     if not (names := {old: new for old, new in names.items() if old != new}):
         return wave
 

@@ -97,7 +97,9 @@ def _with_published(
             waves.append(open_waves[k])
         else:
             then = project.versions.all[published.version]
-            wave = in_terms_of(version, project.waves.published(published), then)
+            wave = in_terms_of(
+                version, project.waves.published(published), then, project.versions.all
+            )
             waves.append(replace(wave, name=entries[k].name, rows=documents.files[k]))
         ages.append(published.version if published else np.inf)
     codebook, source = waves[int(np.argmax(ages))].codebook, documents.outline.source

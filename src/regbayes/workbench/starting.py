@@ -1,4 +1,4 @@
-"""The three ways to start a project: from the demo, from a file, or from a run and its file."""
+"""The ways to start a project: from the demo, a file, a run and its file, or a study's run."""
 
 from __future__ import annotations
 
@@ -10,13 +10,19 @@ import pandas as pd
 from regbayes.coding.coder import DocumentCoder
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel
-from regbayes.formats.columns import cell_text
+from regbayes.formats.columns import cell_text, column_named
+from regbayes.formats.records import OTHER_NAMES
+from regbayes.logic.codebook import Codebook
 from regbayes.project import demo
-from regbayes.store.run_folder import MODEL
+from regbayes.store.run_folder import MODEL, STUDY
 from regbayes.store.saveable import load
+from regbayes.study.storage import load_study
 from regbayes.workbench.documents import Source
+from regbayes.workbench.hand_code_files import add_record
 from regbayes.workbench.project import Project
 from regbayes.workbench.settings import FitSettings, Settings
+from regbayes.workbench.versions import Version
+from regbayes.workbench.waves import WaveEntry
 
 
 def start_demo(project: Project, author: str) -> None:
@@ -42,6 +48,43 @@ def saved_run(folder: Path) -> TopicModel | None:
             f"The model in {folder} needs Python code of your own, so the workbench cannot open it."
         )
     return model
+
+
+def start_study(project: Project, author: str) -> None:
+    """Take the waves of the study in the folder, as published, with their hand codes."""
+    study, model = load_study(project.served / STUDY), saved_run(project.served)
+    columns, answers = study.columns, study.columns.answers
+
+    def spelled(name: str | None) -> str | None:
+        return name and column_named(
+            name, study.rows.columns, study.rows.attrs.get(OTHER_NAMES, {})
+        )
+
+    source = Source(
+        STUDY,
+        list(answers.with_text),
+        spelled(answers.id_column or "id"),
+        is_wide=bool(answers.questions),
+        respondent=spelled(answers.respondent),
+    )
+    weights, cluster, score = map(spelled, (columns.weights, columns.cluster, columns.score))
+    fit = FitSettings() if model is None else FitSettings.of(model)
+    settings = Settings(fit, weights, cluster, score, study.title)
+
+    def saved(codebook: Codebook, note: str) -> Version:
+        return project.versions.save(str(codebook), project.versions.current.number, note, author)
+
+    entries = [WaveEntry(x.name, STUDY) for x in study.waves]
+    with project.database.transaction():
+        project.start_with_waves(entries, [x.rows for x in study.waves], source, settings)
+        for k, wave in enumerate(study.waves):
+            version = saved(wave.codebook, f"The codebook of {wave.name or 'the run'}")
+            add_record(project, wave.record, version, project.documents.spans[k], author)
+            published = project.waves.write(wave, version.number, project.hand.revision)
+            entries[k] = msgspec.structs.replace(entries[k], published=published)
+        saved(study.codebook, "The run's codebook")
+        project.change_waves(entries, project.documents)
+    project.refit()
 
 
 def start_with(

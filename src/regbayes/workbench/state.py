@@ -40,17 +40,27 @@ class ProjectState:
 
     def start(self, rows: pd.DataFrame, source: Source, settings: Settings, wave: str = "") -> None:
         """Give a new project its first wave, as a table of strings."""
-        entry, documents = WaveEntry(wave, source.title), Documents(source, [rows])
+        self.start_with_waves([WaveEntry(wave, source.title)], [rows], source, settings)
+
+    def start_with_waves(
+        self,
+        entries: Sequence[WaveEntry],
+        files: Sequence[pd.DataFrame],
+        source: Source,
+        settings: Settings,
+    ) -> None:
+        documents = Documents(source, files)
 
         def write(sql: sqlite3.Connection) -> None:
-            insert_rows(sql, entry, rows)
+            for entry, rows in zip(entries, files, strict=True):
+                insert_rows(sql, entry, rows)
             self.database.put("source", source)
 
         with self.database.lock:
             if self.is_started:
                 raise Conflict("This project was given its documents in another tab.")
             self.change_settings(settings)
-            self.change_waves([entry], documents, write)
+            self.change_waves(entries, documents, write)
 
     def change_waves(
         self,
@@ -73,6 +83,12 @@ class ProjectState:
     @property
     def title(self) -> str:
         return self.settings.title or self.documents.outline.source.title
+
+    @property
+    def banner_columns(self) -> list[str]:
+        """Those that divide the respondents into groups."""
+        others = self.documents.question, self.settings.weights
+        return [x for x in self.documents.outline.group_columns if x not in others]
 
     @property
     def published(self) -> list[Published]:

@@ -9,6 +9,7 @@ from flask import Blueprint, abort, render_template, request
 
 from regbayes.errors import RegBayesError
 from regbayes.formats.columns import loosely
+from regbayes.store.run_folder import STUDY
 from regbayes.workbench import uploads
 from regbayes.workbench.documents import Documents, Source
 from regbayes.workbench.notices import collected
@@ -19,10 +20,11 @@ from regbayes.workbench.pages.common import (
     reading_asked_for,
     say,
     status_of,
+    the_project,
     warn,
 )
 from regbayes.workbench.settings import FitSettings, Settings
-from regbayes.workbench.starting import saved_run, start_demo, start_with
+from regbayes.workbench.starting import saved_run, start_demo, start_study, start_with
 
 pages = Blueprint("start", __name__, url_prefix="/start")
 
@@ -38,7 +40,14 @@ def only_once() -> Any:
 
 @pages.get("")
 def choose() -> Any:
-    return render_template("start.html", run=saved_run(project.served))
+    is_study = (project.served / STUDY).is_file()
+    return render_template("start.html", run=saved_run(project.served), is_study=is_study)
+
+
+@pages.post("/study")
+def study() -> Any:
+    start_study(the_project(), author())
+    return go_to("waves.overview")
 
 
 @pages.post("/demo")

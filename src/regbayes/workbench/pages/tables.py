@@ -6,7 +6,8 @@ from typing import Any
 
 from flask import Blueprint, abort, render_template, request
 
-from regbayes.study.banner import banner_table
+from regbayes.formats.answers import QUESTION
+from regbayes.study.banner import banner_of, banner_table
 from regbayes.study.coded import CodedStudy
 from regbayes.study.drivers import REMAINDER, TOTAL
 from regbayes.workbench.notices import collected
@@ -55,10 +56,15 @@ def together_file() -> Any:
 
 @pages.get("/banner")
 def banner() -> Any:
+    study, question = _study(), request.args.get("question", "")
     with collected():
-        banners = _study().banners
-    place = min(max(request.args.get("table", 0, type=int), 0), len(banners) - 1)
-    return render_template("banner.html", banners=banners, place=place, by=columns_asked_for())
+        asked = study.answers.splits.groups.get(QUESTION)
+        questions = list(asked.members()) if asked and study.respondents is not None else []
+        question = question if question in questions else ""
+        found = banner_of(
+            study.answers if question else study.cases, study.codebook, question=question
+        )
+    return render_template("banner.html", banner=found, questions=questions, by=columns_asked_for())
 
 
 @pages.get("/banner.csv")
