@@ -230,6 +230,13 @@ hand_code_options = together(
         is_flag=True,
         help="The hand-coded rows are a simple random sample, and so can correct the shares.",
     ),
+    click.option(
+        "--model-codes",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        help="A like table from a language model or another doubtful source, which is weighed.",
+    ),
 )
 design_options = together(
     click.option("--weights", metavar="COLUMN", help="Survey weights, for the shares only."),

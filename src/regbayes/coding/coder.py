@@ -18,8 +18,9 @@ from scipy.special import expit, logit
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.encoding import EncoderRecord
-from regbayes.coding.explanation import explain
+from regbayes.coding.explanation import explain, with_model_codes
 from regbayes.coding.located import Located, locate, passage_table
+from regbayes.coding.model_codes.sources import FOLDS, Sources, known_to, label_arrays
 from regbayes.coding.non_answers import CodedNonAnswers
 from regbayes.coding.passages import clause_openings
 from regbayes.coding.rows import CodedRows, CoderInput, hand_array, has_text
@@ -72,6 +73,7 @@ class DocumentCoder:
     held_out: HeldOut | None = None
     non_answers: CodedNonAnswers | None = None
     tone: ToneModel | None = None
+    sources: Sources | None = None
 
     @property
     def concepts(self) -> list[str]:
@@ -101,9 +103,13 @@ class DocumentCoder:
             answered, probabilities = self.non_answers.find(rows.corpus)
             found = found.copy()
             found[answered], is_coded[answered] = probabilities, True
+        left_out = left_out_probabilities(self.held_out, found, rows.corpus)
+        labels = known_to(self.sources, label_arrays(hand, self.concepts, len(found)))
+        if self.sources is not None:
+            left_out = self.sources.moved(left_out, labels, scored.taught, folds_of(rows.corpus))
+            found = self.sources.moved(found, labels, scored.taught)
         scores = natural_parameters(found, codebook, self.concepts)
         given = unseen = self.rules.apply(rows.atoms, scores, LEAN, judged)
-        left_out = self._left_out(found, rows.corpus)
         if judged is not None or left_out is not found:
             scores = natural_parameters(left_out, codebook, self.concepts)
             unseen = self.rules.apply(rows.atoms, scores, LEAN)
@@ -121,7 +127,11 @@ class DocumentCoder:
 
         def reasons() -> pd.DataFrame:
             known = seeds, given, located(), is_coded, judged
-            return explain(self.seeds, self.scorer.subject, rows, *known)
+            table = explain(self.seeds, self.scorer.subject, rows, *known)
+            if self.sources is None:
+                return table
+            labels = known_to(self.sources, label_arrays(hand, self.concepts, len(is_coded)))
+            return with_model_codes(table, self.sources, labels, self.concepts)
 
         def passages() -> pd.DataFrame:
             if rows.corpus.texts is None:
@@ -187,15 +197,24 @@ class DocumentCoder:
         is_refused = ~has & (is_likely | (after == 0))
         return (scored.subject + 2 * (is_sure & has) - 2 * is_refused).argmax(axis=1)
 
-    def _left_out(self, found: Floats, corpus: PreparedCorpus) -> Floats:
-        if self.held_out is None:
-            return found
-        keys = row_hashes(corpus)
-        if not (is_seen := np.isin(keys, self.held_out.keys)).any():
-            return found
-        found = found.copy()
-        found[is_seen] = self.held_out.probabilities[self.held_out.keys.searchsorted(keys[is_seen])]
+
+def left_out_probabilities(
+    held_out: HeldOut | None, found: Floats, corpus: PreparedCorpus
+) -> Floats:
+    """`found`, but for the hand-coded texts, which get those of a head that never saw them."""
+    if held_out is None:
         return found
+    keys = row_hashes(corpus)
+    if not (is_seen := np.isin(keys, held_out.keys)).any():
+        return found
+    found = found.copy()
+    found[is_seen] = held_out.probabilities[held_out.keys.searchsorted(keys[is_seen])]
+    return found
+
+
+def folds_of(corpus: PreparedCorpus) -> Ints:
+    """A fold for each row that depends on its text alone."""
+    return row_hashes(corpus) % FOLDS
 
 
 def natural_parameters(probabilities: Floats, codebook: Codebook, concepts: list[str]) -> Floats:

@@ -58,7 +58,9 @@ class BeforeHandCodes(NamedTuple):
         given = decided.unseen.codes[counted, : len(coder.concepts)]
         uncoded_share = float((~given.any(axis=1)).sum() / max(len(given), 1))
         topics = replace(topics, verdicts=verdicts_with_coder(topics, learned, hand))
-        fit = CodingFit(topics, coder, learned.quality, learned.seed_records, uncoded_share)
+        fit = CodingFit(
+            topics, coder, learned.quality, learned.seed_records, uncoded_share, learned.model_codes
+        )
         return fit, learned
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from regbayes._arrays import runs
 from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.located import Located
+from regbayes.coding.model_codes.sources import Sources
 from regbayes.coding.passages import Passages
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import FOUND_WORD, OWN_SEED, TRANSLATED_SEED, SeedEvidence, SeedRules
@@ -82,6 +83,18 @@ def explain(
         lines.append((columns.names[k], 0.0, source, quoter.passage(r, passage), why))
     table = pd.DataFrame(lines, index=row, columns=COLUMNS)
     return table.assign(probability=given.probabilities[row, column].astype(float))
+
+
+def with_model_codes(
+    evidence: pd.DataFrame, sources: Sources, labels: Mapping[str, Floats], concepts: list[str]
+) -> pd.DataFrame:
+    """Say which sources of model codes gave a code too, where the model is its source."""
+    column, why = pd.Index(concepts).get_indexer(evidence.code), evidence.why.to_numpy(object, True)
+    for name, is_used in zip(sources.names, sources.is_used, strict=True):
+        if name in labels:
+            is_given = (labels[name][evidence.index, column] == 1) & is_used[column]
+            why[is_given & (evidence.source == "model")] += f" The model codes of {name} have it."
+    return evidence.assign(why=why)
 
 
 def _strongest_hits(

@@ -57,6 +57,8 @@ class CodingFit:
     """Like `quality`, only where there were hand codes."""
     uncoded_share: float | None = None
     """Of the rows that taught the coder, those that it gives none of the concepts."""
+    model_codes: pd.DataFrame | None = None
+    """The table of reliability.csv, where there were any."""
 
     @property
     def code_names(self) -> list[str]:

@@ -134,6 +134,6 @@ def has_text(corpus: PreparedCorpus) -> Bools:
 
 def hand_array(hand: pd.DataFrame | None, concepts: list[str], n_rows: int) -> Floats | None:
     """Rows by concepts: 1, 0, or NaN where nobody judged. None if nobody judged anything."""
-    if hand is None or hand.empty:
+    if hand is None or hand.empty or not hand.columns.isin(concepts).any():
         return None
     return hand.reindex(index=range(n_rows), columns=concepts).to_numpy(np.float32, na_value=np.nan)

@@ -12,8 +12,9 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from regbayes._types import Floats, Ints
-from regbayes.coding.hand.head import Head, HeadInput
+from regbayes.coding.hand.head import Head, HeadInput, dense_features
 from regbayes.coding.hand.passage_head import PassageHead
+from regbayes.coding.linear_head import LinearHead
 from regbayes.coding.mentions.model import VETO, Mentions, hazard, weighed
 from regbayes.coding.mentions.source import Features, Texts
 from regbayes.coding.rows import CoderInput
@@ -30,6 +31,8 @@ class Scored(NamedTuple):
     """Rows by concepts, from 0 to 1: which is the row most about?"""
     log_odds: Floats
     """Passages by concepts."""
+    taught: Floats | None = None
+    """Rows by concepts: what other rows' model codes would add to the log-odds."""
 
 
 class Scorer(Protocol):
@@ -62,6 +65,8 @@ class PassageScorer(NamedTuple):
     """Does the codebook allow at most one concept a row?"""
     passage_head: PassageHead | None = None
     head: Head | None = None
+    student: LinearHead | None = None
+    """What model codes taught."""
 
     def score(self, rows: CoderInput, seeds: SeedEvidence) -> Scored:
         return self.with_hand_codes(self.from_codebook(rows, seeds))
@@ -73,13 +78,18 @@ class PassageScorer(NamedTuple):
         return FromCodebook(texts, subject, log_odds, found)
 
     def with_hand_codes(self, read: FromCodebook) -> Scored:
-        """Add what the hand codes of the fit taught, if it had any."""
+        """Add what the hand codes and model codes of the fit taught, if it had any."""
+        taught = None
+        if self.student is not None:
+            rows = self.for_head(read, read.log_odds)
+            taught = self.student.predict(rows.keys, rows.terms, dense_features(rows))
         if self.head is None or self.passage_head is None:
-            return Scored(read.probabilities, softmax(read.subject.scores, axis=1), read.log_odds)
+            subject = softmax(read.subject.scores, axis=1)
+            return Scored(read.probabilities, subject, read.log_odds, taught)
         log_odds = self.passage_head.log_odds(
             read.texts, self.mentions.likeness.space, read.log_odds
         )
-        return Scored(*self.head.predict(self.for_head(read, log_odds)), log_odds)
+        return Scored(*self.head.predict(self.for_head(read, log_odds)), log_odds, taught)
 
     def for_head(self, read: FromCodebook, log_odds: Floats, some: Ints | None = None) -> HeadInput:
         """All rows or some as the head reads them, where their passages have these log-odds."""

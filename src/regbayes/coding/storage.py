@@ -22,6 +22,9 @@ from regbayes.coding.mentions.model import Mentions
 from regbayes.coding.mentions.near_words import NearWords
 from regbayes.coding.mentions.spaces import EncoderSpace, Space, StemSpace
 from regbayes.coding.mentions.weights import Weights
+from regbayes.coding.model_codes.sources import FOLDS, Sources
+from regbayes.coding.model_codes.verdicts import COLUMNS as MODEL_CODE_COLUMNS
+from regbayes.coding.model_codes.weights import CROWDS
 from regbayes.coding.non_answers import CodedNonAnswers
 from regbayes.coding.older.format_1 import Format1Coder
 from regbayes.coding.older.format_2 import Format2Coder, Format2Scorer
@@ -44,6 +47,7 @@ from regbayes.topics import storage as topic_storage
 from regbayes.topics.fit import TopicFit
 
 _RECORDS: dict[str, dict[str, Any]] = {"quality": QUALITY_COLUMNS, "seed_records": SEED_COLUMNS}
+_RECORDS["model_codes"] = MODEL_CODE_COLUMNS
 _Weight = Annotated[float, msgspec.Meta(ge=-1e3, le=1e3)]
 
 
@@ -63,6 +67,9 @@ class _Saved(msgspec.Struct):
     found_words: dict[str, list[str]] = {}
     passages: _SavedPassages | None = None
     """A coder that was fitted in format 2 has none."""
+    sources: list[str] = []
+    """Of model codes."""
+    has_student: bool = False
 
 
 def export(fit: CodingFit) -> Archive:
@@ -78,6 +85,7 @@ def export(fit: CodingFit) -> Archive:
         header["codes"] = msgspec.to_builtins(_header(coder, scorer))
         parts = {"held_out": coder.held_out, "non_answers": coder.non_answers, **scorer._asdict()}
         parts["evidence"] = parts.pop("subject")
+        parts["sources"] = coder.sources
         if coder.tone is not None:
             header["tone"], parts["tone"] = coder.tone.header(), coder.tone.weights
         arrays = dict(arrays_of("codes", parts))
@@ -99,6 +107,8 @@ def _header(coder: DocumentCoder, scorer: PassageScorer | Format2Scorer) -> _Sav
         coder.rules.saved(),
         {name: list(words) for name, words in seeds.found.items()},
         passages,
+        [] if coder.sources is None else list(coder.sources.names),
+        isinstance(scorer, PassageScorer) and scorer.student is not None,
     )
 
 
@@ -151,7 +161,12 @@ def _coder(archive: Archive, topics: TopicFit) -> DocumentCoder:
         )
         clarity = floats(archive, "codes/clarity", 1, within=(0, 1))
         present = PassageScorer(subject, clarity, mentions, is_single, passage_head, head)
-        coder = DocumentCoder(seeds, encoder, present, rules, held_out, non_answers)
+        if saved.has_student:
+            n_dense = len(subject.scores.by_vector) + n_concepts + 1
+            student = restore_linear_head(archive, "codes/student", n_dense, n_concepts)
+            present = present._replace(student=student)
+        sources = _sources(archive, saved.sources, n_concepts) if saved.sources else None
+        coder = DocumentCoder(seeds, encoder, present, rules, held_out, non_answers, None, sources)
     if not set(codebook.toned) & set(saved.concepts):
         return coder
     from regbayes.coding.tone.model import ToneModel
@@ -187,6 +202,15 @@ def _mentions(archive: Archive, saved: _SavedPassages, size: int | str, n: int) 
     weights.check(has_encoder=near_words is not None)
     has_seeds = archive.array(f"{path}/has_seeds", n, dtype=np.bool_)
     return Mentions(likeness, main_subject, near_words, has_seeds, weights)
+
+
+def _sources(archive: Archive, names: list[str], n_concepts: int) -> Sources:
+    shape = len(names), 1 + FOLDS, 1 + 2 * n_concepts + CROWDS
+    return Sources(
+        names,
+        archive.array("codes/sources/weights", *shape, within=(-1e3, 1e3)),
+        archive.array("codes/sources/is_used", len(names), n_concepts, dtype=np.bool_),
+    )
 
 
 def _head(archive: Archive, n_concepts: int, width: int, is_single: bool) -> Head:

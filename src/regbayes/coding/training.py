@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from regbayes._types import Floats, Ints
+from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.coder import (
     LEAN,
     Decided,
     DocumentCoder,
     HeldOut,
+    folds_of,
+    left_out_probabilities,
     natural_parameters,
     row_hashes,
 )
@@ -27,6 +29,8 @@ from regbayes.coding.hand.passage_head import learn_passage_head
 from regbayes.coding.hand.records import quality_table, seed_records
 from regbayes.coding.located import locate
 from regbayes.coding.mentions.model import Mentions
+from regbayes.coding.model_codes.sources import Sources, label_arrays, learn_sources, learn_student
+from regbayes.coding.model_codes.verdicts import judge
 from regbayes.coding.non_answers import learn_non_answers
 from regbayes.coding.rows import CoderInput, hand_array, has_text
 from regbayes.coding.scorer import FromCodebook, PassageScorer, allows_one_concept
@@ -75,6 +79,8 @@ class Learned(NamedTuple):
     """Rows of rules.csv, for the rules over codes."""
     seed_records: pd.DataFrame | None
     quality: pd.DataFrame | None
+    model_codes: pd.DataFrame | None
+    """The table of reliability.csv."""
 
 
 def teaching_documents(corpus: PreparedCorpus, has_vectors: bool) -> Ints:
@@ -101,7 +107,7 @@ def learn_from_codebook(problem: CoderProblem) -> PassageScorer:
 
 
 def learn_coder(problem: CoderProblem, scorer: PassageScorer, hand: pd.DataFrame | None) -> Learned:
-    """Learn from the hand codes, which are indexed by row, and learn the rules' weights."""
+    """Learn from the hand codes and model codes, indexed by row, and learn the rules' weights."""
     rows, seeds, encoder, beliefs, is_robust, _, whole = problem
     codebook, concepts = seeds.codebook, list(seeds.concepts)
     judged, records, taught = hand_array(hand, concepts, len(rows.corpus)), None, np.zeros(0, int)
@@ -113,14 +119,32 @@ def learn_coder(problem: CoderProblem, scorer: PassageScorer, hand: pd.DataFrame
         taught = np.flatnonzero(~np.isnan(judged).all(axis=1) & has_text(rows.corpus))
     hits = seeds.find(rows.atoms)
     read, held_out = scorer.from_codebook(rows, hits), None
+    labels, judgement, sources = label_arrays(hand, concepts, len(rows.corpus)), None, None
+    if labels:
+        for own in labels.values():
+            own[~has_text(rows.corpus)] = np.nan
+        given = 1.0 * (read.probabilities > expit(-LEAN))
+        judgement = pd.concat(
+            [judge(name, concepts, x, judged, given, is_robust) for name, x in labels.items()],
+            ignore_index=True,
+        )
+        is_used = (judgement.status != "set_aside").to_numpy().reshape(len(labels), -1)
+        scorer = _with_student(scorer, read, labels, is_used, len(taught))
     if judged is not None and len(taught):
         scorer, held_out = _with_heads(scorer, read, problem, judged, taught)
     scored = scorer.with_hand_codes(read)
     del read
 
-    atoms, known, found = rows.atoms, judged, [scored.probabilities]
+    if judgement is not None:
+        unseen = left_out_probabilities(held_out, scored.probabilities, rows.corpus)
+        sources = learn_sources(unseen, labels, is_used, judged, folds_of(rows.corpus))
+        judgement["weight"] = sources.strengths.ravel()
+
+    atoms, known = rows.atoms, judged
+    found = list(_before_rules([scored], sources, hand, concepts))
     if whole is not None and codebook.code_claims:
-        found = [scorer.score(x, seeds.find(x.atoms)).probabilities for x in whole.batches()]
+        every = (scorer.score(x, seeds.find(x.atoms)) for x in whole.batches())
+        found = list(_before_rules(every, sources, whole.hand, concepts))
         atoms, known = whole.atoms, hand_array(whole.hand, concepts, sum(map(len, found)))
     scores = np.concatenate([natural_parameters(x, codebook, concepts) for x in found])
     del found
@@ -130,7 +154,7 @@ def learn_coder(problem: CoderProblem, scorer: PassageScorer, hand: pd.DataFrame
     del scores, known
 
     non_answers = learn_non_answers(seeds.seeds(), rows.corpus, judged)
-    coder = DocumentCoder(seeds, encoder, scorer, rules, held_out, non_answers)
+    coder = DocumentCoder(seeds, encoder, scorer, rules, held_out, non_answers, sources=sources)
     decided, quality = coder.decide(rows, hits, scored, hand), None
     if judged is not None:
         columns = CodeColumns(codebook, concepts)
@@ -141,7 +165,39 @@ def learn_coder(problem: CoderProblem, scorer: PassageScorer, hand: pd.DataFrame
         located = locate(rows.passages, scored.log_odds, decided.given, decided.is_coded)
         tone = learn_tone(seeds, rows, coder.tone_cells(decided, located), hand)
         coder = replace(coder, tone=tone)
-    return Learned(coder, decided, verdicts, records, quality)
+    return Learned(coder, decided, verdicts, records, quality, judgement)
+
+
+def _before_rules(
+    batches: Iterable[Scored],
+    sources: Sources | None,
+    hand: pd.DataFrame | None,
+    concepts: list[str],
+) -> Iterator[Floats]:
+    """The probabilities of each batch in turn, with any model codes."""
+    first = 0
+    for found, _, _, taught in batches:
+        if sources is not None and hand is not None:
+            labels = label_arrays(hand.set_axis(hand.index - first), concepts, len(found))
+            found = sources.moved(found, labels, taught)
+        first += len(found)
+        yield found
+
+
+def _with_student(
+    scorer: PassageScorer,
+    read: FromCodebook,
+    labels: dict[str, Floats],
+    is_used: Bools,
+    n_hand: int,
+) -> PassageScorer:
+    """Let the rows that have model codes teach the others."""
+    found = read.probabilities
+    better = learn_sources(found, labels, is_used, None, np.zeros(0, int)).moved(found, labels)
+    if not len(rows := np.flatnonzero((better != found).any(axis=1))):
+        return scorer
+    student = learn_student(scorer.for_head(read, read.log_odds, rows), better[rows], n_hand)
+    return scorer._replace(student=student)
 
 
 def _with_heads(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regbayes.coding.fit import CodingFit
+from regbayes.coding.model_codes.verdicts import as_rules
 from regbayes.coding.non_answers import is_for_non_answers
 from regbayes.coding.seeds import SeedRules
 from regbayes.coding.training import Learned
@@ -116,6 +117,12 @@ def shown_verdicts(fit: CodingFit) -> pd.DataFrame:
         reason = f"None of its seeds is among the modelled words. {how}"
         table.loc[table.rule == name, ["status", "reason"]] = NO_MATCH_NEEDED, reason
     return table
+
+
+def with_sources(verdicts: pd.DataFrame, fit: CodingFit) -> pd.DataFrame:
+    """A table of rules, and then a row for each source of model codes."""
+    rows = as_rules(fit.model_codes)
+    return as_table([*verdicts.to_dict("records"), *rows]) if rows else verdicts.copy()
 
 
 def _teachers(name: str, codebook: Codebook, hand: pd.DataFrame | None) -> list[str]:

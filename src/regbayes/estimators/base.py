@@ -16,7 +16,7 @@ from regbayes.coding.driver import fit_model
 from regbayes.coding.encoding import AUTO, NONE, described
 from regbayes.coding.fit import CodingFit, ScoringTools
 from regbayes.coding.scores import Coding, Scores, joined
-from regbayes.coding.verdicts import NO_MATCH_NEEDED, shown_verdicts
+from regbayes.coding.verdicts import NO_MATCH_NEEDED, shown_verdicts, with_sources
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.inputs import read_documents
 from regbayes.corpus.on_disk import DiskCorpus, with_reading
@@ -346,7 +346,7 @@ class TopicModel(TextModel):
         fit, words = whole.topics, whole.topics.vocabulary.words
         self.fit_, self.codebook_, self.components_ = whole, fit.codebook, fit.topic_word
         self.vocabulary_ = {word: column for column, word in enumerate(words)}
-        self.topic_names_, self.rules_ = list(fit.topic_names), fit.verdicts.copy()
+        self.topic_names_, self.rules_ = list(fit.topic_names), with_sources(fit.verdicts, whole)
         self.n_components_, self.doc_topic_prior_, self.topic_word_prior_ = fit.priors
         self.language_, self.converged_ = fit.vocabulary_options.language, fit.history.converged
         self.n_iter_ = len(fit.history.change)
@@ -357,7 +357,7 @@ class TopicModel(TextModel):
         )
 
     def _warn(self) -> None:
-        verdicts = shown_verdicts(self.fit_)
+        verdicts = with_sources(shown_verdicts(self.fit_), self.fit_)
         for verdict in verdicts[~verdicts.status.isin(["held", NO_MATCH_NEEDED])].itertuples():
             warnings.warn(RuleWarning(verdict.rule, verdict.status, verdict.reason), stacklevel=5)
         if self.converged_ is False:

@@ -9,10 +9,12 @@ import pandas as pd
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError
-from regbayes.estimators.base import Inputs, Scorer
+from regbayes.estimators.base import Inputs, Scorer, all_codes
 from regbayes.estimators.hand_codes import index_of, read_given_codes
+from regbayes.estimators.indexed import coding_like
 from regbayes.estimators.logic_lda import LogicLDA
 from regbayes.hand_codes.matching import DocumentIndex
+from regbayes.hand_codes.model_codes import beside, read_model_codes
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.tables import by_position, is_sheet
 from regbayes.logic.codebook import Codebook
@@ -45,6 +47,7 @@ class Coder(LogicLDA):
         quality_: with hand codes, the table of quality.csv for all of them, drawn or chosen;
             else None.
         seeds_: with hand codes, the table of seeds.csv; else None.
+        reliability_: with model codes, the table of reliability.csv; else None.
     """
 
     inference, rule_penalty, rule_tolerance, tol = "cvb0", None, 0.001, 0.002
@@ -78,7 +81,15 @@ class Coder(LogicLDA):
     ) -> None:
         parameters.store(self, locals())
 
-    def fit(self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        metadata: Any = None,
+        vocabulary: Any = None,
+        model_codes: Any = None,
+    ) -> Self:
         """Learn to code from documents, some of which may have been coded by hand.
 
         Args:
@@ -87,12 +98,21 @@ class Coder(LogicLDA):
                 Or a DataFrame with a column of 1, 0 and NaN for each code. A tone follows its
                 code, as in "food: praise", or stands in the place of the 1. Or sheets of hand
                 codes with a column `id` or `text`, as paths or DataFrames.
+            model_codes: labels from a language model or another doubtful source, laid out like
+                `y`. They are weighed, and never overrule a rule or a hand code.
         """
-        return super().fit(X, y, metadata=metadata, vocabulary=vocabulary)
+        self._fit_with(Inputs(X, metadata, vocabulary), y, model_codes)
+        return self
 
-    def fit_predict(self, X: Any, y: Any = None, **inputs: Any) -> pd.DataFrame:
+    def fit_predict(
+        self, X: Any, y: Any = None, *, model_codes: Any = None, **inputs: Any
+    ) -> pd.DataFrame:
         """`fit`, and return the documents' codes. Where there is a hand code, it wins."""
-        return self.fit_code(X, y, **inputs).codes
+        return coding_like(X, all_codes(self._fit_with(Inputs(X, **inputs), y, model_codes))).codes
+
+    @property
+    def reliability_(self) -> pd.DataFrame | None:
+        return self.fit_.model_codes
 
     @property
     def quality_(self) -> pd.DataFrame | None:
@@ -103,21 +123,27 @@ class Coder(LogicLDA):
         return self.fit_.seed_records
 
     def _fit_to(self, inputs: Inputs, y: Any, sample_weight: Any = None) -> Scorer:
+        return self._fit_with(inputs, y, None)
+
+    def _fit_with(self, inputs: Inputs, y: Any, model_codes: Any) -> Scorer:
         codebook = Codebook(self.rules)
         if not codebook.concepts:
             raise RegBayesError("A Coder needs a codebook with concepts. Give one as rules=.")
-        if y is None:
+        codes, named = CodeNames.of(codebook), {"y": y, "model_codes": model_codes}
+        if not (given := {name: x for name, x in named.items() if x is not None}):
             return self._fit(inputs)
-        if is_sheet(y, codes := CodeNames.of(codebook)):
+        if any(is_sheet(x, codes) for x in given.values()):
             corpus = self._read_for_sheets(inputs, codebook)
             inputs, documents = Inputs(corpus), index_of(corpus)
         else:
-            y = by_position(y, "y", codes)
-            documents = DocumentIndex(list(map(str, range(1, len(y) + 1))))
-        hand = read_given_codes(y, documents, codebook, name="y")
-        return self._fit(
-            inputs._replace(labels=Labels(None, hand and hand.values, len(documents.ids)))
+            given = {name: by_position(x, name, codes) for name, x in given.items()}
+            n_rows = len(next(iter(given.values())))
+            documents = DocumentIndex(list(map(str, range(1, n_rows + 1))))
+        hand = read_given_codes(given.get("y"), documents, codebook, name="y")
+        labels = beside(
+            hand and hand.values, read_model_codes(given.get("model_codes"), documents, codes)
         )
+        return self._fit(inputs._replace(labels=Labels(None, labels, len(documents.ids))))
 
     def _read_for_sheets(self, inputs: Inputs, codebook: Codebook) -> PreparedCorpus:
         if isinstance(inputs.X, Batches | DiskCorpus):

@@ -90,7 +90,7 @@ def _bearing_on_topics(
     sound = {case.name for case in cases if case.is_in_force and case.objection is None}
     described = {*compiled.codebook.definitions, *compiled.codebook.examples}
     given = set() if hand is None else set(hand.columns[(hand == 1).any()])
-    return refuted, given - sound - described
+    return refuted, given.intersection(compiled.codebook.code_names) - sound - described
 
 
 def _with_hand_columns(fit: TopicFit, cases: list[CompiledClaim]) -> TopicFit:

@@ -11,6 +11,7 @@ from regbayes.formats.columns import loosely
 from regbayes.hand_codes.draws import as_sheet, with_labels
 from regbayes.hand_codes.labels import AGREED
 from regbayes.hand_codes.matching import DocumentIndex, find_rows
+from regbayes.hand_codes.model_codes import MODEL_COLUMN, is_by_a_model
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.record import Drawn, Judgement, Record, vote
 from regbayes.hand_codes.rows import Line, read_lines
@@ -65,6 +66,11 @@ def read_record(
     judged: dict[object, tuple[Line, Judgement]] = {}
     draws, vouched = list[Drawn](), dict[int, str]()
     for table in tables:
+        if is_by_a_model(table):
+            raise RegBayesError(
+                f"{table.name} has a column '{MODEL_COLUMN}', so a model coded it, and hand codes "
+                "count as the truth. Give it as --model-codes, which weighs it."
+            )
         sheet = read_lines(table, codes)
         if not table.is_by_position and all(x.codes is None for x in sheet.lines):
             _warn(f"No row of {table.name} is coded yet. Write 'none' in a row that has no code.")

@@ -15,6 +15,7 @@ from regbayes._types import Bools, Floats, Ints
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.draws import Sample, Sheet, sample_of, sheets_of
 from regbayes.hand_codes.labels import AGREED
+from regbayes.hand_codes.model_codes import beside
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.record import Judgement, Record, is_blind, is_correction, vote
 from regbayes.hand_codes.tones import with_tones
@@ -68,6 +69,12 @@ class HandCodes(NamedTuple):
     waiting: Ints
     """The positions of the documents that were drawn for a sheet, and are not yet coded."""
     samples: Mapping[str, CodeSample] = MappingProxyType({})
+    model_codes: pd.DataFrame | None = None
+    """Any that came with them, for the coder alone."""
+
+    @property
+    def for_coder(self) -> pd.DataFrame | None:
+        return beside(self.values if len(self.rows) else None, self.model_codes)
 
     def frame(self, n_rows: int) -> pd.DataFrame:
         """Return `values` with a row for every document of the corpus."""

@@ -108,7 +108,7 @@ def _warn_of_gaps(model: TopicModel, n_uncoded: int, n_rows: int) -> None:
 
 def _check_apply(options: ApplyOptions) -> None:
     outputs = [path for path in vars(options.out).values() if path]
-    inputs = {model_file(options.model.path), options.source.path, *options.hand.hand_codes}
+    inputs = {model_file(options.model.path), options.source.path, *options.hand.files}
     files = [path.resolve() for path in (*inputs, *outputs)]
     if len(set(files)) < len(files):
         raise RegBayesError("The model, the corpus and each output must be different files.")

@@ -57,7 +57,7 @@ def fit_on_cluster(options: FitOptions, seat: Seat, title: str, credit: str) -> 
 
     corpus = ClusterCorpus(partitions, _preparer(model), seat.cluster)
     hidden = target and HiddenLabels(target)
-    fit_with_hand_codes(model, corpus, hidden and hidden.y, None if hand is None else hand.values)
+    fit_with_hand_codes(model, corpus, hidden and hidden.y, hand and hand.for_coder)
     sizes = partitions.n_characters, model.n_components_
     excerpts = Excerpts.within_limits(len(corpus), hand, *sizes)
     scorer = PartitionScorer(model, partitions, seat.cluster, hand, excerpts, hidden)

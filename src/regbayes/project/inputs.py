@@ -28,6 +28,7 @@ from regbayes.formats.large_corpus import LargeCorpus, Wanted, batches_of
 from regbayes.formats.partitions import ParquetCorpus, Partitions
 from regbayes.hand_codes.files import HandCodes, read_hand_codes
 from regbayes.hand_codes.matching import DocumentIndex
+from regbayes.hand_codes.model_codes import read_model_codes
 from regbayes.hand_codes.names import CodeNames
 from regbayes.logic.codebook import Codebook, is_output_column
 from regbayes.project.fold_all_files import FoldAllFiles, read_fold_all
@@ -201,7 +202,7 @@ def partitioned(
 
 def ids_for(corpus: Iterable[CorpusFile] | Partitions, hand: HandCodeOptions) -> DocumentIndex:
     """Every row's id and text, if there are hand codes to match."""
-    if not hand.hand_codes:
+    if not hand.files:
         return DocumentIndex([])
     if isinstance(corpus, Partitions):  # the texts may not have been read here
         return DocumentIndex.of(corpus.stored, lambda: (x.read() for x in corpus))
@@ -209,15 +210,17 @@ def ids_for(corpus: Iterable[CorpusFile] | Partitions, hand: HandCodeOptions) ->
 
 
 def read_hand(options: HandCodeOptions, ids: DocumentIndex, codebook: Codebook) -> HandCodes | None:
-    """The hand codes of the rows that have these ids, if any files are named."""
-    if not options.hand_codes:
-        if options.random_sample:
-            raise RegBayesError("--random-sample needs --hand-codes.")
+    """The hand codes and model codes of the rows that have these ids, if any files are named."""
+    if options.random_sample and not options.hand_codes:
+        raise RegBayesError("--random-sample needs --hand-codes.")
+    if not options.files:
         return None
     if not codebook.concepts:
-        raise RegBayesError("Hand codes need a codebook with concepts.")
-    paths = list(map(Path, options.hand_codes))
-    return read_hand_codes(paths, ids, CodeNames.of(codebook), options.random_sample)
+        what = "Hand" if options.hand_codes else "Model"
+        raise RegBayesError(f"{what} codes need a codebook with concepts.")
+    paths, names = list(map(Path, options.hand_codes)), CodeNames.of(codebook)
+    hand = read_hand_codes(paths, ids, names, options.random_sample)
+    return hand._replace(model_codes=read_model_codes(list(options.model_codes), ids, names))
 
 
 def _target(

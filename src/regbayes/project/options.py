@@ -120,6 +120,11 @@ class HandCodeOptions:
     hand_codes: Sequence[Path] = ()
     random_sample: bool = False
     """Are the files without a `draw_probability` a simple random sample?"""
+    model_codes: Sequence[Path] = ()
+
+    @property
+    def files(self) -> list[Path]:
+        return [*self.hand_codes, *self.model_codes]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -66,10 +67,14 @@ class PartitionScorer:
             return (_score(shared, job) for job in jobs)
         return self.cluster.map(_score, shared._replace(model=for_a_task(self.model)), jobs)
 
+    @cached_property
+    def _labels(self) -> pd.DataFrame | None:
+        return self.hand and self.hand.for_coder
+
     def _job(self, partition: Partition) -> _Job:
         rows, hand = slice(partition.rows.start, partition.rows.stop), None
-        if self.hand is not None:
-            hand = self.hand.values[np.isin(self.hand.values.index, partition.rows)]
+        if (labels := self._labels) is not None:
+            hand = labels[np.isin(labels.index, partition.rows)]
         selection = self.excerpts.selection(rows) if self.excerpts else None
         return _Job(partition, hand, selection, self.hidden.is_seen[rows] if self.hidden else None)
 

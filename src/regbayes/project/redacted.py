@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from regbayes.coding.model_codes.verdicts import KIND
 from regbayes.errors import RegBayesError
 from regbayes.report.contents import Contents
 from regbayes.report.page import quoting_of
@@ -45,8 +46,9 @@ def with_names_masked(
         for own in model.topics_.words
     ]
     reasons = {x.verdict["rule"]: x.verdict["reason"] for x in contents.checks.rules}
+    of_sources = model.rules_.reason.where(model.rules_.kind == KIND)  # these quote nothing
     return {
         **tables,
         "topics": model.topics_.assign(words=words),
-        "rules": model.rules_.assign(reason=model.rules_.rule.map(reasons)),
+        "rules": model.rules_.assign(reason=model.rules_.rule.map(reasons).fillna(of_sources)),
     }

@@ -12,7 +12,7 @@ import pandas as pd
 
 from regbayes.analysis.held_out import HeldOutScore, Target
 from regbayes.coding.scores import Coding
-from regbayes.coding.verdicts import shown_verdicts
+from regbayes.coding.verdicts import shown_verdicts, with_sources
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError, listing
@@ -67,7 +67,7 @@ class RunResult(NamedTuple):
     @property
     def verdicts(self) -> pd.DataFrame:
         """The table of rules as the report shows it."""
-        return shown_verdicts(self.model.fit_)
+        return with_sources(shown_verdicts(self.model.fit_), self.model.fit_)
 
 
 class FittedRun(NamedTuple):
@@ -207,6 +207,7 @@ def _write_findings(
     model, measured = contents.model, contents.measured
     tables = {"topics": model.topics_, "rules": model.rules_, "agreement": measured.agreement}
     tables |= {"seeds": model.fit_.seed_records, "tone-shares": measured.tones}
+    tables["reliability"] = model.fit_.model_codes
     tables["quality"] = best_quality(measured.quality, model.fit_.quality)
     tables["changes"] = measured.changes() if measured.by_column else None
     if is_redacted:

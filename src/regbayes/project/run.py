@@ -68,7 +68,7 @@ def run_fit(
     The report's `title` is by default the corpus's name, and `credit` says whose text it is.
     """
     path, out, report = options.source.path, options.out, options.report
-    inputs = [path, *options.model.files, *options.hand.hand_codes]
+    inputs = [path, *options.model.files, *options.hand.files]
     has_study = is_study(options)
     writes_parquet = is_all_on_cluster(options) and is_parquet_folder(path)
     check_destination(out, inputs, writes_parquet, has_study)
@@ -176,7 +176,7 @@ def _fit_in_memory(
 ) -> FittedRun:
     """Fit, and leave the scoring and the folds until the batches are asked for."""
     corpus, held_out_scores = BatchedCorpus.of(model.prepare(table.frame)), list[HeldOutScore]()
-    y, values = target and target.y, None if hand is None else hand.values
+    y, values = target and target.y, hand and hand.for_coder
     has_topics = bool(splits.groups) or hand is not None
     with followed_by(partial(outputs_in_memory, has_topics, hand is not None), most_bytes):
         scorer = fit_with_hand_codes(model, corpus, y, values)
@@ -212,9 +212,7 @@ def _fit_streamed(
 ) -> FittedRun:
     corpus, hidden = model.prepare(Batches(x.frame for x in large)), target and HiddenLabels(target)
     with followed_by(partial(streamed_outputs, hand is not None)):
-        fit_with_hand_codes(
-            model, corpus, hidden and hidden.y, None if hand is None else hand.values
-        )
+        fit_with_hand_codes(model, corpus, hidden and hidden.y, hand and hand.for_coder)
 
     def stored_batches() -> Iterator[tuple[pd.DataFrame, PreparedCorpus]]:
         first = 0

@@ -20,7 +20,7 @@ from regbayes.logic.codebook import Codebook
 from regbayes.project import waves as coding
 from regbayes.project.redacted import check_nothing_private
 from regbayes.project.results import RunResult, check_no_wave_is_lost, write_study
-from regbayes.project.waves import UncodedWave
+from regbayes.project.waves import GivenCodes, UncodedWave
 from regbayes.report.contents import Quoting
 from regbayes.runtime import parameters
 from regbayes.runtime.progress import Progress
@@ -72,6 +72,7 @@ class Study:
         title: str = USUAL_TITLE,
         hand_codes: Any = None,
         random_sample: bool = False,
+        model_codes: Any = None,
         **settings: Any,
     ) -> Study:
         """Code a first wave.
@@ -86,6 +87,7 @@ class Study:
             score: a column of ratings, whose drivers are wanted.
             wave: this wave's name.
             hand_codes, random_sample: as for `estimate_shares`. They also teach the model.
+            model_codes: as for `Coder.fit`.
             settings: those of `LogicLDA`. The `encoder` is "auto" and the `random_state` is 0,
                 as on the command line.
         """
@@ -94,7 +96,9 @@ class Study:
         usual: dict[str, Any] = {"encoder": "auto", "random_state": 0}
         model = LogicModel(rules=Codebook(rules), **(usual | settings))
         first = CodedStudy(title, columns, model.rules, [])
-        return first_wave(model, first, data, wave, hand_codes, random_sample)
+        return first_wave(
+            model, first, data, wave, GivenCodes(hand_codes, random_sample, model_codes)
+        )
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> Study:
@@ -114,6 +118,7 @@ class Study:
         *,
         hand_codes: Any = None,
         random_sample: bool = False,
+        model_codes: Any = None,
         rules: Any = None,
         recode: bool = False,
         replace: bool = False,
@@ -124,6 +129,7 @@ class Study:
             wave: its name. To give a wave hand codes later, add its data again under its name.
             hand_codes: this wave's. They win over the model, and a random sample of them corrects
                 the wave's shares.
+            model_codes: this wave's, from a source that the fit has weighed.
             rules: a changed codebook, for this wave and those to come.
             recode: code the earlier waves anew too, as `recode` does.
             replace: let other answers take the place of a wave that has this name.
@@ -132,11 +138,12 @@ class Study:
         name = coding.check_wave_name(str(wave), [x.name for x in coded.waves])
         rows, path = _rows(data, coded)
         rows = coding.like_earlier(rows, coded.waves[-1].rows)
-        new = coding.read_wave(name, rows, path, coded.columns, codebook, hand_codes, random_sample)
+        given = GivenCodes(hand_codes, random_sample, model_codes)
+        new = coding.read_wave(name, rows, path, coded.columns, codebook, given)
         waves = {x.name: _uncoded(x, codebook) for x in coded.waves}
         same = [x for x in waves.values() if _has_same_answers(x, new, coded.columns.answers)]
         if name in (x.name for x in same):
-            new = new._replace(record=_merged(waves[name].record, new.record))
+            new = _merged(waves[name], new)
         elif name in waves and not replace:
             raise RegBayesError(
                 f"The study already has a wave {name}, with other answers. Choose another name "
@@ -151,7 +158,7 @@ class Study:
             model = _unfitted(model, codebook)
             fresh = coding.fit_waves(model, list(waves.values()), coded.columns)
         else:
-            fresh = [coding.code_wave(model, name, new.rows, coded.columns, new.record)]
+            fresh = [coding.code_wave(model, new, coded.columns)]
         done = {x.name: x for x in fresh} | {k: x for k, x in kept.items() if k != name}
         earlier = [x for x in coded.waves if x.name != name or name in (y.name for y in same)]
         return self._take(model, [done[x] for x in waves], changed(coded, waves=earlier))
@@ -273,14 +280,13 @@ def first_wave(
     study: CodedStudy,
     data: Any,
     wave: str | None,
-    hand_codes: Any,
-    random_sample: bool,
+    given: GivenCodes,
 ) -> Study:
     """Fit `model` to the first wave of a study that has none yet."""
     name = "" if wave is None else coding.check_wave_name(str(wave))
     rows, path = _rows(data, study)
     columns, codebook = coding.as_spelled(study.columns, rows, path), _with_concepts(study.codebook)
-    first = coding.read_wave(name, rows, path, columns, codebook, hand_codes, random_sample)
+    first = coding.read_wave(name, rows, path, columns, codebook, given)
     waves = coding.fit_waves(model, [first], columns)
     return Study(model, changed(study, columns=columns, waves=waves))
 
@@ -335,7 +341,8 @@ def _unfitted(model: TopicModel, codebook: Codebook) -> TopicModel:
 
 
 def _uncoded(wave: Wave, codebook: Codebook) -> UncodedWave:
-    return UncodedWave(wave.name, wave.rows, record_for(wave.record, wave.codebook, codebook))
+    record = record_for(wave.record, wave.codebook, codebook)
+    return UncodedWave(wave.name, wave.rows, record, wave.model_codes)
 
 
 def _has_same_answers(old: UncodedWave, new: UncodedWave, columns: AnswerColumns) -> bool:
@@ -344,10 +351,13 @@ def _has_same_answers(old: UncodedWave, new: UncodedWave, columns: AnswerColumns
     return all(old.rows[x].tolist() == new.rows[x].tolist() for x in columns.with_text)
 
 
-def _merged(earlier: Record, new: Record) -> Record:
+def _merged(earlier: UncodedWave, new: UncodedWave) -> UncodedWave:
     """An answer's new hand codes take the place of its earlier ones. The others stay."""
-    rows, draws = {x.row for x in new.judgements}, {x.draw for x in new.draws}
-    return Record(
-        [x for x in earlier.judgements if x.row not in rows] + new.judgements,
-        [x for x in earlier.draws if x.draw not in draws] + new.draws,
+    (judgements, draws), old = new.record, earlier.record
+    rows, labels = {x.row for x in judgements}, {x.draw for x in draws}
+    record = Record(
+        [x for x in old.judgements if x.row not in rows] + judgements,
+        [x for x in old.draws if x.draw not in labels] + draws,
     )
+    model_codes = earlier.model_codes if new.model_codes is None else new.model_codes
+    return new._replace(record=record, model_codes=model_codes)

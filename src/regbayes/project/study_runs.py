@@ -12,9 +12,10 @@ from regbayes.errors import RegBayesError, counted, listing
 from regbayes.formats.answers import AnswerColumns
 from regbayes.logic.codebook import Codebook
 from regbayes.project.inputs import model_for
-from regbayes.project.options import AddOptions, FitOptions
+from regbayes.project.options import AddOptions, FitOptions, HandCodeOptions
 from regbayes.project.results import RunResult
 from regbayes.project.study import USUAL_TITLE, Study, first_wave, origin_of, set_origin, write
+from regbayes.project.waves import GivenCodes
 from regbayes.runtime.progress import Listener, Progress, watched
 from regbayes.store.run_folder import MODEL, check_destination
 from regbayes.study.coded import CodedStudy
@@ -54,8 +55,7 @@ def fit_study(options: FitOptions) -> RunResult:
     origin = Origin(source.sheet, source.encoding, source.delimiter, options.model.single)
     title = options.study.title or USUAL_TITLE
     empty = CodedStudy(title, columns, model.rules, [], _with_rules(origin, rules))
-    sheets = list(hand.hand_codes) or None
-    study = first_wave(model, empty, source.path, options.study.wave, sheets, hand.random_sample)
+    study = first_wave(model, empty, source.path, options.study.wave, _given(hand))
     return write(study, options.out, report.quoting, report.is_redacted)
 
 
@@ -64,13 +64,11 @@ def run_add(
 ) -> RunResult:
     """Add a wave to a run, or recode its waves. If that is stopped, the run stays as it was."""
     run, corpus, hand = options.model.path, options.corpus, options.hand
-    if corpus is None and (options.wave or hand.hand_codes or not options.recode):
+    if corpus is None and (options.wave or hand.files or not options.recode):
         raise RegBayesError("Name the wave's file. Only --recode does without one.")
     if corpus is not None and options.wave is None:
         raise RegBayesError("Name the wave, as in --wave 2027-02.")
-    check_destination(
-        run, [x for x in (corpus, options.rules, *hand.hand_codes) if x], is_study=True
-    )
+    check_destination(run, [x for x in (corpus, options.rules, *hand.files) if x], is_study=True)
     with watched(listener, cancel), Progress(enabled=True) as progress:
         study = Study.open(run)
         saved = options.model
@@ -89,8 +87,7 @@ def run_add(
             study.add(
                 corpus,
                 options.wave,
-                hand_codes=list(hand.hand_codes) or None,
-                random_sample=hand.random_sample,
+                **_given(hand)._asdict(),
                 rules=rules,
                 recode=options.recode,
                 replace=options.replace,
@@ -134,6 +131,11 @@ def how_to_correct_waves(result: RunResult, corpus: object) -> str:
         f"{which} are uncorrected. To correct them, draw a sheet with 'regbayes sample {run} "
         f"{file} --n {n:.0f} --out sheet.xlsx', code it by hand, and {again}."
     )
+
+
+def _given(hand: HandCodeOptions) -> GivenCodes:
+    files = [list(x) or None for x in (hand.hand_codes, hand.model_codes)]
+    return GivenCodes(files[0], hand.random_sample, files[1])
 
 
 def _with_rules(origin: Origin, rules: Path | None) -> Origin:

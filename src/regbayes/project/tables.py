@@ -52,11 +52,11 @@ def scored(
     model: TopicModel, batches: Iterable[tuple[pd.DataFrame, Any]], hand: HandCodes | None
 ) -> Iterator[ScoredBatch]:
     """Score each batch, which is given as its labels and its documents."""
-    n_rows = 0
+    n_rows, given = 0, hand and hand.for_coder
     with Progress(enabled=True) as progress:
         for labels, X in batches:
             progress.stage(f"Scoring from row {n_rows + 1:,}", announce=False)
-            yield score_batch(model, labels, X, None if hand is None else hand.values, n_rows)
+            yield score_batch(model, labels, X, given, n_rows)
             n_rows += len(labels)
 
 

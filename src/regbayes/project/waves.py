@@ -19,6 +19,7 @@ from regbayes.formats.corpus_file import CorpusFile, RepeatedIds, document_text,
 from regbayes.formats.records import OTHER_NAMES
 from regbayes.hand_codes.files import read_given_record
 from regbayes.hand_codes.matching import DocumentIndex
+from regbayes.hand_codes.model_codes import beside, read_model_codes
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.record import Record
 from regbayes.logic.codebook import Codebook
@@ -33,6 +34,20 @@ class UncodedWave(NamedTuple):
     name: str
     rows: pd.DataFrame
     record: Record
+    model_codes: pd.DataFrame | None = None
+
+    def labels(self, codebook: Codebook, n_answers: int) -> pd.DataFrame | None:
+        """Its hand codes and model codes, as the coder takes them."""
+        hand = hand_codes_by(self.record, codebook, n_answers)
+        return beside(hand and hand.values, self.model_codes)
+
+
+class GivenCodes(NamedTuple):
+    """Files or tables of a wave's codes, as the user gave them."""
+
+    hand_codes: Any = None
+    random_sample: bool = False
+    model_codes: Any = None
 
 
 def as_spelled(columns: StudyColumns, rows: pd.DataFrame, path: Path) -> StudyColumns:
@@ -77,8 +92,7 @@ def read_wave(
     path: Path,
     columns: StudyColumns,
     codebook: Codebook,
-    hand_codes: Any = None,
-    random_sample: bool = False,
+    given: GivenCodes,
 ) -> UncodedWave:
     """Check a wave's rows for all that the study reads, and find its hand codes among them."""
     rows = as_text(rows, columns.answers, path)
@@ -87,23 +101,20 @@ def read_wave(
     (repeats := RepeatedIds()).note(answers.labels["id"])
     repeats.warn()
     read_design(answers.frame, columns, bool(name), path)
-    if hand_codes is None:
-        if random_sample:
-            raise RegBayesError("--random-sample needs --hand-codes.")
-        return UncodedWave(name, rows, Record([], []))
-    index = DocumentIndex.of([answers], lambda: [answers])
-    record, _ = read_given_record(hand_codes, index, CodeNames.of(codebook), random_sample)
-    return UncodedWave(name, rows, record)
+    if given.random_sample and given.hand_codes is None:
+        raise RegBayesError("--random-sample needs --hand-codes.")
+    index, names = DocumentIndex.of([answers], lambda: [answers]), CodeNames.of(codebook)
+    record = Record([], [])
+    if given.hand_codes is not None:
+        record, _ = read_given_record(given.hand_codes, index, names, given.random_sample)
+    return UncodedWave(name, rows, record, read_model_codes(given.model_codes, index, names))
 
 
-def code_wave(
-    model: TopicModel, name: str, rows: pd.DataFrame, columns: StudyColumns, record: Record
-) -> Wave:
+def code_wave(model: TopicModel, wave: UncodedWave, columns: StudyColumns) -> Wave:
     """Code a wave with a fitted model. Its hand codes win, but teach nothing."""
-    answers = answers_in(name, rows, columns.answers).frame
-    hand = hand_codes_by(record, model.codebook_, len(answers))
-    scores = scores_of(model, answers, hand and hand.values)
-    return Wave(name, rows, model.codebook_, tables_of(scores), record)
+    answers = answers_in(wave.name, wave.rows, columns.answers).frame
+    scores = scores_of(model, answers, wave.labels(model.codebook_, len(answers)))
+    return Wave(wave.name, wave.rows, model.codebook_, tables_of(scores), *wave[2:])
 
 
 def fit_waves(model: TopicModel, waves: Sequence[UncodedWave], columns: StudyColumns) -> list[Wave]:
@@ -111,16 +122,16 @@ def fit_waves(model: TopicModel, waves: Sequence[UncodedWave], columns: StudyCol
     own = [answers_in(x.name, x.rows, columns.answers) for x in waves]
     starts, codebook = np.cumsum([0, *(len(x.frame) for x in own)]), Codebook(model.rules)
     hand = [
-        found.values.set_axis(found.rows + start)
+        found.set_axis(found.index + start)
         for wave, start, stop in zip(waves, starts, starts[1:], strict=False)
-        if (found := hand_codes_by(wave.record, codebook, stop - start))
+        if (found := wave.labels(codebook, stop - start)) is not None
     ]
     frame = CorpusFile.joined(own).frame.fillna("")
     model.set_params(text_column=own[0].text_columns)
     (scores,) = fit_with_hand_codes(model, frame, None, pd.concat(hand) if hand else None)()
     tables = tables_of(scores)
     return [
-        Wave(x.name, x.rows, model.codebook_, _part_of(tables, start, stop), x.record)
+        Wave(x.name, x.rows, model.codebook_, _part_of(tables, start, stop), *x[2:])
         for x, start, stop in zip(waves, starts, starts[1:], strict=False)
     ]
 

@@ -45,6 +45,7 @@ _TABLES = (
     "rules.csv",
     "quality.csv",
     "seeds.csv",
+    "reliability.csv",
     "prevalence.csv",
     "changes.csv",
     "tone-shares.csv",

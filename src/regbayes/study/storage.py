@@ -37,6 +37,7 @@ class _Wave(msgspec.Struct):
     tables: dict[str, _Table]
     judgements: list[Judgement]
     draws: list[Drawn]
+    model_codes: _Table | None = None
 
 
 class _Version(msgspec.Struct):
@@ -90,6 +91,7 @@ def _packed_wave(wave: Wave) -> _Wave:
         {name: _packed(x) for name, x in wave.tables._asdict().items()},
         msgspec.to_builtins(said, enc_hook=_plain),
         msgspec.to_builtins(wave.record.draws, enc_hook=_plain),
+        None if wave.model_codes is None else _packed(wave.model_codes),
     )
 
 
@@ -103,7 +105,14 @@ def _wave(packed: _Wave) -> Wave:
     rows.attrs = {OTHER_NAMES: packed.wordings} if packed.wordings else {}
     tables = RowTables(**{name: _table(x) for name, x in packed.tables.items()})
     record = Record(packed.judgements, packed.draws)
-    return Wave(packed.name, rows, Codebook(packed.codebook), tables, record)
+    return Wave(
+        packed.name,
+        rows,
+        Codebook(packed.codebook),
+        tables,
+        record,
+        packed.model_codes and _table(packed.model_codes),
+    )
 
 
 def _packed(table: pd.DataFrame) -> _Table:

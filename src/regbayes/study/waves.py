@@ -50,6 +50,8 @@ class Wave:
     tables: RowTables
     record: Record
     """Its hand codes, by the answer's position in the wave."""
+    model_codes: pd.DataFrame | None = None
+    """Likewise, as `read_model_codes` gives them."""
 
     def __len__(self) -> int:
         """The number of its answers, with the blank ones."""

@@ -104,7 +104,7 @@ class Head(NamedTuple):
     def predict(self, rows: HeadInput) -> tuple[Floats, Floats]:
         """Rows by concepts: the probability of having each, and of being most about it."""
         linear = LinearHead(self.keys, self.rarity, self.by_term, self.by_dense)
-        residual = linear.predict(rows.keys, rows.terms, _dense(rows))
+        residual = linear.predict(rows.keys, rows.terms, dense_features(rows))
         near = 0 * residual if rows.vectors is None else exact_product(rows.vectors, self.centres)
         return self.calibrated(rows, residual, near)
 
@@ -127,7 +127,7 @@ def learn_head(rows: HeadInput, hand: Floats, n_judged: Ints) -> tuple[Head, Flo
     is_kept = frequency >= (1 if n_rows <= _MOST_EXACT else 2)
     keys = rows.keys[is_kept]
     rarity = rarity_of(np.append(frequency[is_kept], 1), n_rows)
-    blocks = [tf_idf(rows.keys, rows.terms, keys, rarity), _dense(rows)]
+    blocks = [tf_idf(rows.keys, rows.terms, keys, rarity), dense_features(rows)]
     targets = (y - softmax(rows.scores, axis=1)) * is_known
     is_taught = is_known.sum(axis=0) > 0
     if n_rows <= _MOST_EXACT and is_known[:, is_taught].mean(axis=0).min() >= 0.9:
@@ -152,7 +152,7 @@ def learn_head(rows: HeadInput, hand: Floats, n_judged: Ints) -> tuple[Head, Flo
     return head, head.calibrated(rows, residual, near)[0]
 
 
-def _dense(rows: HeadInput) -> Floats:
+def dense_features(rows: HeadInput) -> Floats:
     vectors = [] if rows.vectors is None else [rows.vectors]
     posterior, constant = unit(softmax(0.5 * rows.scores, axis=1)), np.ones((len(rows.scores), 1))
     return np.hstack([*vectors, 0.7 * posterior, 0.3 * constant], dtype=np.float32)
