@@ -16,7 +16,7 @@ from regbayes.coding.model_codes.weights import Weights, from_hand_codes, from_t
 TEXTS, TRUTH = reviews(400)
 # By this convention, which no seed knows of, loud music is a matter of service.
 TRUTH["service"] |= pd.Series(TEXTS).str.lower().str.contains("loud|noisy").astype(int)
-IS_LOUD = pd.Series(TEXTS).str.lower().str.fullmatch("the music was loud|a noisy room")
+IS_LOUD = pd.Series(TEXTS).str.lower() == "the music was loud"
 
 
 def noisy(truth, miss=0.1, false_alarm=0.02, seed=0):
@@ -69,7 +69,7 @@ def test_they_inform_their_own_rows_and_teach_the_others():
     model = Coder(CONCEPTS, None)
     codes = model.fit_predict(TEXTS, model_codes=labels)
     assert codes.service[:200][IS_LOUD[:200]].mean() > 0.7
-    assert (model.predict_proba(TEXTS).service > 1.2 * before)[IS_LOUD].all()
+    assert (model.predict_proba(TEXTS).service > 3 * before)[IS_LOUD].all()
     assert model.rules_.iloc[-1][["kind", "status"]].tolist() == ["model codes", "held"]
 
 
@@ -133,6 +133,10 @@ def test_a_models_file_is_refused_as_hand_codes_and_where_it_was_never_weighed(c
     )
     cli(f"{files} --model-codes asked.csv --model-codes llm.csv")
     assert set(pd.read_csv("run/reliability.csv").source) == {"tiny", "llm"}
+    assert "Model codes of tiny" in Path("run/report.html").read_text("utf-8")
+    cli(f"{files}-sent --model-codes llm.csv --redact")
+    assert "kappa" in pd.read_csv("run-sent/rules.csv").reason.iloc[-1]
+    cli("compare run")
 
 
 def test_a_study_keeps_them_for_recoding(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from reviews import CONCEPTS
 from studies import FLAGS, QUESTIONS, filled_in, survey, write_waves
 
-from regbayes import RegBayesError, Study
+from regbayes import RegBayesError, RegBayesWarning, Study
 from regbayes.shares.sampling import draw_at_random
 
 
@@ -186,3 +186,16 @@ def test_a_folder_without_quotes_keeps_no_rows(cli, flag):
     assert "someone@" not in written
     assert ("Tinyville" in written) == (flag == "--no-passages")
     assert "does not keep its rows" in cli("add run wave1.csv --wave 2", 2).output
+
+
+def test_a_score_with_labels_is_read_by_the_numbers_behind_them():
+    wide = survey()[0]
+    values = (wide.score // 3 + 1).mask(wide.index < 10, 9)
+    labels = values.map({1: "Awful", 2: "Poor", 3: "Fair", 4: "Good", 9: "Don't know"})
+    options = {"questions": QUESTIONS, "score": "score", "encoder": None}
+    plain = Study.fit(wide.assign(score=values.mask(values == 9)), CONCEPTS, **options)
+    with pytest.warns(RegBayesWarning, match="Don't know"):
+        labelled = Study.fit(
+            wide.assign(score=labels, **{"score.value": values}), CONCEPTS, **options
+        )
+        pd.testing.assert_frame_equal(labelled.drivers, plain.drivers)

@@ -174,3 +174,15 @@ def test_a_kill_while_adding_leaves_the_run_as_it_was(cli, name):
     assert contents() == before
     cli("add run wave2.csv --wave Feb")
     assert Study.open("run").waves == ["Jan", "Feb"]
+
+
+@pytest.mark.filterwarnings("ignore::regbayes.RegBayesWarning")
+def test_drivers_allow_for_a_code_that_is_dropped_or_never_given(tmp_path):
+    rules = "concept parking: car, parking\nparent outside = parking\ntone\n"
+    study = studies.study(rules=CONCEPTS + rules).add(
+        survey(seed=1)[0], "Feb", rules=CHANGED + rules
+    )
+    study.save(tmp_path)
+    effects = study.drivers.set_index("code").effect
+    assert effects.service == pytest.approx(-3, abs=0.5)
+    assert "ambience" not in effects

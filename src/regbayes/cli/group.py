@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from functools import cache as cache_results
+from functools import partial
 from typing import Any
 
 import click
@@ -31,8 +33,9 @@ class _Commands(click.Group):
     """Shows warnings as plain lines, and ends with status 2 on anything that the user can mend."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        say_once = cache_results(partial(_say, "Warning"))
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say("Warning", str(message))
+            warnings.showwarning = lambda message, *_, **__: say_once(str(message))
             try:
                 return super().invoke(ctx)
             except BrokenPipeError:

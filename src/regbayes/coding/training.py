@@ -33,7 +33,7 @@ from regbayes.coding.model_codes.sources import Sources, label_arrays, learn_sou
 from regbayes.coding.model_codes.verdicts import judge
 from regbayes.coding.non_answers import learn_non_answers
 from regbayes.coding.rows import CoderInput, hand_array, has_text
-from regbayes.coding.scorer import FromCodebook, PassageScorer, allows_one_concept
+from regbayes.coding.scorer import FromCodebook, PassageScorer, Scored, allows_one_concept
 from regbayes.coding.seeds import SeedRules
 from regbayes.coding.subject.chances import read_subject
 from regbayes.coding.subject.self_training import learn_subject

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from regbayes.analysis.found_words import HOW_TO_KEEP, kept_and_dropped
 from regbayes.analysis.scored_sample import prepared_text
+from regbayes.coding.model_codes.verdicts import as_rules
 from regbayes.coding.verdicts import NO_MATCH_NEEDED
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel, scores_of
@@ -97,6 +98,7 @@ def render_report(
         title=title,
         credit=f"{credit} {model.made_with_}".strip(),
         note=note,
+        sources=as_rules(model.fit_.model_codes),
         how_to_keep=_how_to_keep(checks, fit.codebook),
         topic_groups={} if codes else {x.name: x.groups for x in findings.codes},
         headlines=_headlines(findings) if codes else [],

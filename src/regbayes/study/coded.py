@@ -27,7 +27,7 @@ from regbayes.study.banner import Banner, banners_of
 from regbayes.study.cases import Cases
 from regbayes.study.columns import Origin, StudyColumns
 from regbayes.study.drivers import Drivers, drivers_of
-from regbayes.study.scores import read_score
+from regbayes.study.scores import read_labelled_score, read_score
 from regbayes.study.together import together
 from regbayes.study.waves import RowTables, Wave, stacked, with_wave
 
@@ -256,6 +256,10 @@ def read_design(
     splits = Splits.of(answers, [question, *by] if question else by, *named, read)
     groups = {QUESTION if k == question else k: x for k, x in splits.groups.items() if k}
     name = columns.score and find_column(columns.score, answers, path, "--score")
+    if name and f"{name}.value" in answers:  # as SPSS has it, with a number behind each label
+        return splits._replace(groups=groups), read_labelled_score(
+            answers[name], answers[f"{name}.value"]
+        )
     return splits._replace(groups=groups), read_score(answers[name]) if name else None
 
 

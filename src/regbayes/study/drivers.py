@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +76,10 @@ def drivers_of(cases: Cases, codebook: Codebook) -> Drivers:
     if cases.score is None:
         raise RegBayesError("Drivers need a column of scores.")
     designs = cases.designs()
-    scored = Scored.of(cases, cases.score, designs)
+    never_given = {x: np.nan for x in codebook.code_names if x not in cases.codes}
+    scored = Scored.of(
+        replace(cases, codes=cases.codes.assign(**never_given)), cases.score, designs
+    )
     nps = nps_points(scored.score)
     found = effects(scored, codebook, terms_of(codebook), codebook.code_names)
     found = {x: found[x] for x in codebook.code_names}
@@ -114,7 +118,7 @@ def _by_tone(
 ) -> pd.DataFrame:
     """Regress on a column for each tone of a code, in place of the code's own."""
     terms, columns, wanted = terms_of(codebook), {}, dict[str, tuple[str, str]]()
-    for code in map(str, tones):
+    for code in (str(x) for x in tones if x in terms):
         has, tone = scored.codes[code], tones[code].loc[scored.codes.index]
         for name in [*TONES[::-1], None]:
             column = has * (tone.isna() if name is None else tone == name)

@@ -60,6 +60,13 @@ def read_score(column: pd.Series) -> Floats:
     return numbers.reindex(cells.index).to_numpy(float)
 
 
+def read_labelled_score(labels: pd.Series, values: pd.Series) -> Floats:
+    """The numbers behind the labels, unless a label has its own number or is a refusal."""
+    is_enough = labels.map(lambda x: x == "" or regex.fullmatch(_NUMBER, _bare(x)) is not None)
+    words = labels.str.replace(r"\d", "", regex=True)
+    return read_score(labels.where(is_enough, values + " - " + words).rename(labels.name))
+
+
 def nps_points(score: Floats) -> Floats | None:
     """100 for a promoter, -100 for a detractor and else 0; None unless the scale is 0 to 10."""
     seen = np.unique(score[~np.isnan(score)])

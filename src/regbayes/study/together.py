@@ -30,7 +30,7 @@ def together(cases: Cases, codebook: Codebook) -> pd.DataFrame:
         `is_real`, whether it differs from 1 after allowing for the number of pairs. The pairs that
         really attract come first, and the commonest first among them.
     """
-    names = [x for x in codebook.code_names if x != codebook.otherwise]
+    names = [x for x in codebook.code_names if x != codebook.otherwise and x in cases.codes]
     weights, clusters = cases.splits.weights, cases.splits.clusters
     w = np.ones(len(cases)) if weights is None else weights.to_numpy(float)
     clusters = np.arange(len(cases)) if clusters is None else clusters
