@@ -13,6 +13,8 @@ from regbayes.coding.algebra import unit
 from regbayes.coding.encoding import EncoderRecord
 from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.hand_codes.copies import text_numbers
+from regbayes.runtime import parameters
+from regbayes.runtime.progress import Progress
 
 _MOST_COMPARED, _MOST_TAUGHT, _MOST_IN_TURN = 4000, 2000, 1000
 _NEIGHBOURS, _DIMENSIONS = 20, 256
@@ -91,7 +93,8 @@ def _in_turn(
 def text_vectors(texts: Sequence[str], encoder: EncoderRecord | None, given: Any = None) -> Floats:
     """Vectors from the fit's encoder, which may have moved to `given`, or else from the words."""
     if encoder is not None:
-        return encoder.open(given).encode(list(texts))
+        with parameters.threads(None) as threads:
+            return encoder.open(given).encode(texts, threads, Progress(enabled=False))
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
     from sklearn.random_projection import SparseRandomProjection
 
