@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import click
 
+from regbayes.asking.server import CONSENT_FLAG, USUAL_SECONDS, Server
+from regbayes.errors import RegBayesError
 from regbayes.project.options import ReportOptions
 
 Options = TypeVar("Options")
@@ -255,6 +257,30 @@ group_options = together(
     ),
     design_options,
 )
+server_options = together(
+    click.option(
+        "--server",
+        metavar="URL",
+        help="An OpenAI-compatible server of language models, such as http://localhost:8080/v1.",
+    ),
+    click.option("--model", metavar="NAME", help="The language model, as the server calls it."),
+    click.option(
+        CONSENT_FLAG, "may_leave", is_flag=True, help="Allow a server that is not on this machine."
+    ),
+    click.option(
+        "--key-from",
+        metavar="VARIABLE",
+        help="The environment variable that holds the server's key. [default: no key is sent]",
+    ),
+    click.option(
+        "--timeout",
+        "seconds",
+        type=click.FloatRange(0, 86_400, min_open=True),
+        default=USUAL_SECONDS,
+        metavar="SECONDS",
+        help=f"The longest wait for one reply. [default: {USUAL_SECONDS:g}]",
+    ),
+)
 refit_options = together(
     click.argument("corpus", type=PATH),
     click.option("--out", type=PATH, required=True, metavar="FILE.csv", help="The table to write."),
@@ -271,6 +297,15 @@ def typed(kind: type[Options], flags: Mapping[str, Any], **given: Any) -> Option
     """One of a run's groups of options, from the flags that have its fields' names."""
     names = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     return kind(**{name: x for name, x in flags.items() if name in names}, **given)
+
+
+def server_of(flags: Mapping[str, Any]) -> Server | None:
+    """The server that `server_options` name, if any."""
+    if flags["server"] is None and flags["model"] is None:
+        return None
+    if flags["server"] is None or flags["model"] is None:
+        raise RegBayesError("--server and --model go together. Give both.")
+    return typed(Server, flags, url=flags["server"])
 
 
 def report_options(flags: Mapping[str, Any]) -> ReportOptions:
