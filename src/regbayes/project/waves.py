@@ -131,7 +131,7 @@ def fit_waves(model: TopicModel, waves: Sequence[UncodedWave], columns: StudyCol
     (scores,) = fit_with_hand_codes(model, frame, None, pd.concat(hand) if hand else None)()
     tables = tables_of(scores)
     return [
-        Wave(x.name, x.rows, model.codebook_, _part_of(tables, start, stop), *x[2:])
+        Wave(x.name, x.rows, model.codebook_, part_of(tables, start, stop), *x[2:])
         for x, start, stop in zip(waves, starts, starts[1:], strict=False)
     ]
 
@@ -157,6 +157,6 @@ def check_wave_name(name: str, taken: Sequence[str] = ()) -> str:
     return name
 
 
-def _part_of(tables: RowTables, start: int, stop: int) -> RowTables:
+def part_of(tables: RowTables, start: int, stop: int) -> RowTables:
     parts = (x[(x.index >= start) & (x.index < stop)] for x in tables)
     return RowTables(*(x.set_axis(x.index - start) for x in parts))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from regbayes.hand_codes.tones import TONES
-from regbayes.project.waves import _part_of, tables_of
+from regbayes.project.waves import part_of, tables_of
 from regbayes.report.findings import Findings, find
 from regbayes.study.coded import CodedStudy
 from regbayes.study.waves import RowTables, Wave
@@ -125,4 +125,4 @@ def _tables_of(result: Result) -> RowTables:
 
 
 def _part(tables: RowTables, span: range) -> RowTables:
-    return _part_of(tables, span.start, span.stop)
+    return part_of(tables, span.start, span.stop)
