@@ -181,3 +181,17 @@ def test_a_long_files_respondents_are_counted_by_their_first_rows(cli):
 def test_a_column_gets_a_type_only_if_nothing_is_lost(cells, expected):
     found = with_types(pd.DataFrame({"x": cells})).x.tolist()
     assert pd.Series(found).equals(pd.Series(expected or cells))
+
+
+def test_a_weight_on_one_of_a_respondents_rows_is_on_all_in_the_data_file(cli):
+    Path("codes.rules").write_text(CONCEPTS)
+    long = survey(80)[0].melt(["id", "weight", "region"], ["liked", "disliked"], "question", "text")
+    long.loc[:79, ["weight", "region"]] = None
+    long.to_csv("long.csv", index=False)
+    flags = "--respondent id --weights weight --by region --rules codes.rules --encoder none"
+    cli(f"fit long.csv {flags} --out run")
+    cli("export run --out out.sav")
+    data = pyreadstat.read_sav("out.sav")[0].query("is_first_row == 1 and region == 'North'")
+    data = data.dropna(subset="food")
+    shares = table(Path(), "respondent_prevalence").query("name == 'food' and group == 'North'")
+    assert np.average(data.food, weights=data.weight) == pytest.approx(shares.estimate.item())

@@ -199,3 +199,29 @@ def test_a_score_with_labels_is_read_by_the_numbers_behind_them():
             wide.assign(score=labels, **{"score.value": values}), CONCEPTS, **options
         )
         pd.testing.assert_frame_equal(labelled.drivers, plain.drivers)
+
+
+@pytest.mark.parametrize("name", ["id", "respondent", "text"])
+def test_a_wide_files_own_column_is_the_one_that_is_meant(name):
+    table = survey(80)[0].drop(columns="id").assign(who=[f"P{k // 4}" for k in range(80)])
+
+    def fitted(column):
+        own = table.rename(columns={"who": column}).assign(row=range(80))
+        named = {"id_column": "row", "cluster": column, "keep": column}
+        return Study.fit(own, CONCEPTS, questions=QUESTIONS, encoder=None, **named)
+
+    found, plain = fitted(name), fitted("who")
+    pd.testing.assert_frame_equal(found.respondent_prevalence, plain.respondent_prevalence)
+    assert found.codes[f"original {name}"].tolist() == plain.codes.who.tolist()
+
+
+def test_ids_may_be_a_tables_index():
+    study = Study.fit(survey(40)[0].set_index("id"), CONCEPTS, questions=QUESTIONS, encoder=None)
+    assert study.codes.id[:2].tolist() == ["0001:liked", "0001:disliked"]
+
+
+def test_rows_without_a_respondent_are_pointed_out():
+    long = as_long(survey(40)[0])
+    long["who"] = long.who.mask(long.who.duplicated(), "")
+    with pytest.warns(RegBayesWarning, match="no 'who' in 40 rows"):
+        Study.fit(long, CONCEPTS, respondent="who", encoder=None)

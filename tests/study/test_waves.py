@@ -12,7 +12,7 @@ import studies
 from reviews import CONCEPTS
 from studies import FLAGS, filled_in, survey, write_waves
 
-from regbayes import RegBayesError, Study
+from regbayes import RegBayesError, RegBayesWarning, Study
 
 FIT = f"fit wave1.csv {FLAGS} --wave Jan --weights weight --by region --score score --out run"
 CHANGED = CONCEPTS.replace(
@@ -186,3 +186,40 @@ def test_drivers_allow_for_a_code_that_is_dropped_or_never_given(tmp_path):
     effects = study.drivers.set_index("code").effect
     assert effects.service == pytest.approx(-3, abs=0.5)
     assert "ambience" not in effects
+
+
+def test_a_wave_that_is_added_again_with_nothing_new_does_not_move():
+    study = studies.study(1, n=100).add(survey(100, 1)[0], "Feb", rules=CHANGED)
+    before = study.codes
+    assert study.add(survey(100)[0], "Jan").codes.equals(before)
+    assert study.moved is None
+
+
+def test_a_sorted_file_is_the_same_wave_and_keeps_its_hand_codes():
+    study = studies.study(1, n=100)
+    before = study.respondent_prevalence
+    study.add(survey(100)[0].sort_values(["region", "weight"]), "Jan")
+    pd.testing.assert_frame_equal(study.respondent_prevalence, before)
+    with pytest.warns(RegBayesWarning, match=r"had hand codes for \d+ answers"):
+        study.add(survey(100, 1)[0], "Jan", replace=True)
+
+
+def test_a_question_that_a_wave_lacks_is_named_with_what_to_do():
+    study, table = studies.study(1, n=100), survey(100, 1)[0]
+    with pytest.raises(RegBayesError, match=r"no column 'disliked', 'weight'.*an empty column"):
+        study.add(table.drop(columns=["disliked", "weight"]), "Feb")
+    with pytest.raises(RegBayesError, match="needs a name"):
+        study.add(table, None)
+    rows = study.add(table.assign(disliked=""), "Feb").respondents.query("wave == 'Feb'")
+    assert rows["disliked:food"].isna().all()
+    assert rows.food.equals(rows["liked:food"])
+
+
+def test_a_moved_run_takes_a_csv_file_after_a_workbook(cli):
+    write_waves(2, 60)
+    survey(60)[0].to_excel("wave1.xlsx", sheet_name="Data", index=False)
+    cli(f"fit wave1.xlsx --sheet Data {FLAGS} --wave Jan --out first")
+    Path("archive").mkdir()
+    Path("first").rename("archive/run")
+    assert "name it with --rules" in cli("add archive/run wave2.csv --wave Feb").output
+    assert Study.open("archive/run").waves == ["Jan", "Feb"]

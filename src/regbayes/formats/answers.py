@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -11,10 +11,12 @@ import pandas as pd
 
 from regbayes._types import Ints
 from regbayes.errors import RegBayesError, listing
-from regbayes.formats.columns import cell_text, loosely
+from regbayes.formats.columns import cell_text, column_named, loosely
 from regbayes.formats.corpus_file import CorpusFile, batch_of, find_column, read_frames
 
 QUESTION, RESPONDENT, WAVE = "question", "respondent", "wave"
+ORIGINAL = "original {}"
+"""What a file's own column is called, if the answers have one of its name."""
 _NOBODY = ("", "NA", "N/A", "n/a", "#N/A")
 
 
@@ -68,13 +70,14 @@ def answers_of(
         name = find_column(columns.respondent, frame, path, "--respondent")
         if name in text:
             raise RegBayesError(f"'{name}' cannot be both the text and the respondent.")
-        frame = _with_shared_values(frame, people := numbered(frame[name]), text)
+        frame = with_shared_values(frame, people := numbered(frame[name]), text)
         ids = _told_apart(ids, people)
     if columns.questions:
         frame, text = _stacked(frame, text, ids, columns.respondent is None), ["text"]
         ids = frame["id"]
     labels = pd.DataFrame({"id": ids}, dtype=object)
-    for name in (find_column(x, frame, path, "--keep") for x in columns.keep):
+    for wanted in columns.keep:
+        name = find_column(files_own(wanted, rows.columns, columns), frame, path, "--keep")
         if name not in labels:
             labels[name] = frame[name].map(cell_text)
     return CorpusFile(frame, text, labels)
@@ -88,19 +91,35 @@ def respondents_of(rows: pd.DataFrame, columns: AnswerColumns, path: Path) -> In
     return np.repeat(people, columns.answers_a_row)
 
 
+def files_own(name: str, in_file: Iterable[str], columns: AnswerColumns) -> str:
+    """What a wide file's answers call its column `name`, such as its own `id` or `respondent`.
+
+    `question` is not among these: a study always has its questions under that name.
+    """
+    ours = ["id", "text", *[RESPONDENT] * (columns.respondent is None)] if columns.questions else []
+    found = column_named(name, (x for x in in_file if x not in columns.questions), {})
+    return ORIGINAL.format(found) if found and loosely(found) in ours else name
+
+
 def making_way(frame: pd.DataFrame, *names: str) -> pd.DataFrame:
     """Rename the file's own columns of these names, such as `wave` to `original wave`."""
-    return frame.rename(columns=lambda x: f"original {x}" if loosely(str(x)) in names else x)
+    return frame.rename(columns=lambda x: ORIGINAL.format(x) if loosely(str(x)) in names else x)
 
 
 def numbered(respondents: pd.Series) -> Ints:
     """A row with a blank is a respondent by itself."""
     names = respondents.map(cell_text).str.strip()
-    keys = [row if name in _NOBODY else name for row, name in enumerate(names)]
-    return pd.factorize(np.array(keys, object))[0]
+    return pd.factorize(np.where(is_nobody(names), np.arange(len(names)), names.to_numpy(object)))[
+        0
+    ]
 
 
-def _with_shared_values(frame: pd.DataFrame, people: Ints, text: list[str]) -> pd.DataFrame:
+def is_nobody(respondents: pd.Series) -> pd.Series:
+    """Of cells that are text."""
+    return respondents.str.strip().isin(_NOBODY)
+
+
+def with_shared_values(frame: pd.DataFrame, people: Ints, text: Sequence[str]) -> pd.DataFrame:
     """Where a respondent's rows have only one value in a column, give it to their blank rows."""
     for place, (name, cells) in enumerate(list(frame.items())):
         if name in text or loosely(str(name)) in ("id", QUESTION):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from regbayes.formats.answers import WAVE
+from regbayes.formats.answers import WAVE, with_shared_values
 from regbayes.formats.column_types import with_types
 from regbayes.formats.corpus_file import find_column
 from regbayes.formats.labelled_data import BEHIND_LABELS
@@ -74,12 +74,15 @@ def write_excel_data(study: CodedStudy, path: Path) -> None:
 
 
 def _typed_rows(study: CodedStudy) -> pd.DataFrame:
+    """A weight or a group that stands on one of a respondent's rows is repeated on the others."""
     columns = study.columns
     texts = [_named(study, x) for x in columns.answers.with_text] + [WAVE] * study.has_waves
     texts += [x for x in study.rows if BEHIND_LABELS.format(x) in study.rows]
-    return with_types(
-        study.rows, texts, [_named(study, x) for x in (columns.weights, columns.score)]
-    )
+    rows = study.rows
+    if columns.answers.respondent is not None and study.respondent_of is not None:
+        people = study.respondent_of[:: columns.answers.answers_a_row]
+        rows = with_shared_values(rows.copy(), people, columns.answers.with_text)
+    return with_types(rows, texts, [_named(study, x) for x in (columns.weights, columns.score)])
 
 
 def _named(study: CodedStudy, name: str | None) -> str:

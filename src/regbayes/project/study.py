@@ -11,10 +11,12 @@ from typing import Any, Self, get_args
 
 import pandas as pd
 
-from regbayes.errors import RegBayesError, RegBayesWarning, listing
+from regbayes.errors import RegBayesError, RegBayesWarning, counted
 from regbayes.estimators.base import TopicModel
 from regbayes.estimators.logic_model import LogicModel
 from regbayes.formats.answers import AnswerColumns, read_rows
+from regbayes.formats.columns import cell_text
+from regbayes.formats.tables import format_of
 from regbayes.hand_codes.record import Record
 from regbayes.logic.codebook import Codebook
 from regbayes.project import waves as coding
@@ -135,16 +137,19 @@ class Study:
             replace: let other answers take the place of a wave that has this name.
         """
         coded, codebook = self._named(), self._codebook(rules)
-        name = coding.check_wave_name(str(wave), [x.name for x in coded.waves])
+        name = coding.check_wave_name(cell_text(wave), [x.name for x in coded.waves])
         rows, path = _rows(data, coded)
         rows = coding.like_earlier(rows, coded.waves[-1].rows)
+        coding.check_same_columns(rows, coded.waves[-1].rows, coded.columns, path)
+        if (old := next((x for x in coded.waves if x.name == name), None)) is not None:
+            rows = coding.in_earlier_order(rows, old.rows, coded.columns.answers, path)
         given = GivenCodes(hand_codes, random_sample, model_codes)
         new = coding.read_wave(name, rows, path, coded.columns, codebook, given)
         waves = {x.name: _uncoded(x, codebook) for x in coded.waves}
         same = [x for x in waves.values() if _has_same_answers(x, new, coded.columns.answers)]
-        if name in (x.name for x in same):
+        if is_again := name in (x.name for x in same):
             new = _merged(waves[name], new)
-        elif name in waves and not replace:
+        elif old is not None and not replace:
             raise RegBayesError(
                 f"The study already has a wave {name}, with other answers. Choose another name "
                 "or, to put these in its place, add --replace."
@@ -152,6 +157,16 @@ class Study:
         elif same:
             message = f"{path} has just the answers of the wave {same[0].name}."
             warnings.warn(f"{message} Is it the right file?", RegBayesWarning, stacklevel=2)
+        if (
+            old is not None
+            and not is_again
+            and (rows_coded := {x.row for x in old.record.judgements})
+        ):
+            message = (
+                f"The wave {name} had hand codes for {counted(len(rows_coded), 'answer')}, which "
+                "are replaced with it. If they still hold, give their files with --hand-codes."
+            )
+            warnings.warn(message, RegBayesWarning, stacklevel=2)
         waves[name] = new
         model, kept = self.model, {} if recode else {x.name: x for x in coded.waves}
         if recode or codebook != model.codebook_:
@@ -159,8 +174,15 @@ class Study:
             fresh = coding.fit_waves(model, list(waves.values()), coded.columns)
         else:
             fresh = [coding.code_wave(model, new, coded.columns)]
-        done = {x.name: x for x in fresh} | {k: x for k, x in kept.items() if k != name}
-        earlier = [x for x in coded.waves if x.name != name or name in (y.name for y in same)]
+        if (
+            old is None
+            or not new.rows.equals(old.rows)
+            or hand_codes is not None
+            or model_codes is not None
+        ):
+            kept.pop(name, None)
+        done = {x.name: x for x in fresh} | kept
+        earlier = [x for x in coded.waves if x.name != name or is_again]
         return self._take(model, [done[x] for x in waves], changed(coded, waves=earlier))
 
     def recode(self, rules: Any = None) -> Self:
@@ -283,7 +305,7 @@ def first_wave(
     given: GivenCodes,
 ) -> Study:
     """Fit `model` to the first wave of a study that has none yet."""
-    name = "" if wave is None else coding.check_wave_name(str(wave))
+    name = "" if wave is None else coding.check_wave_name(cell_text(wave))
     rows, path = _rows(data, study)
     columns, codebook = coding.as_spelled(study.columns, rows, path), _with_concepts(study.codebook)
     first = coding.read_wave(name, rows, path, columns, codebook, given)
@@ -322,11 +344,14 @@ def _rows(data: Any, study: CodedStudy) -> tuple[pd.DataFrame, Path]:
     """The rows, and what messages call them."""
     if isinstance(data, str | os.PathLike):
         Progress(enabled=True).stage("Reading the corpus", announce=False)
-        how = study.origin.sheet, study.origin.encoding, study.origin.delimiter
+        is_other_kind = study.waves and format_of(Path(data), "lines") != "excel"
+        sheet = None if is_other_kind else study.origin.sheet
+        how = sheet, study.origin.encoding, study.origin.delimiter
         return read_rows(Path(data), study.columns.answers.with_text, *how), Path(data)
     if not isinstance(data, pd.DataFrame) or data.empty:
         raise RegBayesError("data must be a pandas DataFrame that has rows, or a file's path.")
-    return data, Path("The table")
+    named = [x for x in data.index.names if x is not None and x not in data.columns]
+    return data.reset_index(named) if named else data, Path("The table")
 
 
 def _with_concepts(codebook: Codebook) -> Codebook:
@@ -346,8 +371,6 @@ def _uncoded(wave: Wave, codebook: Codebook) -> UncodedWave:
 
 
 def _has_same_answers(old: UncodedWave, new: UncodedWave, columns: AnswerColumns) -> bool:
-    if missing := [x for x in columns.with_text if x not in new.rows]:
-        raise RegBayesError(f"Call the new wave's columns {listing(missing)}, as in the others.")
     return all(old.rows[x].tolist() == new.rows[x].tolist() for x in columns.with_text)
 
 

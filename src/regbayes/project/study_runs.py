@@ -78,6 +78,11 @@ def run_add(
         origin = origin_of(study)
         if (rules := options.rules or _changed_file(origin)) and not options.rules:
             progress.note(f"The codebook {rules} has changed, and is used as it is now.")
+        elif not rules and origin.rules and not Path(origin.rules).is_file():
+            progress.note(
+                f"The codebook's file is no longer at {origin.rules}, so the run's own copy is "
+                "used. If you have edited the file, name it with --rules."
+            )
         how = {x: getattr(options, x) for x in ("sheet", "encoding", "delimiter")}
         origin = replace(origin, **{name: x for name, x in how.items() if x is not None})
         set_origin(study, _with_rules(origin, rules))

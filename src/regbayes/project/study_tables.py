@@ -55,8 +55,6 @@ def tables_by_row(
 
 def _named_columns(study: CodedStudy) -> list[str]:
     """Any other may hold text that is not to be quoted."""
-    columns, own = study.columns, study.columns.answers
-    named = ["id", QUESTION, WAVE, own.id_column, own.respondent, *own.keep, *columns.by]
-    named += [columns.weights, columns.cluster, columns.score]
-    wanted = {loosely(x) for x in named if x}
-    return [x for x in study.rows if loosely(x) in wanted and x not in own.with_text]
+    wanted = set(map(loosely, ["id", QUESTION, WAVE, *study.columns.names]))
+    texts = study.columns.answers.with_text
+    return [x for x in study.rows if loosely(x) in wanted and x not in texts]

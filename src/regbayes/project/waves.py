@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +12,9 @@ import pandas as pd
 from msgspec.structs import replace
 
 from regbayes.coding.scores import Scores
-from regbayes.errors import RegBayesError, listing
+from regbayes.errors import RegBayesError, RegBayesWarning, counted, listing
 from regbayes.estimators.base import TopicModel, fit_with_hand_codes, scores_of
-from regbayes.formats.answers import AnswerColumns, answers_of
+from regbayes.formats.answers import ORIGINAL, WAVE, AnswerColumns, answers_of, files_own, is_nobody
 from regbayes.formats.columns import cell_text, column_named
 from regbayes.formats.corpus_file import CorpusFile, RepeatedIds, document_text, find_column
 from regbayes.formats.records import OTHER_NAMES
@@ -51,11 +52,17 @@ class GivenCodes(NamedTuple):
 
 
 def as_spelled(columns: StudyColumns, rows: pd.DataFrame, path: Path) -> StudyColumns:
-    """Name the columns of text as the file does, since they become a part of the ids."""
+    """Name the columns of text as the file does, since they become a part of the ids.
+
+    Name those of groups and clusters as the answers do.
+    """
     own = columns.answers
     field, flag = ("questions", "--question") if own.questions else ("text", "--text")
     names = tuple(find_column(x, rows, path, flag) for x in own.with_text)
-    return replace(columns, answers=replace(own, **{field: names}))
+    own = replace(own, **{field: names})
+    by = tuple(files_own(x, rows.columns, own) for x in columns.by)
+    cluster = columns.cluster and files_own(columns.cluster, rows.columns, own)
+    return replace(columns, answers=own, by=by, cluster=cluster)
 
 
 def as_text(rows: pd.DataFrame, columns: AnswerColumns, path: Path) -> pd.DataFrame:
@@ -86,6 +93,57 @@ def like_earlier(rows: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
     return renamed
 
 
+def check_same_columns(
+    rows: pd.DataFrame, earlier: pd.DataFrame, columns: StudyColumns, path: Path
+) -> None:
+    """Refuse a later wave that lacks a column which the study reads."""
+    wordings = earlier.attrs.get(OTHER_NAMES, {})
+    read = (
+        column_named(x, earlier.columns, wordings)
+        or column_named(x.removeprefix(ORIGINAL.format("")), earlier.columns, wordings)
+        for x in columns.names
+        if x != WAVE
+    )
+    present, own_wordings = list(map(str, rows.columns)), rows.attrs.get(OTHER_NAMES, {})
+    missing = [
+        x
+        for x in dict.fromkeys(read)
+        if x
+        and x not in present
+        and (
+            x in columns.answers.with_text
+            or x not in wordings
+            or not column_named(wordings[x], present, own_wordings)
+        )
+    ]
+    if missing:
+        raise RegBayesError(
+            f"{path} has no column {listing(map(repr, missing))}, which the study reads. Its "
+            f"columns are {listing((f'{x:.40}' for x in present), 12)}. Give a renamed column its "
+            "old name. For a question that this wave did not ask, add an empty column."
+        )
+
+
+def in_earlier_order(
+    rows: pd.DataFrame, earlier: pd.DataFrame, columns: AnswerColumns, path: Path
+) -> pd.DataFrame:
+    """If these are a wave's own ids and answers, but sorted otherwise, put them in its order."""
+    name = column_named(
+        columns.id_column or "id", earlier.columns, earlier.attrs.get(OTHER_NAMES, {})
+    )
+    if name is None or name not in rows or len(rows) != len(earlier):
+        return rows
+    rows, key = as_text(rows, columns, path), [name, *columns.with_text]
+    now, before = (list(zip(*(x[k] for k in key), strict=True)) for x in (rows, earlier))
+    if sorted(now) != sorted(before):
+        return rows
+    places = np.empty(len(rows), int)
+    places[sorted(range(len(rows)), key=before.__getitem__)] = sorted(
+        range(len(rows)), key=now.__getitem__
+    )
+    return rows.iloc[places].reset_index(drop=True)
+
+
 def read_wave(
     name: str,
     rows: pd.DataFrame,
@@ -100,6 +158,7 @@ def read_wave(
     check_kept_columns(answers, [*codebook.topics, *codebook.code_names])
     (repeats := RepeatedIds()).note(answers.labels["id"])
     repeats.warn()
+    _warn_of_nobodys_rows(rows, columns.answers, path)
     read_design(answers.frame, columns, bool(name), path)
     if given.random_sample and given.hand_codes is None:
         raise RegBayesError("--random-sample needs --hand-codes.")
@@ -108,6 +167,18 @@ def read_wave(
     if given.hand_codes is not None:
         record, _ = read_given_record(given.hand_codes, index, names, given.random_sample)
     return UncodedWave(name, rows, record, read_model_codes(given.model_codes, index, names))
+
+
+def _warn_of_nobodys_rows(rows: pd.DataFrame, columns: AnswerColumns, path: Path) -> None:
+    if columns.respondent is None:
+        return
+    name = find_column(columns.respondent, rows, path, "--respondent")
+    if n_blank := int(is_nobody(rows[name]).sum()):
+        message = (
+            f"{path} has no '{name}' in {counted(n_blank, 'row')}. Each such row counts as a "
+            "respondent. If it belongs to the row above, as under a merged cell, fill it in."
+        )
+        warnings.warn(message, RegBayesWarning, stacklevel=2)
 
 
 def code_wave(model: TopicModel, wave: UncodedWave, columns: StudyColumns) -> Wave:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+import regex
 
 from regbayes.formats.answers import AnswerColumns
 
@@ -19,6 +20,14 @@ class StudyColumns(msgspec.Struct, frozen=True):
     cluster: str | None = None
     """Where respondents are not independent, as those of one household."""
     score: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """Every column that is named, with both sides of a crossed one."""
+        own = self.answers
+        sides = [side for x in self.by for side in regex.split(r"\s*[*×]\s*", x, maxsplit=1)]
+        named = [*own.with_text, own.id_column, own.respondent, *own.keep, *self.by, *sides]
+        return [x for x in (*named, self.weights, self.cluster, self.score) if x]
 
 
 class Origin(msgspec.Struct, frozen=True):
