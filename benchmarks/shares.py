@@ -20,7 +20,7 @@ from regbayes.shares.breakdowns import Splits
 from regbayes.shares.comparisons import differences
 from regbayes.shares.correction import Design
 from regbayes.shares.groups import read_groups
-from regbayes.shares.sampling import draw_at_random, pick_unsure
+from regbayes.shares.sampling import draw_at_random
 
 SETS = dict.fromkeys([*SURVEYS, "us_bills", "ag_news"]) | {"nhs_fft": "trust"}
 N_DRAWN, N_UNSURE, CLUSTER_SIZE = 300, 200, 20
@@ -107,7 +107,8 @@ class Study:
             return found, self.false_differences(predicted, draw, random)
 
         is_left = ~np.isin(np.arange(self.n), draw.rows)
-        chosen = pick_unsure(predicted.to_numpy(), is_left, N_UNSURE, random).rows
+        doubt = (predicted * (1 - predicted)).sum(axis=1).to_numpy()
+        chosen = np.argsort(-doubt * is_left)[:N_UNSURE]
         taught = self.predictions([*draw.rows, *chosen])
         found["unsure added"] = self.cells(taught, draw, chosen=chosen)
 

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from regbayes import RegBayesError, RegBayesWarning, prevalence
 from regbayes.shares.agreement import krippendorff_alpha
 from regbayes.shares.correction import Design, corrected_shares, corrected_within_codes
-from regbayes.shares.sampling import draw_at_random, pick_unsure, rows_needed
+from regbayes.shares.sampling import draw_at_random, rows_needed
 
 N, N_SAMPLES = 2000, 400
 
@@ -68,7 +68,7 @@ def test_intervals_cover_the_corpus(design):
         probability = drawn(random, 300, is_open, strata if design == "strata" else None)
         chosen = worst if design in ("mistakes", "before") else ()
         if design == "unsure":
-            chosen = pick_unsure(f[:, None], np.isnan(probability), 200, random).rows
+            chosen = np.argsort(-f * (1 - f) * np.isnan(probability))[:200]
         shares.append(overall(f, y, probability, w, chosen=chosen))
     truth = np.average(y, weights=w)
     width = assert_covers(shares, truth)

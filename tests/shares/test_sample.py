@@ -9,7 +9,7 @@ from corpora import RULES, fit, two_themes
 
 from regbayes.hand_codes.files import read_hand_codes
 from regbayes.hand_codes.names import CodeNames
-from regbayes.shares.sampling import draw_at_random, pick_unsure
+from regbayes.shares.sampling import draw_at_random
 
 TEXTS = ["=cat + dog\x07", "#N/A", "", *two_themes(49)][:100]
 IDS = ["-a", *(f"{k:03}" for k in range(1, 100))]
@@ -42,18 +42,6 @@ def test_each_row_is_drawn_with_its_stated_probability():
         totals[rows] += 1 / probability
     assert np.bincount(strata[rows]).tolist() == [4, 22, 54]
     np.testing.assert_allclose(totals / 1000, is_open, atol=0.25)
-
-
-def test_unsure_rows_are_distinct_and_spread_over_the_codes():
-    probabilities = np.array([[0.5, 0]] * 6 + [[0, 0.4], [0, 0.01], [1, 0], [np.nan] * 2])
-    texts, is_open, random = (
-        np.array([0, 0, *range(2, 9), 5]),
-        np.ones(10, bool),
-        np.random.default_rng(0),
-    )
-    assert 6 in pick_unsure(probabilities, is_open, 3, random).rows
-    rows = pick_unsure(probabilities, is_open, 10, random, texts).rows
-    assert sorted(texts[rows]) == [0, 2, 3, 4, 6, 7]
 
 
 def test_sheets_are_blind_random_and_combine(sample):

@@ -1,4 +1,10 @@
-"""Choose the rows whose codes would teach the model most: unsure, typical, varied, of all codes."""
+"""Choose the rows whose codes would teach the model most: unsure, typical, varied, of all codes.
+
+A row's doubt about a code is q(1 - q), and counts for more if the code is rare. Coding a row
+settles some of its neighbours' doubt, in the codes that it is itself unsure of. Each pick is the
+row that would settle most, and that doubt is then taken away, so the next pick lies elsewhere. One
+long sheet is thus as varied as several short ones, and any top part of it is a good sheet too.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.algebra import unit
@@ -17,8 +24,8 @@ from regbayes.runtime import parameters
 from regbayes.runtime.progress import Progress
 
 _MOST_COMPARED, _MOST_TAUGHT, _MOST_IN_TURN = 4000, 2000, 1000
-_NEIGHBOURS, _DIMENSIONS = 20, 256
-_OF_DENSITY, _ENOUGH = 0.3, 5.0
+_NEIGHBOURS, _FOR_RARITY, _SETTLED = 100, 0.6, 0.8
+_DIMENSIONS, _MOST_LETTERS = 256, 2000
 
 Vectors = Callable[[Ints], Floats]
 """Gives a vector for each of these rows."""
@@ -29,9 +36,10 @@ def rows_to_teach(model: TopicModel, X: Any, is_taught: Bools | None = None) -> 
 
     Blank rows are left out, as are the texts of the rows that `is_taught` marks.
     """
-    corpus = model.prepare(X)
-    texts, scores = corpus.texts or [], scores_of(model, corpus)
-    probabilities = scores.probabilities()[model.fit_.coder.concepts].to_numpy()
+    corpus, coder = model.prepare(X), model.fit_.coder
+    if coder is None or (texts := corpus.texts) is None:
+        return np.zeros(0, int)
+    probabilities = scores_of(model, corpus).probabilities()[coder.concepts].to_numpy()
     is_taught = np.zeros(len(texts), bool) if is_taught is None else is_taught
 
     def vectors(rows: Ints) -> Floats:
@@ -51,6 +59,8 @@ def ranked(
 ) -> Ints:
     """Up to `n` open rows, best first. No text comes twice, nor one that is taught.
 
+    The first thousand are picked in turn, and any others follow by their own doubt.
+
     Args:
         probabilities: rows by concepts. A row with only 0, 1 or NaN is never chosen.
         texts: a number that copies share, or -1 for a blank.
@@ -58,52 +68,73 @@ def ranked(
         random_state: draws the texts that are compared, where there are too many for all.
     """
     q, random = np.nan_to_num(probabilities).astype(np.float32), np.random.default_rng(random_state)
-    doubts = q * (1 - q) / np.sqrt(q.sum(axis=0) + 1)
-    is_open = is_open & (texts >= 0) & ~np.isin(texts, texts[is_taught]) & doubts.any(axis=1)
-    rows = _each_text_once(random.permutation(np.flatnonzero(is_open)), texts)
-    taught = _each_text_once(random.permutation(np.flatnonzero(is_taught)), texts)[:_MOST_TAUGHT]
-    n, doubt = len(rows) if n is None else min(n, len(rows)), doubts[rows].sum(axis=1)
-    if not n:
+    doubts, for_rarity = q * (1 - q), (q.sum(axis=0) + 1) ** -_FOR_RARITY
+    is_open = is_open & (texts >= 0) & ~np.isin(texts, texts[is_taught]) & (doubts > 0).any(axis=1)
+    rows, taught = (_each_text_once(x, texts, random) for x in (is_open, is_taught))
+    if not (n := len(rows) if n is None else min(n, len(rows))):
         return rows[:0]
-    drawn = np.argsort(random.exponential(size=len(rows)) / doubt)[:_MOST_COMPARED]
-    pool = rows[np.sort(drawn)]
-    own, known = np.split(unit(vectors(np.append(pool, taught))), [len(pool)])
-    copies = pd.Series(texts).value_counts()[texts[pool]].to_numpy()
-    lessons = _in_turn(doubts[pool], q[pool], own, copies, known, q[taught], min(n, _MOST_IN_TURN))
-    others = rows[np.argsort(-doubt, kind="stable")]
-    return pd.unique(np.append(pool[lessons], others))[:n]
+    copies = pd.Series(texts).value_counts().loc[texts[rows]].to_numpy(np.float32)
+    stakes = doubts[rows] * for_rarity * np.sqrt(copies)[:, None]
+    total = stakes.sum(axis=1, dtype=float) + 1e-30
+    drawn = np.argsort(random.exponential(size=len(rows)) / total)[:_MOST_COMPARED]
+    pool, taught = rows[drawn], taught[:_MOST_TAUGHT]
+    found = vectors(np.append(pool, taught)).astype(np.float32)
+    own, known = np.split(unit(found - found.mean(axis=0)), [len(pool)])
+    covered = np.clip(own @ known.T, 0, 1).max(axis=1, initial=0)[:, None] ** 2
+    left = stakes[drawn] * (1 - _SETTLED * covered)
+    picks = _in_turn(left, 2 * np.sqrt(doubts[pool]), _likeness(own), min(n, _MOST_IN_TURN))
+    return pd.unique(np.append(pool[picks], rows[np.argsort(-total, kind="stable")]))[:n]
 
 
-def _in_turn(
-    doubts: Floats, q: Floats, own: Floats, copies: Ints, known: Floats, had: Floats, n: int
-) -> Ints:
-    likeness = np.maximum(own @ own.T, 0)
-    k = min(_NEIGHBOURS, len(own))
-    density = np.partition(likeness, -k, axis=1)[:, -k:].mean(axis=1)
-    worth = density**_OF_DENSITY * (1 - np.maximum(own @ known.T, 0).max(axis=1, initial=0) ** 2)
-    seen, is_left, chosen = had.sum(axis=0), np.ones(len(own), bool), []
-    for _ in range(min(n, len(own))):
-        gain = worth * (doubts @ (1 / np.sqrt(1 + seen / _ENOUGH)))
-        chosen.append(best := int(np.where(is_left, gain, -np.inf).argmax()))
-        worth *= 1 - np.minimum(likeness[best], 1) ** 2
-        is_left[best], seen = False, seen + q[best]
-    return np.array(chosen, int)
+def _in_turn(stakes: Floats, surprise: Floats, likeness: sparse.csr_array, n: int) -> Ints:
+    """Pick rows greedily. `stakes` is used up; it and `surprise` are rows by concepts."""
+    reach = likeness.power(2).tocsc()
+    within_reach, picks = reach @ stakes, list[int]()
+    for _ in range(min(n, len(stakes))):
+        gain = np.einsum("rk,rk->r", within_reach, surprise)
+        gain[picks] = -np.inf
+        picks.append(best := int(gain.argmax()))
+        near = likeness[[best]]
+        settled = _SETTLED * stakes[near.indices] * np.outer(near.data, surprise[best])
+        stakes[near.indices] -= settled
+        within_reach -= reach[:, near.indices] @ settled
+    return np.array(picks, int)
+
+
+def _likeness(vectors: Floats) -> sparse.csr_array:
+    """Each row's cosines to its nearest neighbours, of which it is one."""
+    cosines, k = np.clip(vectors @ vectors.T, 0, 1), min(_NEIGHBOURS, len(vectors))
+    np.fill_diagonal(cosines, 1)
+    cosines[cosines < np.partition(cosines, -k, axis=1)[:, [-k]]] = 0
+    return sparse.csr_array(cosines)
+
+
+def _each_text_once(is_marked: Bools, texts: Ints, random: np.random.Generator) -> Ints:
+    rows = random.permutation(np.flatnonzero(is_marked))
+    return rows[~pd.Series(texts[rows]).duplicated().to_numpy()]
 
 
 def text_vectors(texts: Sequence[str], encoder: EncoderRecord | None, given: Any = None) -> Floats:
-    """Vectors from the fit's encoder, which may have moved to `given`, or else from the words."""
+    """The vectors of a fit's encoder or, without one, a sketch of the runs of four letters.
+
+    `given` is the model's parameter, which may say where the encoder is now.
+    """
     if encoder is not None:
         with parameters.threads(None) as threads:
             return encoder.open(given).encode(texts, threads, Progress(enabled=False))
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+    from sklearn.pipeline import make_pipeline
     from sklearn.random_projection import SparseRandomProjection
 
-    counts = HashingVectorizer(
-        analyzer="char_wb", ngram_range=(4, 4), n_features=2**15, alternate_sign=False, norm=None
-    ).transform([x[:2000] for x in texts])
-    projection = SparseRandomProjection(_DIMENSIONS, density=0.03, dense_output=True, random_state=0)
-    return projection.fit_transform(TfidfTransformer(sublinear_tf=True).fit_transform(counts))
-
-
-def _each_text_once(rows: Ints, texts: Ints) -> Ints:
-    return rows[~pd.Series(texts[rows]).duplicated().to_numpy()]
+    steps = make_pipeline(
+        HashingVectorizer(
+            analyzer="char_wb",
+            ngram_range=(4, 4),
+            n_features=2**15,
+            alternate_sign=False,
+            norm=None,
+        ),
+        TfidfTransformer(sublinear_tf=True),
+        SparseRandomProjection(_DIMENSIONS, density=0.03, dense_output=True, random_state=0),
+    )
+    return steps.fit_transform([x[:_MOST_LETTERS] for x in texts])

@@ -13,6 +13,7 @@ from regbayes.cli.options import PATH, table_options, typed
 from regbayes.project.options import CorpusSource, SavedModel
 
 if TYPE_CHECKING:
+    from regbayes.analysis.learning_curve import LearningCurve
     from regbayes.project.sampling import Need
 
 _MOST_GROUPS = 30
@@ -52,7 +53,8 @@ def _width(_: click.Context, __: click.Parameter, text: str | None) -> float | N
     type=PATH,
     multiple=True,
     metavar="FILE",
-    help="An earlier sheet, whose rows are not drawn again; may be repeated.",
+    help="An earlier sheet, whose rows are not drawn again, and which shows what more hand codes "
+    "would buy; may be repeated.",
 )
 @click.option(
     "--width",
@@ -76,7 +78,7 @@ def sample(run: Path, corpus: Path, **flags: Any) -> None:
 
     options = typed(SampleOptions, flags)
     sheet = run_sample(SavedModel(run), typed(CorpusSource, flags, path=corpus), options)
-    how = "that the model is least sure of" if options.unsure else "drawn at random"
+    how = "that would teach the model most" if options.unsure else "drawn at random"
     unit, what = "rows", f"{sheet.n_rows:,} rows"
     if sheet.n_respondents:
         unit, what = (
@@ -84,18 +86,34 @@ def sample(run: Path, corpus: Path, **flags: Any) -> None:
             f"the {sheet.n_rows:,} answers of {sheet.n_respondents:,} respondents",
         )
     show_text(f"Wrote {options.out}: {what} {how} (--seed {sheet.seed}).")
+    if sheet.n_copies:
+        show_text(
+            f"There are {sheet.n_rows - sheet.n_copies:,} to read. The rest are marked (copy), and "
+            "take the codes of the same text: leave them in, as they are."
+        )
     counts = [(name, f"{size:,}", f"{drawn:,}") for name, size, drawn in sheet.groups]
     show_table(["Group", f">{unit.capitalize()}", ">Drawn"], counts, _MOST_GROUPS)
     if options.unsure:
-        show_text("They will teach the model, but only a random sample corrects its shares.")
+        show_text("The best come first. Only a random sample corrects the shares.")
     show_text(
         _needed(sheet.need, 0 if options.unsure else sheet.n_respondents or sheet.n_rows, unit)
     )
+    if sheet.curve:
+        _show_curve(sheet.curve)
     earlier = " and the earlier sheets" if options.hand_codes else ""
     show_text(
         "Fill in 'codes' from the top down, with semicolons between codes, or 'none'. Then fit, "
         f"or add the wave, again with --hand-codes {options.out}{earlier}."
     )
+
+
+def _show_curve(curve: LearningCurve) -> None:
+    show_text(f"\nWhat the earlier sheets taught. {curve.method}")
+    show_table([">Hand codes", ">F1"], [(f"{x.n_hand:,}", f"{x.f1:.2f}") for x in curve.points])
+    show_text(curve.advice)
+    needy = [(x.code, f"{x.n_yes:,}", f"{x.f1:.2f}" if x.f1 >= 0 else "") for x in curve.needy]
+    show_table(["Most in need", ">Given by hand", ">F1"], needy)
+    show_text("")
 
 
 def _needed(need: Need, n_drawn: int, unit: str) -> str:

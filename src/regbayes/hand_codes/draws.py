@@ -15,7 +15,7 @@ from regbayes._types import Bools
 from regbayes.errors import listing
 from regbayes.hand_codes.record import Drawn
 
-_DRAW = regex.compile(r"(.+): (\d{1,9}) of (\d{1,9})")
+_DRAW = regex.compile(r"(.+?): (\d{1,9}) of (\d{1,9})(?:, as (.+))?")
 _MOST_SKIPPED = 0.05
 _LONG_RUN = 20
 _MOST_UNCOVERED = 0.02
@@ -44,6 +44,33 @@ class Sample(NamedTuple):
 def draw_label(name: str, place: int, size: int) -> str:
     """Write a cell of a sheet's `draw` column, which lets the sheet be sorted, split or joined."""
     return f"{name}: {place} of {size}"
+
+
+def copy_label(copy: Drawn, original: Drawn) -> str:
+    """The label of a draw that takes its codes from another, which has the same text."""
+    return f"{copy.draw}, as {original.draw}"
+
+
+def original_of(drawn: Drawn) -> str:
+    """The label of the draw that this one is a copy of, or nothing."""
+    label = _DRAW.fullmatch(drawn.draw) if ", as " in drawn.draw else None
+    return (label and label[4]) or ""
+
+
+def reached(sheet: Sheet, judged: Collection[int]) -> dict[int, Drawn]:
+    """A sheet's rows in order, less the copies that lie beyond where it has been coded.
+
+    Those are known early only because their texts are frequent. So a copy goes with the last row
+    above it that had to be read. A sample that thus ends just before a new text favours none.
+    """
+    rows = dict(sorted(sheet.rows.items()))
+    is_reached = next((x.row in judged for x in rows.values() if not original_of(x)), True)
+    for place, x in list(rows.items()):
+        if not original_of(x):
+            is_reached = x.row in judged
+        elif not is_reached:
+            del rows[place]
+    return rows
 
 
 def as_sheet(draws: Sequence[Drawn], kind: str = "sheet") -> list[Drawn]:
@@ -89,7 +116,8 @@ def sample_of(
 
     `taken` has all that are coded or drawn, which a later draw may have left out.
     """
-    worked = [(_worked(sheet, judged), sheet.is_ours) for sheet in sheets]
+    labels = {"", *(x.draw for sheet in sheets for x in sheet.rows.values())}
+    worked = [(_worked(sheet, judged, labels), sheet.is_ours) for sheet in sheets]
     parts: list[Sample] = []
     for (weights, _), is_ours in sorted(worked, key=lambda x: -sum(x[0][0].values())):
         if not weights:
@@ -109,13 +137,18 @@ def sample_of(
     )
 
 
-def _worked(sheet: Sheet, judged: Collection[int]) -> tuple[_Weights, str]:
+def _worked(sheet: Sheet, judged: Collection[int], labels: set[str]) -> tuple[_Weights, str]:
     """Weigh the part of a sheet that was coded in its random order, and say what is amiss."""
     rows, size, _ = sheet
-    if not (done := {k: x for k, x in sorted(rows.items()) if x.row in judged}):
+    if not (done := {k: x for k, x in reached(sheet, judged).items() if x.row in judged}):
         return {}, ""
     is_kept, warning = _in_order(np.isin(np.arange(size), list(done))), ""
     name = listing(dict.fromkeys(x.source for x in rows.values()))
+    if any(x.row not in judged and original_of(x) not in labels for x in rows.values()):
+        return {}, (
+            f"{name} does not count as a sample, since its copies take their codes from rows that "
+            "are missing. Give the earlier sheets too, and delete no row."
+        )
     positions = [x.row for x in done.values()]
     is_sorted = len(done) >= _LONG_RUN and positions == sorted(positions)
     if is_sorted and len(done) < (1 - _MOST_SKIPPED) * size:

@@ -14,6 +14,8 @@ import regex
 from regbayes.formats.columns import NO_VALUE, cell_text, column_position
 
 NONE, AGREED = "none", "agreed"
+COPY = "(copy)"
+"""Stands in a sheet's `codes` where a row need not be read."""
 
 _NUMBER = r"(?P<number>\d+(?:\.\d+)*)"
 _NUMBERED = regex.compile(

@@ -15,7 +15,7 @@ import pandas as pd
 from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.formats.columns import NO_VALUE, cell_text, loosely
 from regbayes.formats.numbers import read_numbers
-from regbayes.hand_codes.labels import NONE, cell_items, plain_number
+from regbayes.hand_codes.labels import COPY, NONE, cell_items, plain_number
 from regbayes.hand_codes.layout import Layout, layout_of, mark
 from regbayes.hand_codes.names import MARKS, CodeNames
 from regbayes.hand_codes.record import HOW
@@ -124,7 +124,8 @@ def _rows(table: Table, layout: Layout, codes: CodeNames) -> Iterator[_Row]:
         own = {name: cell_text(cells[k]) for name, k in layout.own.items()}
         if not table.is_by_position and _is_header(cells, table.columns):  # files were joined
             continue
-        labels = frozenset(x for k in layout.labels for y in cell_items(cells[k]) for x in split(y))
+        items = (x for k in layout.labels for x in cell_items(cells[k]) if x.strip() != COPY)
+        labels = frozenset(x for item in items for x in split(item))
         labels = _without_fillers(labels, codes) if codes.are_numbered else labels
         texts = tuple(cell_text(cells[k]) for k in layout.texts)
         if layout.is_blank_none and any(texts) and layout.answer is None:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.formats.columns import loosely
+from regbayes.hand_codes.copies import with_copies
 from regbayes.hand_codes.draws import Sample, Sheet, sample_of, sheets_of
 from regbayes.hand_codes.labels import AGREED
 from regbayes.hand_codes.model_codes import beside
@@ -86,7 +87,7 @@ class HandCodes(NamedTuple):
 
 def settle(record: Record, codes: CodeNames, n_rows: int) -> HandCodes:
     """Hold the vote on each document, and weigh the sample of each code."""
-    by_row = record.by_row()
+    by_row = with_copies(record, n_rows).by_row()
     rows, said = np.array(list(by_row), np.int64), list(by_row.values())
     votes = list(map(vote, said))
     standing = _table((x.codes for x in votes), codes)
@@ -112,7 +113,7 @@ def settle(record: Record, codes: CodeNames, n_rows: int) -> HandCodes:
         ),
         draw_probability=sampler.chances(sampler.whole),
         for_shares=pd.DataFrame(for_shares, rows, codes.names),
-        by_coder=_by_coder(said, codes),
+        by_coder=_by_coder(list(record.by_row().values()), codes),
         waiting=np.array(sorted(drawn - by_row.keys()), np.int64),
         samples={
             name: sampler.for_code(is_asked[:, k], ~np.isnan(for_shares[:, k]))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from itertools import compress
+from operator import not_
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ import pandas as pd
 from regbayes.errors import RegBayesError
 from regbayes.formats.columns import loosely
 from regbayes.formats.workbook_output import save_workbook, set_text
-from regbayes.hand_codes.labels import NONE
+from regbayes.hand_codes.labels import COPY, NONE
 from regbayes.hand_codes.tones import TONE_COLUMNS, TONES
 from regbayes.store.run_folder import check_writable
 from regbayes.store.writing import write_csv
@@ -23,6 +25,7 @@ _INSTRUCTIONS = (
     f"In 'codes', put semicolons between several codes, and write '{NONE}' if none applies.",
     "In 'coder', write your name if several people code. Leave the other columns as they are.",
 )
+_OF_COPIES = f"A row marked {COPY} takes the codes of the same text. Leave it in, as it is."
 _OF_TONE = (
     "Beside the codes, write the tone: praise, complaint or neutral. If a row's codes differ in "
     "tone, write each after its code instead: 'food: praise; price: complaint'."
@@ -43,7 +46,8 @@ def write_sheet(
 ) -> None:
     """Write a table that has `COLUMNS`. A workbook also lists each code with its meaning."""
     check_new_sheet(path)
-    instructions = [*_INSTRUCTIONS, *[_OF_TONE] * has_tone]
+    is_copy = (table["codes"] == COPY).tolist()
+    instructions = [*_INSTRUCTIONS, *[_OF_COPIES] * any(is_copy), *[_OF_TONE] * has_tone]
     if has_tone:
         if clashes := [x for x in table.columns if loosely(x) in TONE_COLUMNS]:
             raise RegBayesError(f"--keep {clashes[0]} would clash with a column of the sheet.")
@@ -75,8 +79,12 @@ def write_sheet(
         rows.add_data_validation(choices)
         cells = [rows.cell(line, place) for line in range(2, len(table) + 2)]
         choices.add(f"{cells[0].coordinate}:{cells[-1].coordinate}")
-        for cell in cells:
+        for cell in compress(cells, map(not_, is_copy)):
             cell.fill = shade
+    faint = Font(color="767676", italic=True)
+    for cells in compress(rows.iter_rows(min_row=2), is_copy):
+        for cell in cells:
+            cell.font = faint
     save_workbook(book, path)
 
 

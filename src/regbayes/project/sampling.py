@@ -13,18 +13,24 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Bools, Floats, Ints
+from regbayes.analysis.learning_curve import FEWEST, LearningCurve, learning_curve, rows_for_curve
+from regbayes.analysis.teaching import ranked, text_vectors
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
-from regbayes.estimators.base import scores_of
+from regbayes.estimators.base import TopicModel, scores_of
+from regbayes.estimators.coder import Coder
+from regbayes.estimators.logic_lda import LogicLDA
 from regbayes.formats.answers import numbered
 from regbayes.formats.columns import loosely
 from regbayes.formats.corpus_file import CorpusFile, find_column
 from regbayes.formats.results_file import read_parquet_results
 from regbayes.hand_codes import sheet as coding_sheet
-from regbayes.hand_codes.draws import as_sheet
-from regbayes.hand_codes.files import read_hand_codes
+from regbayes.hand_codes.copies import asked_once, text_numbers
+from regbayes.hand_codes.draws import as_sheet, original_of
+from regbayes.hand_codes.files import HandCodes, read_given_record
+from regbayes.hand_codes.labels import COPY
 from regbayes.hand_codes.matching import DocumentIndex, texts_of
 from regbayes.hand_codes.names import CodeNames
-from regbayes.hand_codes.record import Drawn
+from regbayes.hand_codes.record import Drawn, Record
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Define
 from regbayes.project.inputs import open_batches, open_saved
@@ -32,7 +38,7 @@ from regbayes.project.options import CorpusSource, SavedModel
 from regbayes.shares.correction import MIN_DRAWS
 from regbayes.shares.groups import read_groups
 from regbayes.shares.prevalence import ALL
-from regbayes.shares.sampling import Draw, draw_at_random, pick_unsure, rows_needed
+from regbayes.shares.sampling import Draw, answer_numbers, draw_at_random, rows_needed
 from regbayes.store.run_folder import STUDY, model_file, table_file
 from regbayes.store.writing import as_inert
 from regbayes.study.coded import CodedStudy
@@ -70,6 +76,8 @@ class Need(NamedTuple):
 
 class Sheet(NamedTuple):
     n_rows: int
+    n_copies: int
+    """Those of them that need not be read, since they take the codes of the same text."""
     seed: int
     need: Need
     """Before this sheet is coded."""
@@ -77,12 +85,16 @@ class Sheet(NamedTuple):
     """If whole ones were drawn. `need` and `groups` then count respondents too."""
     groups: list[tuple[str, int, int]]
     """For a stratified sheet: each group, its rows that could be drawn, and those that were."""
+    curve: LearningCurve | None
+    """What the earlier sheets have taught, if they have enough hand codes."""
 
 
 class _Outline(NamedTuple):
     ids: list[str]
     texts: Ints
     """A number that rows with the same text share; -1 for a blank."""
+    answers: Ints
+    """The same, for rows that one answer serves."""
     groups: pd.Categorical | None
     people: Ints | None
     """The number of each row's respondent."""
@@ -97,15 +109,16 @@ def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) 
     codebook = model.codebook_
     if not codebook.concepts:
         raise RegBayesError(f"{saved.path} has no concepts to code. Fit it with --rules.")
-    ids, texts, groups, people = _outline(batches, source, options.by)
+    ids, texts, answers, groups, people = _outline(batches, source, options.by, codebook)
 
     def batches_again() -> Iterator[CorpusFile]:
         with warnings.catch_warnings(action="ignore", category=RegBayesWarning):  # given once
             yield from open_batches(source, model.text_column)[0]
 
     documents = DocumentIndex(ids, lambda: (x for own in batches_again() for x in texts_of(own)))
-    is_open, drawn = _open_rows(codebook, documents, options.hand_codes)
-    is_open &= texts >= 0
+    record, hand = read_given_record(list(options.hand_codes), documents, CodeNames.of(codebook))
+    is_taken, drawn = _taken_rows(hand, len(ids))
+    is_open = ~is_taken & (texts >= 0)
     units = np.arange(len(ids)) if people is None else people
     n_units, n_hand = len(np.unique(units[texts >= 0])), len(np.unique(units[drawn]))
     known = _of_run(run, codebook) if study is None else _of_wave(study, ids, texts)
@@ -120,7 +133,13 @@ def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) 
         else:  # the corpus may be any of its waves, or the next
             found = pd.concat(scores_of(model, x.frame).probabilities() for x in batches_again())
             probabilities = found[[str(x.name) for x in codebook.concepts]].to_numpy()
-        draw, people = pick_unsure(probabilities, is_open, n, random, texts), None
+
+        def vectors(rows: Ints) -> Floats:
+            own = _rows_of(batches_again(), rows, _sheet_columns)["text"].tolist()
+            return text_vectors(own, model.fit_.encoder, model.encoder)
+
+        rows = ranked(probabilities, answers, vectors, is_open, is_taken, n, random)
+        draw, people = Draw(rows, np.full(len(rows), np.nan)), None
     else:
         draw = draw_at_random(is_open, n, random, None if groups is None else groups.codes, people)
     if not len(draw.rows):
@@ -130,12 +149,13 @@ def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) 
         what = "respondents" if n_people else "rows"
         _warn(f"Only {n_drawn:,} {what} are left to draw, so the sheet has them all.")
 
-    table = _sheet_table(batches_again(), draw)
+    curve = _curve(model, hand, len(ids), batches_again())
+    table = _sheet_table(batches_again(), draw, answers, _coded_draws(record, hand))
     table["codes_offered"] = "; ".join(str(x.name) for x in codebook.concepts)
     coding_sheet.write_sheet(table, _meanings(codebook), options.out, bool(codebook.toned))
     is_first = is_open & ~pd.Series(np.where(is_open, units, -1)).duplicated().to_numpy()
     counts = [] if groups is None else _counts(groups, is_first, draw)
-    return Sheet(len(table), seed, need, n_people, counts)
+    return Sheet(len(table), int((table.codes == COPY).sum()), seed, need, n_people, counts, curve)
 
 
 def _as_in(study: CodedStudy | None, source: CorpusSource) -> CorpusSource:
@@ -159,17 +179,21 @@ def _check(source: CorpusSource, options: SampleOptions) -> None:
     coding_sheet.check_new_sheet(options.out)
 
 
-def _outline(batches: Iterable[CorpusFile], source: CorpusSource, by: str | None) -> _Outline:
+def _outline(
+    batches: Iterable[CorpusFile], source: CorpusSource, by: str | None, codebook: Codebook
+) -> _Outline:
     path, named = source.path, {"--by": by, "--respondent": source.respondent_column}
-    ids, hashes, columns = [], [], {flag: list[pd.Series]() for flag, x in named.items() if x}
+    ids, hashes, answers = [], [], []
+    columns = {flag: list[pd.Series]() for flag, x in named.items() if x}
     for batch in batches:
         ids += batch.labels.iloc[:, 0].tolist()
-        hashes += _hashes(batch)
+        hashes.append(text_numbers(texts_of(batch)))
+        answers.append(answer_numbers(hashes[-1], batch.frame, codebook))
         for flag, parts in columns.items():
             parts.append(
                 batch.frame[find_column(named[flag] or "", batch.frame, path, flag)].copy()
             )
-    texts, names = np.array(hashes), pd.Series(ids)
+    texts, names = np.concatenate(hashes), pd.Series(ids)
     is_unclear = (names.duplicated(keep=False) | (names.str.strip() == "")) & (texts >= 0)
     if is_unclear.any():
         shown = listing((f"'{x}'" for x in names[is_unclear].unique()), 3)
@@ -179,22 +203,34 @@ def _outline(batches: Iterable[CorpusFile], source: CorpusSource, by: str | None
         )
     groups = read_groups(pd.concat(columns["--by"])).labels if by else None
     people = numbered(pd.concat(columns["--respondent"])) if "--respondent" in columns else None
-    return _Outline(ids, texts, groups, people)
+    return _Outline(ids, texts, np.concatenate(answers), groups, people)
 
 
-def _hashes(batch: CorpusFile) -> list[int]:
-    return [hash(x) % 2**62 if x else -1 for x in map(loosely, texts_of(batch))]
+def _taken_rows(hand: HandCodes, n_rows: int) -> tuple[Bools, Ints]:
+    """Mark the rows that are coded or drawn, and list those that were drawn."""
+    is_drawn, is_taken = ~np.isnan(hand.draw_probability), np.zeros(n_rows, bool)
+    is_taken[hand.rows[is_drawn | hand.for_shares.notna().all(axis=1).to_numpy()]] = True
+    is_taken[hand.waiting] = True
+    return is_taken, np.concatenate([hand.rows[is_drawn], hand.waiting])
 
 
-def _open_rows(
-    codebook: Codebook, documents: DocumentIndex, paths: Sequence[Path]
-) -> tuple[Bools, Ints]:
-    """Mark the rows that are neither coded nor drawn, and list those that were drawn."""
-    hand = read_hand_codes(list(paths), documents, CodeNames.of(codebook))
-    is_drawn, is_open = ~np.isnan(hand.draw_probability), np.ones(len(documents.ids), bool)
-    is_open[hand.rows[is_drawn | hand.for_shares.notna().all(axis=1).to_numpy()]] = False
-    is_open[hand.waiting] = False
-    return is_open, np.concatenate([hand.rows[is_drawn], hand.waiting])
+def _coded_draws(record: Record, hand: HandCodes) -> list[Drawn]:
+    """Those that count in the sample of every code, so that their codes can serve a copy."""
+    is_whole = ~np.isnan([x.draw_probability for x in hand.samples.values()]).any(axis=0)
+    rows = set(hand.rows[is_whole].tolist())
+    return [x for x in record.draws if x.row in rows]
+
+
+def _curve(
+    model: TopicModel, hand: HandCodes, n_rows: int, batches: Iterable[CorpusFile]
+) -> LearningCurve | None:
+    """A supervised model has none, since it cannot be fitted again without its target."""
+    if len(hand.rows) < FEWEST or not isinstance(model, Coder | LogicLDA):
+        return None
+    frame = _rows_of(batches, rows_for_curve(hand.rows, n_rows), lambda x: x.frame)
+    encoder = model.fit_.encoder and (model.fit_.encoder.name or model.encoder)
+    again = type(model)(**model.get_params()).set_params(encoder=encoder, verbose=False)
+    return learning_curve(again, frame, hand.values, hand.rows[~np.isnan(hand.draw_probability)])
 
 
 def _read(path: Path, columns: Sequence[str], **options: Any) -> pd.DataFrame:
@@ -247,7 +283,9 @@ def _of_wave(
 ) -> tuple[pd.DataFrame | None, Callable[[], pd.Series]]:
     """The same, for the wave that has these texts, if any."""
     for wave in study.waves:
-        if len(wave) == len(ids) and _hashes(wave.answers(study.columns.answers)) == texts.tolist():
+        if len(wave) == len(ids) and np.array_equal(
+            text_numbers(texts_of(wave.answers(study.columns.answers))), texts
+        ):
             with warnings.catch_warnings(action="ignore", category=RegBayesWarning):
                 own = replace(study, waves=[wave]).cases
                 return own.measure({}).with_whole(), own.codes.mean
@@ -293,15 +331,31 @@ def _enough_for(need: Need) -> int:
     return need.n_more
 
 
-def _sheet_table(batches: Iterable[CorpusFile], draw: Draw) -> pd.DataFrame:
+def _rows_of(
+    batches: Iterable[CorpusFile], rows: Ints, table: Callable[[CorpusFile], pd.DataFrame]
+) -> pd.DataFrame:
+    """These rows of the batches' tables, in this order, indexed by position in the corpus."""
     parts, first = [], 0
     for batch in batches:
-        rows = pd.RangeIndex(first, first := first + len(batch.frame))
-        part = batch.labels.assign(text=texts_of(batch)).set_axis(rows)
-        parts.append(part[rows.isin(draw.rows)])
-    table = pd.concat(parts).loc[draw.rows]
-    labels = [x.draw for x in as_sheet([Drawn(row, 1, "") for row in draw.rows.tolist()])]
-    return table.assign(codes="", coder="", draw_probability=draw.probability, draw=labels)
+        own = pd.RangeIndex(first, first := first + len(batch.frame))
+        parts.append(table(batch).set_axis(own)[own.isin(rows)])
+    return pd.concat(parts).loc[rows]
+
+
+def _sheet_columns(batch: CorpusFile) -> pd.DataFrame:
+    return batch.labels.assign(text=texts_of(batch))
+
+
+def _sheet_table(
+    batches: Iterable[CorpusFile], draw: Draw, answers: Ints, coded: list[Drawn]
+) -> pd.DataFrame:
+    sheet = asked_once(as_sheet([Drawn(row, 1, "") for row in draw.rows.tolist()]), answers, coded)
+    return _rows_of(batches, draw.rows, _sheet_columns).assign(
+        codes=[COPY if original_of(x) else "" for x in sheet],
+        coder="",
+        draw_probability=draw.probability,
+        draw=[x.draw for x in sheet],
+    )
 
 
 def _meanings(codebook: Codebook) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Choose documents to code by hand: at random, or where the model is least sure."""
+"""Draw documents at random to code by hand, and say how many a share needs."""
 
 from __future__ import annotations
 
@@ -12,6 +12,10 @@ from scipy import special
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.errors import RegBayesError
+from regbayes.formats.answers import QUESTION
+from regbayes.formats.columns import cell_text, column_position
+from regbayes.logic.codebook import Codebook
+from regbayes.logic.formulas import Meta, walk
 from regbayes.shares.correction import MIN_DRAWS
 from regbayes.shares.intervals import LEVEL, Claim
 
@@ -92,35 +96,18 @@ def _allocate(sizes: Ints, n: int) -> Ints:
     return counts
 
 
-def pick_unsure(
-    probabilities: Floats,
-    is_open: Bools,
-    n: int,
-    random: np.random.Generator,
-    texts: Ints | None = None,
-) -> Draw:
-    """Choose up to `n` open documents whose hand codes would teach the model most.
+def answer_numbers(texts: Ints, frame: pd.DataFrame, codebook: Codebook) -> Ints:
+    """A number that rows share if one answer serves them all; -1 for a blank, as in `texts`.
 
-    A document ranks by the number of its codes that are expected to be wrong, and lower for each
-    one above it whose most doubtful code is the same. So no one code fills the sheet.
-
-    Args:
-        probabilities: documents by codes. A document with only 0, 1 or NaN is never chosen.
-        texts: a number that documents with the same text share. Only one of them is chosen, and
-            none if one is not open.
+    They have the same text, the same question, and the same cell in each column that a rule reads.
     """
-    doubts = np.nan_to_num(np.minimum(probabilities, 1 - probabilities))
-    doubt, code = doubts.sum(axis=1), doubts.argmax(axis=1)
-    is_open = is_open & (doubt > 0)
-    rows = random.permutation(np.flatnonzero(is_open))
-    rows = rows[np.argsort(-doubt[rows], kind="stable")]
-    if texts is not None:
-        keys = pd.Series(texts[rows])
-        rows = rows[~(keys.duplicated() | keys.isin(texts[~is_open])).to_numpy()]
-    n_before = pd.Series(code[rows]).groupby(code[rows]).cumcount().to_numpy()
-    fair_share = max(n / probabilities.shape[1], 1)
-    best = np.argsort(-doubt[rows] / (1 + n_before / fair_share), kind="stable")[:n]
-    return Draw(random.permutation(rows[best]), np.full(len(best), np.nan))
+    atoms = (x for claim in codebook.claims for x in walk(codebook.formula_of(claim)))
+    names = {QUESTION, *(str(x.column) for x in atoms if isinstance(x, Meta))}
+    places = sorted(k for x in names if (k := column_position(x, frame.columns)) is not None)
+    if not places:
+        return texts
+    keys = zip(texts.tolist(), *(map(cell_text, frame.iloc[:, k]) for k in places), strict=True)
+    return np.where(texts < 0, -1, [hash(x) % 2**62 for x in keys])
 
 
 def rows_needed(

@@ -5,12 +5,13 @@ from __future__ import annotations
 import zlib
 from typing import NamedTuple
 
-import numpy as np
-
-from regbayes._types import Bools
+from regbayes._types import Bools, Floats, Ints
+from regbayes.analysis.teaching import ranked, text_vectors
+from regbayes.coding.encoding import AUTO, EncoderRecord, choose_encoder
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.record import is_blind
-from regbayes.shares.sampling import pick_unsure
+from regbayes.shares.sampling import answer_numbers
+from regbayes.workbench.fitting import Fitter
 from regbayes.workbench.results import Result
 from regbayes.workbench.state import ProjectState
 
@@ -27,8 +28,8 @@ class SampleState(NamedTuple):
 
 
 class Queues:
-    def __init__(self, project: ProjectState) -> None:
-        self._project, self._picked = project, list[int]()
+    def __init__(self, project: ProjectState, fitter: Fitter) -> None:
+        self._project, self._fitter, self._picked = project, fitter, list[int]()
         self._picked_from: Result | None = None
         self.skipped: set[int] = set()
 
@@ -38,6 +39,12 @@ class Queues:
         project = self._project
         is_taken = project.hand.is_coded | project.sample.is_drawn
         return (project.documents.text_numbers >= 0) & ~is_taken
+
+    @property
+    def answers(self) -> Ints:
+        """A number that rows share if one answer serves them all."""
+        documents, codebook = self._project.documents, self._project.versions.current.codebook
+        return answer_numbers(documents.text_numbers, documents.frame, codebook)
 
     def sample(self, wave: int = -1) -> list[int]:
         """A wave's drawn rows that are not coded blind, or not for a code that was added since."""
@@ -65,8 +72,8 @@ class Queues:
                 is_open[published.span.start : published.span.stop] = False
             is_open[list(self.skipped)] = False
             probabilities = result.arrays.probabilities[:, : len(result.concepts)]
-            random, texts = np.random.default_rng(0), project.documents.text_numbers
-            rows = pick_unsure(probabilities, is_open, 2 * ROUND, random, texts).rows.tolist()
+            known = self.answers, self.vectors, is_open, is_coded | is_drawn
+            rows = ranked(probabilities, *known, 2 * ROUND).tolist()
             self._picked, self._picked_from = rows, result
         return rows
 
@@ -82,6 +89,17 @@ class Queues:
         hand, version = self._project.hand, self._project.versions.current
         return [row for row in hand.rows() if hand.disputed(row, version)]
 
+    def vectors(self, rows: Ints) -> Floats:
+        """By the encoder that a fit takes, which has the texts' vectors in its cache."""
+        settings, codebook = self._project.settings.fit, self._project.versions.current.codebook
+        corpus = self._fitter.corpus(codebook)
+        language = "en" if settings.language == AUTO else settings.language  # texts may still tell
+        encoder, _ = choose_encoder(
+            settings.encoder, corpus.tokens, language, corpus.row_lengths, codebook
+        )
+        return text_vectors([(corpus.texts or [])[x] for x in rows], EncoderRecord.of(encoder))
+
     def _drawn(self, wave: int) -> list[int]:
+        """Without the copies, which take the codes of the same text."""
         span = self._project.documents.spans[wave]
-        return [row for row in self._project.sample.rows if row in span]
+        return [row for row in self._project.sample.to_read if row in span]

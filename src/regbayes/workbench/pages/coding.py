@@ -65,7 +65,15 @@ def draw() -> Any:
         raise RegBayesError("Finish coding the sample before you draw more.")
     strata = documents.groups(by).labels.codes if by in documents.outline.group_columns else None
     is_open = project.queues.is_open & documents.in_wave(wave)
-    project.sample.draw(is_open, max(number("n"), 1), strata, documents.respondents)
+    n, answers, span = max(number("n"), 1), project.queues.answers, documents.spans[wave]
+    n_before, n_read_before = len(project.sample.rows), len(project.sample.to_read)
+    project.sample.draw(is_open, n, strata, documents.respondents, answers, span)
+    n_drawn, n_new = (
+        len(project.sample.rows) - n_before,
+        len(project.sample.to_read) - n_read_before,
+    )
+    if n_new < n_drawn:
+        say(f"Drew {n_drawn:,} documents. You read {n_new:,}, and their copies get the same codes.")
     return go_to("coding.next_row", queue="sample", wave=request.form.get("wave"))
 
 
