@@ -6,6 +6,7 @@ from typing import Any
 
 from flask import Blueprint, abort, render_template, request
 
+from regbayes.analysis.learning_curve import FEWEST
 from regbayes.formats.answers import QUESTION
 from regbayes.report.tones import splits_of
 from regbayes.shares.correction import MIN_DRAWS
@@ -82,7 +83,8 @@ def shares_file() -> Any:
 @pages.get("/quality")
 def quality() -> Any:
     found = findings(the_project(), current_result(), None, of_answers=True)
-    return render_template("quality.html", findings=found)
+    curve = project.learning.curve(current_result())
+    return render_template("quality.html", findings=found, curve=curve, fewest=FEWEST)
 
 
 @pages.get("/changes")
