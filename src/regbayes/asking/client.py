@@ -31,6 +31,7 @@ MOST_IN_A_ROW = 10
 _MOST_TOKENS = 2000  # leaves a model room to think first
 _SECONDS_TO_NOTICE = 0.2
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
+_PATH = "/chat/completions"
 _REFUSALS = (400, 413, 422)
 _REMINDER = "\n\nReply with the JSON object alone, exactly in the form that is asked for."
 
@@ -168,15 +169,14 @@ class _Asking(Generic[T]):
 
     async def _reply(self, instructions: str, text: str) -> bytes:
         text = text.encode(errors="replace").decode()
-        messages: Any = [
+        messages = [
             {"role": "system", "content": instructions},
             {"role": "user", "content": text},
         ]
         for settings in self._settings:
             try:
-                reply = await self._client.chat.completions.with_raw_response.create(
-                    model=self._server.model, messages=messages, **settings
-                )
+                body = {"model": self._server.model, "messages": messages, **settings}
+                reply = await self._client.post(_PATH, body=body, cast_to=httpx2.Response)
             except openai.APIError as error:
                 failure = self._explained(error)
                 if getattr(error, "status_code", None) not in _REFUSALS:

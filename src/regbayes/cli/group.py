@@ -12,6 +12,7 @@ import click
 from regbayes import __version__
 from regbayes.cli.add import add
 from regbayes.cli.apply import apply
+from regbayes.cli.ask import ask
 from regbayes.cli.cache import cache
 from regbayes.cli.check import check
 from regbayes.cli.choose_k import choose_k
@@ -69,5 +70,5 @@ def main() -> None:
 
 
 _COMMANDS = (demo, check, fit, add, apply, sample, evaluate, compare, stability, choose_k, rate)
-for _command in (*_COMMANDS, suggest, export, serve, cache):
+for _command in (*_COMMANDS, suggest, ask, export, serve, cache):
     main.add_command(_command)

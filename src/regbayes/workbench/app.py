@@ -21,6 +21,7 @@ from regbayes.workbench.pages import (
     documents,
     files,
     forms,
+    model_codes,
     results,
     start,
     tables,
@@ -50,7 +51,8 @@ def create_app(served: Project, token: str, port: int) -> Flask:
         MAX_FORM_PARTS=MOST_FILES + 10,
     )
     app.wsgi_app = Guard(app.wsgi_app, token, port)  # type: ignore[method-assign]
-    for part in (top, start, codebook, forms, documents, coding, results, waves, tables, files):
+    parts = top, start, codebook, forms, documents, coding, model_codes
+    for part in (*parts, results, waves, tables, files):
         app.register_blueprint(part.pages)
 
     jinja = app.jinja_env

@@ -107,6 +107,16 @@ MIGRATIONS = [
     UPDATE properties SET name = 'exports', json = '[' || CAST(json AS TEXT) || ']'
         WHERE name = 'export';
     """,
+    """
+    CREATE TABLE model_codes (
+        wave TEXT NOT NULL,
+        source TEXT NOT NULL,
+        row INTEGER NOT NULL,  -- within the wave
+        version INTEGER NOT NULL REFERENCES versions,
+        codes TEXT NOT NULL,  -- a JSON mapping of that version's concepts to true or false
+        PRIMARY KEY (wave, source, row)
+    ) WITHOUT ROWID;
+    """,
 ]
 """Script k takes a file from version k to k + 1. Add to the list, and never edit a released one."""
 

@@ -20,12 +20,14 @@ from regbayes.store.writing import replacing, write_csv
 from regbayes.study.coded import CodedStudy
 from regbayes.workbench.database import now
 from regbayes.workbench.hand_code_files import hand_code_table, has_codes
+from regbayes.workbench.model_codes import labels_in, model_code_table
 from regbayes.workbench.notices import collected
 from regbayes.workbench.project import Project
 from regbayes.workbench.results import FitInputs
 from regbayes.workbench.shares import fitted_study
 
 DOCUMENTS, CODEBOOK, HAND_CODES = "documents.jsonl", "codebook.rules", "hand-codes.csv"
+MODEL_CODES = "model-codes.csv"
 
 
 class Choices(msgspec.Struct, frozen=True):
@@ -97,17 +99,21 @@ def _write_inputs(project: Project, study: CodedStudy, inputs: FitInputs, folder
     """Returns the command that codes them alike, unless waves were coded at different times."""
     version, is_alone = project.versions.all[inputs.version], len(study.waves) == 1
     (folder / CODEBOOK).write_text(version.text, "utf-8")
-    sheets = []
-    for place in range(len(study.waves)):
+    sheets, labels = [], project.model_labels(version)
+    for place, span in enumerate(project.documents.spans):
         if has_codes(table := hand_code_table(project, version, place)):
             sheets.append(HAND_CODES if is_alone else f"hand-codes-{place + 1}.csv")
             write_csv(table, folder / sheets[-1])
+        if (own := labels_in(span, labels)) is not None:
+            table = model_code_table(own, version, project.documents.ids[span.start : span.stop])
+            write_csv(table, folder / (MODEL_CODES if is_alone else f"model-codes-{place + 1}.csv"))
     if not is_alone or project.published:
         return ""
     with replacing(folder / DOCUMENTS) as file:  # in CSV, a text such as "=)" needs an apostrophe
         file.write(msgspec.json.Encoder().encode_lines(study.waves[0].rows.to_dict("records")))
     inputs.settings.write_lists(folder)
     words = ["regbayes", "fit", DOCUMENTS, "--rules", CODEBOOK, *inputs.settings.flags()]
+    words += ["--model-codes", MODEL_CODES] * (labels is not None)
     return shlex.join([*words, *_flags(study, sheets), "--out", "run"])
 
 

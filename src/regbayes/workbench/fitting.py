@@ -22,6 +22,7 @@ from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.estimators.logic_lda import LogicLDA
 from regbayes.estimators.refitting import Refit
+from regbayes.hand_codes.model_codes import beside
 from regbayes.hand_codes.record import Record
 from regbayes.hand_codes.settled import HandCodes
 from regbayes.logic.codebook import Codebook
@@ -31,6 +32,7 @@ from regbayes.workbench.database import now
 from regbayes.workbench.documents import Documents
 from regbayes.workbench.editing import show_words
 from regbayes.workbench.hand_code_files import record_of
+from regbayes.workbench.model_codes import labels_in
 from regbayes.workbench.notices import collected
 from regbayes.workbench.results import (
     Arrays,
@@ -62,6 +64,7 @@ class Fitted(NamedTuple):
     record: Record
     notes: list[str]
     n_fitted: int
+    model_codes: pd.DataFrame | None = None
 
 
 class _Last(NamedTuple):
@@ -108,6 +111,7 @@ class Fitter:
                 project.documents,
             )
             record, stored = record_of(project, version), project.results.stored[-1:]
+            model_codes = project.model_labels(version)
             is_kept = bool(stored) and not (project.is_stale or project.has_earlier_result)
         n_fitted = len(documents)
         if is_kept and not on_all_waves:
@@ -116,7 +120,7 @@ class Fitter:
         if last is None or (last.documents, last.fitted.n_fitted) != (documents, n_fitted):
             last = None
         if last is None or last.fitted.inputs != inputs:
-            self._last = last = self._fit(last, inputs, record, n_fitted)
+            self._last = last = self._fit(last, inputs, record, model_codes, n_fitted)
         fitted = last.fitted._replace(record=record)
         if not (is_kept and _is_result_of(fitted, stored[0])):
             project.results.add(self.written(fitted, documents))
@@ -126,8 +130,9 @@ class Fitter:
         """The same model, with its scores of these documents, which have a further wave."""
         Progress(enabled=True).stage("Coding the waves", announce=False)
         corpus, hand = self._corpus_of(fitted.model, documents), self._hand(fitted, documents)
+        labels = beside(hand and hand.values, fitted.model_codes)
         with collected():
-            fitted = fitted._replace(scores=scores_of(fitted.model, corpus, hand and hand.values))
+            fitted = fitted._replace(scores=scores_of(fitted.model, corpus, labels))
         if self._last is not None and self._last.fitted.model is fitted.model:
             self._last = self._last._replace(documents=documents, fitted=fitted)
         return fitted
@@ -161,20 +166,27 @@ class Fitter:
         codebook = self._project.versions.all[fitted.inputs.version].codebook
         return hand_codes_by(fitted.record, codebook, len(documents))
 
-    def _fit(self, last: _Last | None, inputs: FitInputs, record: Record, n_fitted: int) -> _Last:
+    def _fit(
+        self,
+        last: _Last | None,
+        inputs: FitInputs,
+        record: Record,
+        model_codes: pd.DataFrame | None,
+        n_fitted: int,
+    ) -> _Last:
         documents, version = self._project.documents, self._project.versions.all[inputs.version]
         model, is_all = new_model(inputs.settings, version.codebook), n_fitted == len(documents)
         corpus = self.corpus(model.rules) if is_all else model.prepare(documents.frame[:n_fitted])
         hand = hand_codes_by(record, version.codebook, n_fitted)
         stage = "Learning from the hand codes" if hand else "Reading the codebook"
         Progress(enabled=True).stage(stage, announce=False)
-        refit, values = None, hand and hand.values
+        refit, values = None, beside(hand and hand.values, labels_in(range(n_fitted), model_codes))
         if last and msgspec.structs.replace(last.fitted.inputs, revision=inputs.revision) == inputs:
             refit, notes = last.refit.with_hand_codes(model, values), last.fitted.notes
         if refit is None:
             with collected() as notes:
                 refit = Refit.of(model, corpus, values)
-        fitted = Fitted(model, refit.scores, inputs, record, notes, n_fitted)
+        fitted = Fitted(model, refit.scores, inputs, record, notes, n_fitted, model_codes)
         return _Last(documents, fitted if is_all else self.extended(fitted, documents), refit)
 
     def _atoms(self, fitted: Fitted, corpus: PreparedCorpus) -> ObservedAtoms:
@@ -186,7 +198,7 @@ class Fitter:
     def written(self, fitted: Fitted, documents: Documents) -> Result:
         """Make a result, and put it on the disk, ready to be added."""
         Progress(enabled=True).stage("Finding the evidence", announce=False)
-        model, scores, inputs, _, notes, n_fitted = fitted
+        model, scores, inputs, _, notes, n_fitted, _ = fitted
         fit, coded, hand = model.fit_, scores.coded, self._hand(fitted, documents)
         if coded is None or fit.coder is None:
             raise RegBayesError("This model has no codes. Add some to the codebook.")
@@ -215,6 +227,7 @@ class Fitter:
             reading=fit.topics.reading,
             new_themes=themes(documents.in_wave(-1)) if len(documents.spans) > 1 else [],
             n_fitted=n_fitted,
+            reliability=_records(fit.model_codes),
         )
         arrays = Arrays(
             codes=codes,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -12,6 +13,7 @@ from regbayes.estimators.base import TopicModel
 from regbayes.store.run_folder import check_writable
 from regbayes.workbench.fitting import Fitter
 from regbayes.workbench.jobs import Jobs
+from regbayes.workbench.learning import MEASURING, Learning
 from regbayes.workbench.matches import Matches
 from regbayes.workbench.queues import Queues
 from regbayes.workbench.state import ProjectState
@@ -36,11 +38,15 @@ class Project(ProjectState):
         self.scratch.mkdir(exist_ok=True)
         self.jobs, self.fitter = Jobs(), Fitter(self)
         self.queues, self.matches = Queues(self), Matches(self, self.fitter)
+        self.learning = Learning(self, self.jobs)
+        self.failed_texts = defaultdict[str, set[int]](set)
+        """By language model, the numbers of those that it could not code. They are asked last."""
 
     def refit(self, is_asked_for: bool = False) -> None:
         """Fit in the background, in place of any fit that is under way."""
         self.jobs.cancel(FITTING)
         if self.is_stale or (is_asked_for and self.has_earlier_result):
+            self.jobs.cancel(MEASURING)
             self.jobs.start(FITTING, lambda *_: self.fitter.refit())
 
     def show_saved(self, model: TopicModel) -> None:

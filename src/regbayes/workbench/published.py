@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regbayes.hand_codes.model_codes import by_source, source_column
 from regbayes.hand_codes.record import Record
 from regbayes.study.waves import RowTables, Wave
 from regbayes.workbench.editing import with_names
@@ -57,9 +58,13 @@ def in_terms_of(now: Version, wave: Wave, then: Version, every: Sequence[Version
         passages=own.passages.replace({"code": names}),
     )
     codebook = parsed(with_names(then.text, names))
-    return replace(
-        wave, codebook=codebook, tables=tables, record=Record(judgements, wave.record.draws)
-    )
+    if (labels := wave.model_codes) is not None:
+        pairs = ((old, source) for old in names for source in by_source(labels, []))
+        labels = labels.rename(
+            columns={source_column(x, y): source_column(names[x], y) for x, y in pairs}
+        )
+    record = Record(judgements, wave.record.draws)
+    return replace(wave, codebook=codebook, tables=tables, record=record, model_codes=labels)
 
 
 def laid_over(result: Result, version: Version, waves: Sequence[Published], n_rows: int) -> Result:

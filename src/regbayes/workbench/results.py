@@ -32,6 +32,8 @@ class FitInputs(msgspec.Struct, frozen=True):
     version: int
     revision: int
     settings: FitSettings
+    model_codes: int = 0
+    """Their revision, as `revision` is that of the hand codes."""
 
 
 class MissedTheme(msgspec.Struct, frozen=True):
@@ -65,6 +67,8 @@ class Summary(msgspec.Struct, frozen=True):
     """Like `missed`, but only what came with the latest wave."""
     n_fitted: int | None = None
     """The first rows, to which the model was fitted, if not all. A new wave is coded by it."""
+    reliability: list[dict[str, Any]] = []
+    """Of the model codes, like `quality`."""
 
 
 class Arrays(NamedTuple):

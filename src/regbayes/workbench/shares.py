@@ -17,6 +17,7 @@ from regbayes.study.coded import CodedStudy
 from regbayes.study.waves import RowTables, Wave
 from regbayes.workbench.fitting import Fitted
 from regbayes.workbench.hand_code_files import record_in, record_of
+from regbayes.workbench.model_codes import labels_in
 from regbayes.workbench.notices import collected
 from regbayes.workbench.published import in_terms_of
 from regbayes.workbench.results import Result
@@ -62,6 +63,7 @@ def fitted_waves(project: ProjectState, fitted: Fitted, places: Sequence[int]) -
             project.versions.all[fitted.inputs.version].codebook,
             _part(tables, documents.spans[k]),
             record_in(documents.spans[k], fitted.record),
+            labels_in(documents.spans[k], fitted.model_codes),
         )
         for k in places
     ]

@@ -80,6 +80,7 @@ def start_study(project: Project, author: str) -> None:
         for k, wave in enumerate(study.waves):
             version = saved(wave.codebook, f"The codebook of {wave.name or 'the run'}")
             add_record(project, wave.record, version, project.documents.spans[k], author)
+            project.model_codes.add_table(entries[k].key, version, wave.model_codes)
             published = project.waves.write(wave, version.number, project.hand.revision)
             entries[k] = msgspec.structs.replace(entries[k], published=published)
         saved(study.codebook, "The run's codebook")

@@ -11,12 +11,13 @@ import pandas as pd
 from regbayes.workbench.database import Conflict, Database
 from regbayes.workbench.documents import Documents, Source
 from regbayes.workbench.hand_codes import HandCodeLog
+from regbayes.workbench.model_codes import ModelCodes
 from regbayes.workbench.published import Published, laid_over
 from regbayes.workbench.results import FitInputs, Result, Results
 from regbayes.workbench.sample import Sample
 from regbayes.workbench.settings import Settings
 from regbayes.workbench.upgrade import upgrade
-from regbayes.workbench.versions import Versions
+from regbayes.workbench.versions import Version, Versions
 from regbayes.workbench.waves import WaveEntry, Waves, insert_rows
 
 
@@ -31,6 +32,7 @@ class ProjectState:
         self.versions = Versions(self.database)
         self.waves = Waves(self.database, folder / "waves")
         self.hand, self.sample = HandCodeLog(self.database, self.versions), Sample(self.database)
+        self.model_codes = ModelCodes(self.database, self.versions)
         self.results = Results(self.database, folder / "results", self._as_shown)
         self.is_started = False
         upgrade(self.database, self.waves, self.versions, self.settings, folder)
@@ -99,6 +101,12 @@ class ProjectState:
                 if (x := entry.published)
             ]
 
+    def model_labels(self, version: Version) -> pd.DataFrame | None:
+        """The model codes of all the waves, in a version's terms."""
+        with self.database.lock:
+            waves = zip(self.waves.entries, self.documents.spans, strict=True)
+            return self.model_codes.labels(version, {x.key: span.start for x, span in waves})
+
     def wave_of(self, row: int) -> WaveEntry:
         return self.waves.entries[self.documents.wave_of(row)]
 
@@ -128,7 +136,7 @@ class ProjectState:
     def fit_inputs(self) -> FitInputs:
         version = self.versions.current
         settings = self.settings.fit.for_codebook(version.codebook)
-        return FitInputs(version.number, self.hand.revision, settings)
+        return FitInputs(version.number, self.hand.revision, settings, self.model_codes.revision)
 
     @property
     def is_stale(self) -> bool:

@@ -99,6 +99,7 @@ def remove(project: Project, key: str) -> None:
         sql.execute("DELETE FROM properties WHERE name = 'moved'")
         project.hand.drop_rows(span)
         project.sample.drop_rows(span)
+        project.model_codes.drop_wave(key)
         project.results.store_only([])
 
     _last_chance_to_cancel()

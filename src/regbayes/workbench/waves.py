@@ -110,7 +110,7 @@ class Waves:
         """Put a wave's codes on the disk. They count once an entry names them."""
         self._folder.mkdir(exist_ok=True)
         path = self._folder / f"{secrets.token_hex(8)}.regbayes"
-        bare = Wave("", pd.DataFrame(), wave.codebook, wave.tables, wave.record)
+        bare = Wave("", pd.DataFrame(), wave.codebook, wave.tables, wave.record, wave.model_codes)
         save_study(CodedStudy("", StudyColumns(), wave.codebook, [bare]), path)
         return Publication(path.name, version, revision, now())
 

@@ -51,6 +51,7 @@ DESCRIPTIONS = {
     "changes.csv": "Trends, and differences between groups",
     "quality.csv": "Precision and recall of each code",
     "agreement.csv": "How well the coders agree",
+    "reliability.csv": "How reliable each source of model codes is, by code",
     "rules.csv": "The verdict on each rule",
     "seeds.csv": "Each word's record in the hand-coded documents",
     "topics.csv": "The topics and their words",
@@ -61,6 +62,7 @@ DESCRIPTIONS = {
     "study.regbayes": "Every wave with its codes, for regbayes add",
     exports.CODEBOOK: "The codebook",
     exports.HAND_CODES: "The hand codes, with who, when and how",
+    exports.MODEL_CODES: "The model codes, with their sources",
     exports.DOCUMENTS: "The documents",
 }
 

@@ -1,0 +1,106 @@
+"""Have a language model code a corpus by a run's codebook, and write a file of model codes."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from regbayes.analysis.teaching import rows_to_teach
+from regbayes.asking.client import ask_each
+from regbayes.asking.codes import about_failures, coding_question, in_asking_order
+from regbayes.asking.journal import Journal, fingerprint
+from regbayes.asking.server import Server
+from regbayes.errors import RegBayesError, RegBayesWarning, counted
+from regbayes.formats.corpus_file import CorpusFile
+from regbayes.hand_codes.copies import text_numbers
+from regbayes.hand_codes.labels import NONE
+from regbayes.hand_codes.matching import texts_of
+from regbayes.hand_codes.model_codes import MODEL_COLUMN
+from regbayes.project.destinations import writing_to
+from regbayes.project.inputs import open_saved
+from regbayes.project.options import CorpusSource, SavedModel
+from regbayes.project.sampling import _as_in
+from regbayes.runtime.progress import Listener, Progress, watched
+from regbayes.store.own_outputs import may_replace
+from regbayes.store.run_folder import STUDY, model_file
+from regbayes.store.writing import write_csv
+from regbayes.study.storage import load_study
+
+
+@dataclass(frozen=True)
+class AskOptions:
+    out: Path
+    n: int | None = None
+    """The distinct texts that the file is to have, with those of earlier runs. By default, all."""
+    at_once: int = 1
+
+
+class Asked(NamedTuple):
+    n_rows: int
+    """In the file."""
+    n_texts: int
+    """Likewise."""
+    n_earlier: int
+    """Those of the texts that were not asked again."""
+    n_left: int
+    """The corpus's other texts."""
+
+
+def run_ask(
+    saved: SavedModel,
+    source: CorpusSource,
+    server: Server,
+    options: AskOptions,
+    listener: Listener | None = None,
+) -> Asked:
+    """The file is written however the asking ends, and the same call goes on from there."""
+    out, run = options.out, model_file(saved.path).parent
+    if out.suffix.lower() != ".csv":
+        raise RegBayesError(f"The model codes are written as CSV, so {out} must end in .csv.")
+    study = load_study(run / STUDY) if (run / STUDY).is_file() else None
+    model, batches = open_saved(saved, _as_in(study, source))
+    if not (concepts := [str(x.name) for x in model.codebook_.concepts]):
+        raise RegBayesError(f"{saved.path} has no concepts to code. Fit it with --rules.")
+    corpus, question = CorpusFile.joined(list(batches)), coding_question(model.codebook_)
+    ids, texts = corpus.labels.iloc[:, 0].tolist(), texts_of(corpus)
+
+    command = f"ask {fingerprint(server.model, question.instructions, ids, texts)}"
+    if not may_replace(command, out.resolve()):
+        raise RegBayesError(
+            f"{out} exists, and is not as 'regbayes ask' wrote it for this model, codebook and "
+            "corpus. Choose another name, or delete it first."
+        )
+    with writing_to(command, [out], [source.path]), watched(listener):
+        Progress(enabled=True).stage("Choosing the texts")
+        journal, numbers = Journal(out, server.model, question.instructions), text_numbers(texts)
+        every = [texts[x] for x in in_asking_order(rows_to_teach(model, corpus.frame), numbers)]
+        left = sorted((x for x in every if journal.answer(x) is None), key=journal.was_asked)
+        n_earlier = len(every) - len(left)
+        wanted = left[: options.n and max(options.n - n_earlier, 0)]
+
+        def write() -> pd.DataFrame:
+            table = pd.DataFrame({"id": ids, "text": texts, "codes": map(journal.answer, texts)})
+            table = table.dropna().assign(**{MODEL_COLUMN: server.model})
+            table["codes"] = ["; ".join(x) or NONE for x in table.codes]
+            if len(table):
+                write_csv(table.assign(codes_offered="; ".join(concepts)), out)
+            return table
+
+        try:
+            failures = ask_each(
+                server, question, wanted, lambda k, x: journal.add(wanted[k], x), options.at_once
+            )
+        except (RegBayesError, KeyboardInterrupt, SystemExit) as error:
+            if n_rows := len(write()):
+                error.add_note(f"{out} has {counted(n_rows, 'row')}. Run this again to go on.")
+            raise
+        n_rows, n_texts = len(write()), n_earlier + len(wanted) - len(failures)
+    if not n_rows:
+        raise RegBayesError(f"Nothing was written. {about_failures(failures)}")
+    if failures:
+        warnings.warn(about_failures(failures), RegBayesWarning, stacklevel=2)
+    return Asked(n_rows, n_texts, n_earlier, len(every) - n_texts)
