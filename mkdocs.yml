@@ -56,6 +56,7 @@ nav:
       - how-to/write-a-codebook.md
       - how-to/test-a-codebook.md
       - how-to/correct-shares.md
+      - how-to/use-a-language-model.md
       - how-to/tell-praise-from-complaint.md
       - how-to/track-a-study.md
       - how-to/find-what-drives-a-score.md

@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from distributed import LocalCluster
+from stand_in import stand_in
 from waitress.server import BaseWSGIServer
 
 import regbayes
@@ -27,7 +28,7 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.*?)")?\n(.*?)^```', re.S | re.M)
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 TUTORIAL = DOCS / "tutorial.md"
-SCHEDULER = "tcp://HOST:8786"
+SCHEDULER, SERVER = "tcp://HOST:8786", "http://localhost:8080/v1"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -99,6 +100,8 @@ def test_examples_run(page, after_tutorial, tmp_path, monkeypatch):
         if SCHEDULER in text:
             cluster = LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None)
             text = text.replace(SCHEDULER, stack.enter_context(cluster).scheduler_address)
+        if SERVER in text:
+            text = text.replace(SERVER, stack.enter_context(stand_in()).url)
         run_examples(text)
 
 
