@@ -204,7 +204,7 @@ def test_a_sorted_file_is_the_same_wave_and_keeps_its_hand_codes():
         study.add(survey(100, 1)[0], "Jan", replace=True)
 
 
-def test_a_question_that_a_wave_lacks_is_named_with_what_to_do():
+def test_a_question_that_a_wave_lacks_is_named_with_what_to_do(tmp_path):
     study, table = studies.study(1, n=100), survey(100, 1)[0]
     with pytest.raises(RegBayesError, match=r"no column 'disliked', 'weight'.*an empty column"):
         study.add(table.drop(columns=["disliked", "weight"]), "Feb")
@@ -213,6 +213,8 @@ def test_a_question_that_a_wave_lacks_is_named_with_what_to_do():
     rows = study.add(table.assign(disliked=""), "Feb").respondents.query("wave == 'Feb'")
     assert rows["disliked:food"].isna().all()
     assert rows.food.equals(rows["liked:food"])
+    study.save(tmp_path)
+    assert "The wave Feb has no answers to disliked" in (tmp_path / "report.html").read_text()
 
 
 def test_a_moved_run_takes_a_csv_file_after_a_workbook(cli):
@@ -223,3 +225,31 @@ def test_a_moved_run_takes_a_csv_file_after_a_workbook(cli):
     Path("first").rename("archive/run")
     assert "name it with --rules" in cli("add archive/run wave2.csv --wave Feb").output
     assert Study.open("archive/run").waves == ["Jan", "Feb"]
+
+
+def test_a_later_file_in_utf_8_is_not_read_in_the_first_ones_encoding(cli):
+    write_waves(1, 60)
+    table = survey(60)[0].assign(region="Łódź")
+    for name in ("cp1250", "utf-8"):
+        table.to_csv(f"{name}.csv", index=False, encoding=name)
+    cli(f"fit cp1250.csv --encoding cp1250 {FLAGS} --wave Jan --out run")
+    cli("add run utf-8.csv --wave Feb")
+    cli("add run cp1250.csv --wave Mar")
+    assert set(read("respondents").region) == {"Łódź"}
+
+
+@pytest.mark.filterwarnings("ignore::regbayes.RegBayesWarning")
+def test_a_wave_need_not_ask_for_the_score(tmp_path):
+    study = studies.study(1, n=100, hand_codes=None, random_sample=False)
+    before = study.drivers
+    study.add(survey(100, 1)[0].assign(score=None), "Feb")
+    pd.testing.assert_frame_equal(study.drivers, before)
+    study.recode().save(tmp_path)
+    assert set(study.moved_shares.wave) == {"Jan", "Feb"}
+
+
+def test_a_long_files_later_wave_has_to_say_which_question_it_was():
+    long = survey(60)[0].melt("id", studies.QUESTIONS, "question", "text")
+    study = Study.fit(long, CONCEPTS, respondent="id", encoder=None)
+    with pytest.raises(RegBayesError, match="no column 'question'"):
+        study.add(long.rename(columns={"question": "item"}), "Feb")

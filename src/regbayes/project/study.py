@@ -16,9 +16,9 @@ from regbayes.estimators.base import TopicModel
 from regbayes.estimators.logic_model import LogicModel
 from regbayes.formats.answers import AnswerColumns, read_rows
 from regbayes.formats.columns import cell_text
-from regbayes.formats.tables import format_of
 from regbayes.hand_codes.record import Record
 from regbayes.logic.codebook import Codebook
+from regbayes.project import later_waves
 from regbayes.project import waves as coding
 from regbayes.project.redacted import check_nothing_private
 from regbayes.project.results import RunResult, check_no_wave_is_lost, write_study
@@ -140,11 +140,12 @@ class Study:
         name = coding.check_wave_name(cell_text(wave), [x.name for x in coded.waves])
         rows, path = _rows(data, coded)
         rows = coding.like_earlier(rows, coded.waves[-1].rows)
-        coding.check_same_columns(rows, coded.waves[-1].rows, coded.columns, path)
+        later_waves.check_same_columns(rows, coded.waves[-1].rows, coded.columns, path)
         if (old := next((x for x in coded.waves if x.name == name), None)) is not None:
-            rows = coding.in_earlier_order(rows, old.rows, coded.columns.answers, path)
+            rows = later_waves.in_earlier_order(rows, old.rows, coded.columns.answers, path)
         given = GivenCodes(hand_codes, random_sample, model_codes)
-        new = coding.read_wave(name, rows, path, coded.columns, codebook, given)
+        checked = later_waves.without_blank_score(coded.columns, rows)
+        new = coding.read_wave(name, rows, path, checked, codebook, given)
         waves = {x.name: _uncoded(x, codebook) for x in coded.waves}
         same = [x for x in waves.values() if _has_same_answers(x, new, coded.columns.answers)]
         if is_again := name in (x.name for x in same):
@@ -344,9 +345,8 @@ def _rows(data: Any, study: CodedStudy) -> tuple[pd.DataFrame, Path]:
     """The rows, and what messages call them."""
     if isinstance(data, str | os.PathLike):
         Progress(enabled=True).stage("Reading the corpus", announce=False)
-        is_other_kind = study.waves and format_of(Path(data), "lines") != "excel"
-        sheet = None if is_other_kind else study.origin.sheet
-        how = sheet, study.origin.encoding, study.origin.delimiter
+        origin = later_waves.origin_for(study.origin, Path(data)) if study.waves else study.origin
+        how = origin.sheet, origin.encoding, origin.delimiter
         return read_rows(Path(data), study.columns.answers.with_text, *how), Path(data)
     if not isinstance(data, pd.DataFrame) or data.empty:
         raise RegBayesError("data must be a pandas DataFrame that has rows, or a file's path.")

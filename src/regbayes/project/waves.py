@@ -14,7 +14,12 @@ from msgspec.structs import replace
 from regbayes.coding.scores import Scores
 from regbayes.errors import RegBayesError, RegBayesWarning, counted, listing
 from regbayes.estimators.base import TopicModel, fit_with_hand_codes, scores_of
-from regbayes.formats.answers import ORIGINAL, WAVE, AnswerColumns, answers_of, files_own, is_nobody
+from regbayes.formats.answers import (
+    AnswerColumns,
+    answers_of,
+    files_own,
+    is_nobody,
+)
 from regbayes.formats.columns import cell_text, column_named
 from regbayes.formats.corpus_file import CorpusFile, RepeatedIds, document_text, find_column
 from regbayes.formats.records import OTHER_NAMES
@@ -91,57 +96,6 @@ def like_earlier(rows: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
     wordings = rows.attrs.get(OTHER_NAMES, {})
     renamed.attrs = {OTHER_NAMES: {names.get(k, k): x for k, x in wordings.items()}}
     return renamed
-
-
-def check_same_columns(
-    rows: pd.DataFrame, earlier: pd.DataFrame, columns: StudyColumns, path: Path
-) -> None:
-    """Refuse a later wave that lacks a column which the study reads."""
-    wordings = earlier.attrs.get(OTHER_NAMES, {})
-    read = (
-        column_named(x, earlier.columns, wordings)
-        or column_named(x.removeprefix(ORIGINAL.format("")), earlier.columns, wordings)
-        for x in columns.names
-        if x != WAVE
-    )
-    present, own_wordings = list(map(str, rows.columns)), rows.attrs.get(OTHER_NAMES, {})
-    missing = [
-        x
-        for x in dict.fromkeys(read)
-        if x
-        and x not in present
-        and (
-            x in columns.answers.with_text
-            or x not in wordings
-            or not column_named(wordings[x], present, own_wordings)
-        )
-    ]
-    if missing:
-        raise RegBayesError(
-            f"{path} has no column {listing(map(repr, missing))}, which the study reads. Its "
-            f"columns are {listing((f'{x:.40}' for x in present), 12)}. Give a renamed column its "
-            "old name. For a question that this wave did not ask, add an empty column."
-        )
-
-
-def in_earlier_order(
-    rows: pd.DataFrame, earlier: pd.DataFrame, columns: AnswerColumns, path: Path
-) -> pd.DataFrame:
-    """If these are a wave's own ids and answers, but sorted otherwise, put them in its order."""
-    name = column_named(
-        columns.id_column or "id", earlier.columns, earlier.attrs.get(OTHER_NAMES, {})
-    )
-    if name is None or name not in rows or len(rows) != len(earlier):
-        return rows
-    rows, key = as_text(rows, columns, path), [name, *columns.with_text]
-    now, before = (list(zip(*(x[k] for k in key), strict=True)) for x in (rows, earlier))
-    if sorted(now) != sorted(before):
-        return rows
-    places = np.empty(len(rows), int)
-    places[sorted(range(len(rows)), key=before.__getitem__)] = sorted(
-        range(len(rows)), key=now.__getitem__
-    )
-    return rows.iloc[places].reset_index(drop=True)
 
 
 def read_wave(

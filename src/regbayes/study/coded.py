@@ -194,6 +194,7 @@ class CodedStudy:
         for wave in self.waves:
             if self.has_waves and wave.tables.codes.isna().all(axis=None):
                 notes.append(f"The wave {wave.name} has only blanks and non-answers.")
+        notes += self._notes_on_skipped_questions()
         is_sampled = [bool(x.record.draws) for x in self.waves if x.tables.codes.count().any()]
         if any(is_sampled) and not all(is_sampled):
             notes.append(
@@ -233,6 +234,18 @@ class CodedStudy:
         ]
         values = np.hstack([x.to_numpy() for x in tables.values()])
         return pd.DataFrame(values, columns=names).astype("Int8"), keys
+
+    def _notes_on_skipped_questions(self) -> list[str]:
+        if (questions := self.answers.splits.groups.get(QUESTION)) is None:
+            return []
+        is_counted = self.answers.codes.notna().any(axis=1).to_numpy()
+        waves_of = {x: set(self.wave_of[k][is_counted[k]]) for x, k in questions.members().items()}
+        return [
+            f"The wave {self.waves[k].name} has no answers to {listing(skipped)}. Shares over all "
+            "the questions may rise or fall for that reason alone, so compare waves by question."
+            for k in np.unique(self.wave_of[is_counted])
+            if (skipped := [x for x, own in waves_of.items() if own and k not in own])
+        ]
 
     def _is_shared(self, values: Floats | Ints) -> bool:
         """Do all the answers of each respondent have the same value?"""

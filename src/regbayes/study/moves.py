@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
+from msgspec import structs
 
 from regbayes.errors import RegBayesWarning
 from regbayes.formats.answers import WAVE
@@ -37,6 +38,7 @@ def moves(before: CodedStudy, after: CodedStudy) -> Moves | None:
 
 def _shares(study: CodedStudy, wave: Wave) -> pd.Series:
     with warnings.catch_warnings(action="ignore", category=RegBayesWarning):  # the study gives them
-        table = replace(study, waves=[wave]).cases.measure({}).whole.table
+        columns = structs.replace(study.columns, score=None)  # which this wave may not have asked
+        table = replace(study, waves=[wave], columns=columns).cases.measure({}).whole.table
     best = table.drop_duplicates("name", keep="last")
     return best.assign(wave=wave.name).set_index([WAVE, "name"]).estimate
