@@ -29,7 +29,13 @@ from regbayes.coding.hand.passage_head import learn_passage_head
 from regbayes.coding.hand.records import quality_table, seed_records
 from regbayes.coding.located import locate
 from regbayes.coding.mentions.model import Mentions
-from regbayes.coding.model_codes.sources import Sources, label_arrays, learn_sources, learn_student
+from regbayes.coding.model_codes.sources import (
+    Sources,
+    label_arrays,
+    learn_sources,
+    learn_student,
+    lesson,
+)
 from regbayes.coding.model_codes.verdicts import judge
 from regbayes.coding.non_answers import learn_non_answers
 from regbayes.coding.rows import CoderInput, hand_array, has_text
@@ -192,8 +198,7 @@ def _with_student(
     n_hand: int,
 ) -> PassageScorer:
     """Let the rows that have model codes teach the others."""
-    found = read.probabilities
-    better = learn_sources(found, labels, is_used, None, np.zeros(0, int)).moved(found, labels)
+    better = lesson(found := read.probabilities, labels, is_used)
     if not len(rows := np.flatnonzero((better != found).any(axis=1))):
         return scorer
     student = learn_student(scorer.for_head(read, read.log_odds, rows), better[rows], n_hand)

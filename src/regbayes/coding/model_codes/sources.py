@@ -19,8 +19,10 @@ from regbayes.hand_codes.model_codes import by_source
 
 FOLDS = 5
 _NOISE, _STEPS = 0.7, 20
-_SLOPE = 6
-"""Log-odds for each unit of probability, near that at which a code is given."""
+_SLOPE = 4
+"""Log-odds for each unit of probability, at even odds."""
+_CAUTION_IN_TEACHING = 0.5
+"""A source's slips partly cancel over the many rows that teach."""
 _HALF_TAUGHT = 100
 """With this many hand codes, what model codes teach counts for half."""
 
@@ -110,6 +112,16 @@ def learn_sources(
         learned.append([x.flat for x in weights])
         z = weights[0].moved(z, own)
     return Sources(list(labels), np.array(learned), is_used)
+
+
+def lesson(found: Floats, labels: Mapping[str, Floats], is_used: np.ndarray) -> Floats:
+    """The probabilities that the labels teach, with no hand code."""
+    z, is_moved = log_odds(found), np.zeros(found.shape, bool)
+    for given, used in zip(labels.values(), is_used, strict=True):
+        own = np.where(used, given, np.nan)
+        z = from_the_corpus(z, own, _CAUTION_IN_TEACHING).moved(z, own)
+        is_moved |= ~np.isnan(own)
+    return np.where(is_moved, expit(z), found)
 
 
 def learn_student(rows: HeadInput, better: Floats, n_hand: int) -> LinearHead:

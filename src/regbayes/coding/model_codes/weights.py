@@ -53,17 +53,18 @@ def log_odds(probabilities: Floats) -> Floats:
     return logit(np.clip(probabilities, _TINY, 1 - _TINY, dtype=float))
 
 
-def from_the_corpus(z: Floats, labels: Floats) -> Weights:
+def from_the_corpus(z: Floats, labels: Floats, caution: float = 1.0) -> Weights:
     """Learn each code's rates of hits and of false alarms, with no hand code.
 
     A source that gives more codes than the coder expects has a lower bar for a mention, and its
-    word counts for less. Labels that have nothing to do with the texts get weights near 0.
+    word counts for less: by that ratio, to the power `caution`. Labels that have nothing to do
+    with the texts get weights near 0.
     """
     is_known, given = ~np.isnan(labels), np.nan_to_num(labels)
     truth, crowds = expit(z) * is_known, _crowds(labels)
     n_known, n_given = is_known.sum(axis=0), given.sum(axis=0)
     rate, usual = (n_given + 0.5) / (n_known + 1), logit((truth.sum(axis=0) + 0.5) / (n_known + 1))
-    trust = min((truth.sum() + 1) / (n_given.sum() + 1), 1)
+    trust = min((truth.sum() + 1) / (n_given.sum() + 1), 1) ** caution
     for _ in range(_ROUNDS):
         right, n_true = truth * given, truth.sum(axis=0)
         n_right = right.sum(axis=0)
