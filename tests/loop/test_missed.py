@@ -40,3 +40,24 @@ def test_a_theme_is_new_only_if_the_earlier_waves_lacked_it():
     (theme,) = missed_themes(model, corpus, codes, is_latest=is_latest)
     assert (set(theme.words), theme.size) == (set(PLANTED[1]), 40)
     assert len(missed_themes(model, corpus, codes)) == 2
+
+
+def test_a_wave_like_the_earlier_ones_has_no_new_theme():
+    random, model = np.random.default_rng(0), fit(two_themes(), n_components=2)
+    words = [f"{a}{b}{c}" for a in "bcd" for b in "aeiou" for c in "klmnp"]
+    texts = [" ".join(random.choice(words[n % 15 :: 15], 3)) for n in random.permutation(400)]
+    codes = pd.DataFrame(0.0, range(len(texts)), model.fit_.code_names)
+    corpus = model.prepare([*texts, *two_themes()])
+    codes = codes.reindex(range(len(corpus)), fill_value=1.0)
+    assert missed_themes(model, corpus, codes)
+    for _ in range(20):
+        assert not missed_themes(model, corpus, codes, is_latest=random.random(len(corpus)) < 0.3)
+
+
+def test_hidden_words_are_in_no_theme():
+    random, model = np.random.default_rng(0), fit(two_themes(), n_components=2)
+    new = [f"smith {' '.join(random.choice(PLANTED[0], 3))}" for _ in range(30)]
+    codes = pd.DataFrame(0.0, range(70), model.fit_.code_names)
+    codes.iloc[:40, 0] = 1
+    themes = missed_themes(model, model.prepare([*two_themes(), *new]), codes, {"smith"})
+    assert themes and "smith" not in str(themes).lower()

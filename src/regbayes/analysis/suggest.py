@@ -1,42 +1,35 @@
-"""A starter codebook from a corpus alone, or further words for one that exists."""
+"""A draft of a codebook from a corpus alone, or further words for one that exists."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain, count
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from regbayes.analysis.contrast import distinctive_words
+from regbayes.analysis.drafting.draft import N_SEEDS, N_THEMES, Drafter, as_rules
+from regbayes.analysis.drafting.names import names_in
+from regbayes.analysis.drafting.reading import read_material
+from regbayes.analysis.drafting.worded import worded
 from regbayes.analysis.found_words import term_for
 from regbayes.analysis.review import (
     N_ADDITIONS,
     Review,
-    WordRecord,
     review_codebook,
-    tokens_by_term,
 )
-from regbayes.analysis.scored_sample import ScoredSample, draw_sample, prepared_text
-from regbayes.analysis.word_fit import Contexts
-from regbayes.errors import RegBayesError
+from regbayes.analysis.scored_sample import draw_sample, prepared_text
+from regbayes.asking.server import Server
+from regbayes.errors import RegBayesError, counted
 from regbayes.estimators.base import TopicModel
-from regbayes.logic import statements as s
-from regbayes.logic.codebook import Codebook, is_output_column
+from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Located
 from regbayes.logic.printer import show_statement, show_term
 from regbayes.runtime.parameters import whole_number
-from regbayes.screening.coherence import coherence
+from regbayes.topics.settings import AUTOMATIC, choose_n_topics
 
 _COLUMNS = ["concept", "word", "role", "n_documents", "fit"]
-_SPARE_CANDIDATES, _LEAST_FIT, _LEAST_COHERENCE = 3, 0.5, 0.05
-_STARTER = """\
-# A starter codebook, from {n_topics} topics fitted without rules; the most coherent come first.
-# Rename the concepts that you care about, and delete the others.
-"""
 
 
 class Suggestion(NamedTuple):
@@ -46,43 +39,39 @@ class Suggestion(NamedTuple):
     """`concept`, `word`, `role` ("seed", "stranger" or "added"), `n_documents` and `fit`."""
 
 
-class Candidate(NamedTuple):
-    """A topic, written as a concept."""
+def suggest(
+    model: TopicModel,
+    X: Any,
+    y: Any = None,
+    *,
+    n_words: int | None = None,
+    server: Server | None = None,
+) -> Suggestion:
+    """Draft a codebook or, if the model has concepts, propose further words for each.
 
-    concept: s.Concept
-    words: list[WordRecord]
-    share: float
-    coherence: float
-
-
-def suggest(model: TopicModel, X: Any, y: Any = None, *, n_words: int = N_ADDITIONS) -> Suggestion:
-    """Propose a codebook or, if the model has concepts, further words for each.
-
-    No word is ever taken out: a seed that seems not to belong gets a comment.
+    A draft has `n_components` codes at most, or 20, under parents. It is much better with an
+    encoder, as in `suggest(Coder(), texts)`. From a codebook no word is ever taken out: a seed
+    that seems not to belong gets a comment.
 
     Args:
-        model: a topic model. If it is not fitted, a copy is fitted to X and y.
+        model: a topic model. If it has concepts and is not fitted, a copy is fitted to X and y.
         X: strings, lists of tokens, or a DataFrame with the text and any metadata.
-        n_words: the most words that a concept gains, or starts with.
+        n_words: the most words that a concept gains (5), or starts with (10).
+        server: a language model that words a draft's names and definitions.
     """
     if not isinstance(model, TopicModel):
-        raise RegBayesError(f"suggest needs a topic model, such as LogicLDA(), not {model!r:.40}.")
-    n_words, sample = whole_number("n_words", n_words, 1), fitted_sample(model, X, y)
-    if sample.fitted.codebook.concepts:
-        reviews = review_codebook(sample, n_words)
-        text = _extended(sample.fitted.codebook, reviews)
-    else:
-        reviews, text = _starter(sample, n_words)
+        raise RegBayesError(f"suggest needs a topic model, such as Coder(), not {model!r:.40}.")
+    n_words = None if n_words is None else whole_number("n_words", n_words, 1)
+    is_fitted = hasattr(model, "components_")
+    if not (model.codebook_ if is_fitted else Codebook(model.rules)).concepts:
+        return _drafted(model, X, n_words or N_SEEDS, server)
+    if server is not None:
+        raise RegBayesError("A server words a new draft, and this codebook has its concepts.")
+    corpus, model = prepared_text(model, X), model if is_fitted else clone(model)
+    coding = model.code(corpus) if is_fitted else model.fit_code(corpus, y)
+    reviews = review_codebook(draw_sample(model, corpus, coding), n_words or N_ADDITIONS)
+    text = _extended(model.codebook_, reviews)
     return Suggestion(Codebook([text]), pd.DataFrame(_rows(reviews), columns=_COLUMNS))
-
-
-def fitted_sample(model: TopicModel, X: Any, y: Any = None) -> ScoredSample:
-    """Score the documents. If the model is not fitted, fit a copy first."""
-    corpus = prepared_text(model, X)
-    if hasattr(model, "components_"):
-        return draw_sample(model, corpus, model.code(corpus))
-    model = clone(model)
-    return draw_sample(model, corpus, model.fit_code(corpus, y))
 
 
 def _rows(reviews: Mapping[str, Review]) -> Iterator[tuple[Any, ...]]:
@@ -94,52 +83,22 @@ def _rows(reviews: Mapping[str, Review]) -> Iterator[tuple[Any, ...]]:
             yield str(name), x.word, "added", x.n_documents, x.fit
 
 
-def _starter(sample: ScoredSample, n_words: int) -> tuple[dict[str, Review], str]:
-    """The coherent topics as concepts, and the others as comments."""
-    reviews, lines = {}, [_STARTER.format(n_topics=sample.fitted.priors.n_topics)]
-    for x in candidate_concepts(sample, n_words):
-        line = (
-            f"{show_statement(x.concept)}  # {x.share:.1%} of words, coherence {x.coherence:z.2f}"
+def _drafted(model: TopicModel, X: Any, n_words: int, server: Server | None) -> Suggestion:
+    """The model's own rules, if any, and then a frame of themes."""
+    codebook, corpus, wanted = Codebook(model.rules), prepared_text(model, X), model.n_components
+    n_themes = N_THEMES if wanted in (None, AUTOMATIC) else choose_n_topics(wanted, Codebook(None))
+    material = read_material(model, corpus)
+    drafter = Drafter(material, names_in(codebook), n_words)
+    if not (themes := drafter.frame(n_themes)):
+        raise RegBayesError(
+            f"No theme was found in {counted(len(corpus), 'row')}: no word but the commonest "
+            "recurs in them. Give more text, or write the first codes yourself."
         )
-        if x.coherence < _LEAST_COHERENCE:
-            lines.append(f"# {line}: these words seldom occur together")
-        else:
-            lines.append(line)
-            reviews[str(x.concept.name)] = Review([], None, None, x.words)
-    return reviews, "\n".join([str(sample.fitted.codebook), *lines, ""]).lstrip("\n")
-
-
-def candidate_concepts(sample: ScoredSample, n_words: int) -> Iterator[Candidate]:
-    """Each topic without a name, by its distinctive words that fit. The most coherent is first."""
-    fitted, atoms = sample.fitted, sample.atoms
-    npmi = coherence(fitted.topic_word, atoms.corpus.counts_by_word).npmi
-    ranked = distinctive_words(fitted.topic_word, fitted.topic_shares, n_words + _SPARE_CANDIDATES)
-    owner = (fitted.topic_word * fitted.topic_shares[:, None]).argmax(axis=0)
-    topics = [k for k in np.argsort(-npmi, kind="stable") if k >= len(fitted.codebook.topics)]
-    terms = {
-        str(k): [term_for(fitted.vocabulary.words[v]) for v in ranked[k] if owner[v] == k]
-        for k in topics
-    }
-    contexts, document = Contexts(atoms.corpus), atoms.tokens.document
-
-    taken = {str(getattr(x, "name", "")) for x in fitted.codebook.statements}
-    taken.update(fitted.codebook.topics)
-    for k in topics:
-        seeds = tokens_by_term(terms[str(k)], atoms)
-        fits = contexts.fits(seeds).of_seeds
-        records = (
-            WordRecord(x, len(np.unique(document[own])), fits.get(x, np.nan))
-            for x, own in seeds.items()
-        )
-        pairs = zip(terms[str(k)], records, strict=False)
-        kept = [(term, x) for term, x in pairs if not x.fit < _LEAST_FIT][:n_words]
-        if len(kept) < min(2, n_words):
-            continue
-        word = max(kept[:3], key=lambda pair: pair[1].n_documents)[0].text
-        names = chain([word], (f"{word}_{n}_" for n in count(2)))
-        taken.add(name := next(x for x in names if x not in taken and not is_output_column(x)))
-        concept = s.Concept(name, [term for term, _ in kept])
-        yield Candidate(concept, [x for _, x in kept], fitted.topic_shares[k], npmi[k])
+    if server is not None:
+        themes = worded(themes, server, names_in(codebook))
+    text = f"{codebook}\n{as_rules(themes, len(corpus))}".lstrip("\n")
+    words = [(x.name, y, "added", *z) for x in themes for y, z in drafter.records(x).items()]
+    return Suggestion(Codebook([text]), pd.DataFrame(words, columns=_COLUMNS))
 
 
 def _extended(codebook: Codebook, reviews: Mapping[str, Review]) -> str:

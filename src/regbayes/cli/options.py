@@ -210,13 +210,14 @@ passage_options = together(
 single_option = click.option(
     "--single", is_flag=True, help="Give each row exactly one code, as 'exactly_one' does."
 )
+encoder_option = click.option(
+    "--encoder",
+    default="auto",
+    metavar="auto|none|NAME|DIR",
+    help="The sentence encoder. [default: auto, a built-in one for the texts' languages]",
+)
 coder_options = together(
-    click.option(
-        "--encoder",
-        default="auto",
-        metavar="auto|none|NAME|DIR",
-        help="The sentence encoder. [default: auto, a built-in one for the texts' languages]",
-    ),
+    encoder_option,
     single_option,
 )
 hand_code_options = together(

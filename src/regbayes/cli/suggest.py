@@ -11,11 +11,14 @@ from regbayes.cli import display
 from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     PATH,
+    encoder_option,
     jobs_option,
     max_iter_option,
     model_options,
     robust_option,
     seed_option,
+    server_of,
+    server_options,
     table_options,
     typed,
 )
@@ -33,10 +36,8 @@ from regbayes.project.options import (
     "--words",
     "n_words",
     type=click.IntRange(1),
-    default=5,
-    show_default=True,
     metavar="N",
-    help="The most words that a concept gains, or starts with.",
+    help="The most words that a concept gains, or starts with. [default: 5, or 10]",
 )
 @robust_option
 @seed_option
@@ -44,14 +45,16 @@ from regbayes.project.options import (
 @jobs_option
 @table_options
 @model_options
-def suggest(corpus: Path, out: Path | None, n_words: int, **options: Any) -> None:
-    """Propose a codebook, or further words for yours, as a rule file."""
+@encoder_option
+@server_options
+def suggest(corpus: Path, out: Path | None, n_words: int | None, **options: Any) -> None:
+    """Draft a codebook, or find further words for yours, as a rule file."""
     with loading():
         from regbayes.project.tasks import run_suggest
         from regbayes.report import summaries
 
     source, model = typed(CorpusSource, options, path=corpus), typed(ModelOptions, options)
-    codebook, words = run_suggest(source, model, n_words, out)
+    codebook, words = run_suggest(source, model, n_words, out, server_of(options))
     if out is None:
         click.echo(display.printable(str(codebook)), nl=False)
         return

@@ -28,3 +28,17 @@ whither who whoever whole whom whose why will with within without would yet you 
 yourselves
 """
 STOP_WORDS = frozenset(_LISTED.split())
+
+_LIGHT = """
+able actually ago ask asked asking away basically better big biggest bit bring bringing came
+certainly come comes coming completely concern concerned concerns couple definitely didnt different
+dk doesnt dont especially exactly extremely far feel feels felt gave gets getting given gives giving
+goes going gone got gotten guess having highly im important issue issues ive keeping kept knew know
+let like likely little look looked looking looks lot lots main make makes making maybe mean need
+needed needs new ok okay overall particularly people person pretty probably problem problems quite
+real really right said say saying says seen simply stuff sure taken takes taking tell thats thing
+things think thinking thought told took totally tried try trying use used using usually want wanted
+wants way ways went yeah yes
+"""
+LIGHT_WORDS = frozenset(_LIGHT.split())
+"""These are modelled, but say too little to be proposed as the words of a theme."""

@@ -12,6 +12,7 @@ from regbayes.analysis.check import Check, check
 from regbayes.analysis.compare import Comparison, compare
 from regbayes.analysis.evaluate import evaluate
 from regbayes.analysis.suggest import Suggestion, suggest
+from regbayes.asking.server import Server
 from regbayes.errors import RegBayesError, listing
 from regbayes.formats.corpus_file import CorpusFile, find_column
 from regbayes.hand_codes.labels import concept_named
@@ -32,11 +33,15 @@ def run_check(source: CorpusSource, options: ModelOptions) -> tuple[Check, list[
 
 
 def run_suggest(
-    source: CorpusSource, options: ModelOptions, n_words: int, out: Path | None
+    source: CorpusSource,
+    options: ModelOptions,
+    n_words: int | None,
+    out: Path | None,
+    server: Server | None = None,
 ) -> Suggestion:
     with writing_to("suggest", [out], [source.path, *options.files]):
         model, _, corpus = open_unfitted(source, options)
-        found = suggest(model, corpus, n_words=n_words)
+        found = suggest(model, corpus, n_words=n_words, server=server)
         if out is not None:
             with replacing(out) as file:
                 file.write(str(found.codebook).encode("utf-8", "replace"))

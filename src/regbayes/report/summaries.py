@@ -282,7 +282,7 @@ def of_suggestion(words: pd.DataFrame) -> Iterator[Block]:
     if len(words):
         yield Line(f"The codebook has {new_words} for {concepts}.")
     else:
-        yield Line("No word could be suggested. Topics too weak to be concepts are comments.")
+        yield Line("No word could be suggested.")
     if n_strangers:
         yield Line(f"Comments name the seeds that seem not to belong ({n_strangers}).")
     yield Line("Read it before you fit it.")

@@ -12,7 +12,6 @@ import pandas as pd
 
 from regbayes._types import Bools
 from regbayes.analysis.missed import missed_themes
-from regbayes.analysis.suggest import candidate_concepts, fitted_sample
 from regbayes.coding.fit import EARLIER_RELEASE
 from regbayes.coding.scores import Scores
 from regbayes.coding.verdicts import shown_verdicts
@@ -30,7 +29,6 @@ from regbayes.runtime.progress import Progress
 from regbayes.study.waves import hand_codes_by
 from regbayes.workbench.database import now
 from regbayes.workbench.documents import Documents
-from regbayes.workbench.editing import show_words
 from regbayes.workbench.hand_code_files import record_of
 from regbayes.workbench.model_codes import labels_in
 from regbayes.workbench.notices import collected
@@ -46,13 +44,6 @@ from regbayes.workbench.results import (
 from regbayes.workbench.rule_cases import rule_cases
 from regbayes.workbench.settings import FitSettings
 from regbayes.workbench.state import ProjectState
-
-_WORDS_A_THEME = 6
-
-
-class ProposedTheme(msgspec.Struct, frozen=True):
-    name: str
-    words: str
 
 
 class Fitted(NamedTuple):
@@ -147,15 +138,6 @@ class Fitter:
         fitted = Fitted(model, scores, project.fit_inputs, Record([], []), notes, len(documents))
         project.results.add(self.written(fitted, documents))
 
-    def propose_themes(self) -> None:
-        """Offer the loose topics too: a person picks, and in short texts most are loose."""
-        settings = msgspec.structs.replace(self._project.settings.fit, n_components=None)
-        with collected():
-            sample = fitted_sample(new_model(settings, None), self.corpus())
-        found = (x.concept for x in candidate_concepts(sample, _WORDS_A_THEME))
-        themes = [ProposedTheme(str(x.name), show_words(x.words)) for x in found]
-        self._project.database.put("themes", themes)
-
     def _corpus_of(self, model: TopicModel, documents: Documents) -> PreparedCorpus:
         """The documents as a fitted model reads them, which may be another way than a new one."""
         corpus = self.corpus(model.codebook_, documents)
@@ -208,7 +190,7 @@ class Fitter:
 
         def themes(is_latest: Bools | None) -> list[MissedTheme]:
             found = missed_themes(model, corpus, scores.coding().codes, is_latest=is_latest)
-            return [MissedTheme(x.words, x.rows, x.size) for x in found]
+            return [MissedTheme(x.words, x.rows, x.size, x.name) for x in found]
 
         summary = Summary(
             inputs,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,6 +12,7 @@ from filelock import FileLock, Timeout
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel
 from regbayes.store.run_folder import check_writable
+from regbayes.workbench import themes
 from regbayes.workbench.fitting import Fitter
 from regbayes.workbench.jobs import Jobs
 from regbayes.workbench.learning import MEASURING, Learning
@@ -37,7 +39,7 @@ class Project(ProjectState):
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir(exist_ok=True)
         self.jobs, self.fitter = Jobs(), Fitter(self)
-        self.queues, self.matches = Queues(self), Matches(self, self.fitter)
+        self.queues, self.matches = Queues(self, self.fitter), Matches(self, self.fitter)
         self.learning = Learning(self, self.jobs)
         self.failed_texts = defaultdict[str, set[int]](set)
         """By language model, the numbers of those that it could not code. They are asked last."""
@@ -52,9 +54,15 @@ class Project(ProjectState):
     def show_saved(self, model: TopicModel) -> None:
         self.jobs.start(FITTING, lambda *_: self.fitter.show_saved(model))
 
-    def propose_themes(self) -> None:
+    def propose_themes(
+        self, change: themes.Change | None = None, shown: Sequence[themes.ProposedTheme] = ()
+    ) -> None:
+        """Draft themes in the background, or change those that a page has `shown`."""
         self.jobs.cancel(PROPOSING)
-        self.jobs.start(PROPOSING, lambda *_: self.fitter.propose_themes())
+        self.jobs.start(
+            PROPOSING,
+            lambda *_: themes.rework(self, self.fitter.corpus(), change or themes.afresh(), shown),
+        )
 
     def close(self) -> None:
         self.jobs.cancel()

@@ -40,6 +40,7 @@ class MissedTheme(msgspec.Struct, frozen=True):
     words: list[str]
     rows: list[int]
     size: int
+    name: str = ""
 
 
 class Summary(msgspec.Struct, frozen=True):

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Mapping, Sequence
+from itertools import count, takewhile
 from typing import Any
 
 from flask import Blueprint, abort, render_template, request
+from msgspec.structs import replace
 
 from regbayes.errors import RegBayesError, RuleError, listing
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.english import in_words
 from regbayes.logic.statements import Concept
 from regbayes.workbench import editing, uploads
-from regbayes.workbench.fitting import ProposedTheme
+from regbayes.workbench import themes as proposals
+from regbayes.workbench.model_sources import last_asked
 from regbayes.workbench.notices import collected
 from regbayes.workbench.pages.common import author, go_to, number, project, say, status_of, warn
+from regbayes.workbench.pages.model_codes import server_asked_for
+from regbayes.workbench.project import PROPOSING
+from regbayes.workbench.themes import ProposedTheme
 from regbayes.workbench.versions import checked
 
 pages = Blueprint("codebook", __name__, url_prefix="/codebook")
@@ -95,33 +101,74 @@ def restore(restored: int) -> Any:
 
 @pages.get("/themes")
 def themes() -> Any:
-    return render_template(
-        "themes.html", themes=project.database.get("themes", list[ProposedTheme])
-    )
+    return _themes_page(proposals.stored_themes(project))
 
 
 @pages.post("/themes/propose")
 def propose() -> Any:
-    project.propose_themes()
+    project.propose_themes(proposals.afresh(number("n")) if "n" in request.values else None)
+    return go_to("codebook.themes")
+
+
+@pages.post("/themes/rework")
+def rework_themes() -> Any:
+    """Split a theme, join two, or have all of them worded, keeping what was typed."""
+    shown = _typed_themes()
+    try:
+        project.propose_themes(_change_asked_for(len(shown)), shown)
+    except RegBayesError as error:
+        return _themes_page(shown, error)
     return go_to("codebook.themes")
 
 
 @pages.post("/themes")
 def take_themes() -> Any:
-    form, text = request.form, project.versions.current.text
-    if not (chosen := form.getlist("theme")):
-        raise RegBayesError("Tick the themes that you want as codes.")
+    shown, text = _typed_themes(), project.versions.current.text
     try:
-        for k in chosen:
-            code = editing.CodeForm(form[f"name-{k}"], form[f"words-{k}"])
+        if not (chosen := [x for x in shown if x.is_ticked]):
+            raise RegBayesError("Tick the themes that you want as codes.")
+        for x in chosen:
+            code = editing.CodeForm(x.name, x.words, x.definition, parent=x.parent)
             text = editing.with_code(text, None, code)
         save(text, f"Added {len(chosen)} of the proposed themes")
     except RegBayesError as error:
-        typed = [
-            ProposedTheme(x, form[f"words-{k[5:]}"]) for k, x in form.items() if k[:5] == "name-"
-        ]
-        return render_template("themes.html", themes=typed, error=error), status_of(error)
+        return _themes_page(shown, error)
     return go_to("codebook.overview")
+
+
+def _typed_themes() -> list[ProposedTheme]:
+    form, stored = request.form, {x.words: x for x in proposals.stored_themes(project) or ()}
+    found = []
+    for k in takewhile(lambda k: f"name-{k}" in form, count(1)):
+        words = form.get(f"words-{k}", "")
+        theme = replace(
+            stored.get(words) or ProposedTheme("", words),
+            name=form[f"name-{k}"],
+            parent=form.get(f"parent-{form.get(f'family-{k}')}", ""),
+            definition=form.get(f"definition-{k}", ""),
+            is_ticked=str(k) in form.getlist("theme"),
+        )
+        found.append(theme)
+    return found
+
+
+def _change_asked_for(n_themes: int) -> proposals.Change:
+    if "word" in request.form:
+        return proposals.word(server_asked_for())
+    places = [number(x) - 1 for x in (["split"] if "split" in request.form else ["kept", "added"])]
+    if not all(0 <= x < n_themes for x in places):
+        raise RegBayesError("Choose among the themes on this page.")
+    if len(set(places)) < len(places):
+        raise RegBayesError("Choose two different themes to join.")
+    return proposals.split(*places) if len(places) == 1 else proposals.join(*places)
+
+
+def _themes_page(shown: list[ProposedTheme] | None, error: RegBayesError | None = None) -> Any:
+    is_busy = error is None and project.jobs.running and project.jobs.running.title == PROPOSING
+    page = render_template(
+        "themes.html", themes=shown, is_busy=is_busy, last=last_asked(project), error=error
+    )
+    return page, status_of(error)
 
 
 def _overview_page(text: str, error: RegBayesError | None = None) -> Any:

@@ -26,7 +26,8 @@ def code() -> Any:
     """A new code's form may be filled in by the address."""
     if (name := _code_name()) is None:
         words = request.args.get("words", "")
-        return _code_page(None, CodeForm(words.partition(",")[0], words))
+        called = request.args.get("called") or words.partition(",")[0]
+        return _code_page(None, CodeForm(called, words))
     return _code_page(name, CodeForm.of(project.versions.current, name))
 
 

@@ -1,0 +1,58 @@
+"""The words and phrases of a corpus that could be a theme's seeds."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from itertools import product
+from os.path import commonprefix
+from typing import NamedTuple
+
+import numpy as np
+
+from regbayes._types import Bools, Ints
+from regbayes.coding.passages import Passages
+from regbayes.corpus.english import LIGHT_WORDS
+
+_FEWEST_USES, _BOUND = 5, 0.5  # of a phrase, and the share of its rarer word's uses that it takes
+STEM = 4  # letters
+
+
+class Entries(NamedTuple):
+    texts: list[str]
+    """The corpus's lexicon, and then the phrases."""
+    of_token: Ints
+    """By token, the entry that starts there, or -1."""
+
+    @classmethod
+    def words(cls, passages: Passages, is_content: Bools, barred: Set[str]) -> Entries:
+        """`is_content` is by word of the lexicon."""
+        tokens = passages.corpus.tokens
+        is_open = np.array([not (x in barred or x in LIGHT_WORDS) for x in tokens.lexicon], bool)
+        return cls(tokens.lexicon, np.where((is_content & is_open)[tokens.word], tokens.word, -1))
+
+    def with_phrases(self, passages: Passages) -> Entries:
+        """Put a pair in the place of its words if one of them mostly stands in it: "gas prices"."""
+        entry, n = self.of_token.astype(np.int64), len(self.texts)
+        is_pair = (entry[:-1] >= 0) & (entry[1:] >= 0) & (entry[:-1] != entry[1:])
+        at = np.flatnonzero(is_pair & (np.diff(passages.of_token) == 0))
+        keys, pair, uses = np.unique(
+            entry[at] * n + entry[at + 1], return_inverse=True, return_counts=True
+        )
+        first, second = np.divmod(keys, max(n, 1))
+        frequency = passages.corpus.tokens.frequency
+        rarer, commoner = np.sort([frequency[first], frequency[second]], axis=0)
+        is_phrase = (uses >= _FEWEST_USES) & (uses > _BOUND * rarer) & (uses > commoner / 10)
+        at, pair = at[is_phrase[pair]], pair[is_phrase[pair]]
+        entry[at] = n + np.cumsum(is_phrase)[pair] - 1
+        entry[np.setdiff1d(at + 1, at)] = -1
+        pairs = zip(first[is_phrase].tolist(), second[is_phrase].tolist(), strict=True)
+        return Entries(
+            [*self.texts, *(f"{self.texts[a]} {self.texts[b]}" for a, b in pairs)], entry
+        )
+
+
+def share_a_stem(a: str, b: str) -> bool:
+    """Do they hold words that begin alike, as "waiting time" and "waited" do?"""
+    pairs = product(a.split(), b.split())
+    lengths = ((len(commonprefix([x, y])), min(len(x), len(y))) for x, y in pairs)
+    return any(n >= max(min(STEM, shorter), 0.65 * shorter) for n, shorter in lengths)
