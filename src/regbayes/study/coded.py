@@ -32,6 +32,7 @@ from regbayes.study.together import together
 from regbayes.study.waves import RowTables, Wave, stacked, with_wave
 
 _FILE = Path("The study")
+_OTHER_SCALE = 5  # between the mean weights of two waves
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,6 +196,14 @@ class CodedStudy:
             if self.has_waves and wave.tables.codes.isna().all(axis=None):
                 notes.append(f"The wave {wave.name} has only blanks and non-answers.")
         notes += self._notes_on_skipped_questions()
+        if (weights := self.answers.splits.weights) is not None:
+            means = weights.groupby(self.wave_of).mean()
+            if means.max() > _OTHER_SCALE * means.min() > 0:
+                least, most = (self.waves[int(k)].name for k in (means.idxmin(), means.idxmax()))
+                notes.append(
+                    f"The weights of the wave {most} are about {means.max() / means.min():,.0f} "
+                    f"times those of {least}, so it dominates the figures of all waves together."
+                )
         is_sampled = [bool(x.record.draws) for x in self.waves if x.tables.codes.count().any()]
         if any(is_sampled) and not all(is_sampled):
             notes.append(

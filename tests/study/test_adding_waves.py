@@ -253,3 +253,9 @@ def test_a_long_files_later_wave_has_to_say_which_question_it_was():
     study = Study.fit(long, CONCEPTS, respondent="id", encoder=None)
     with pytest.raises(RegBayesError, match="no column 'question'"):
         study.add(long.rename(columns={"question": "item"}), "Feb")
+
+
+def test_the_report_says_when_a_waves_weights_are_on_another_scale(tmp_path):
+    table = survey(100)[0].assign(weight=lambda x: 100 * x.weight, liked="Good food")
+    studies.study(1, n=100).add(table, "Feb").save(tmp_path)
+    assert "Feb are about 100 times those of Jan" in (tmp_path / "report.html").read_text()
