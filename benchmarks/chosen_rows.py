@@ -96,9 +96,15 @@ def show_with_mean(title, results):
     show(title, table.reset_index(names="set"))
 
 
+def development_tasks(data):
+    for name, first in DEVELOPMENT.items():
+        task = load(data, name)
+        yield task.rows(range(len(task.texts))[first : first + 3000])
+
+
 def main(options):
     if options.development:
-        tasks = (load(options.data, x).rows(range(k, k + 3000)) for x, k in DEVELOPMENT.items())
+        tasks = development_tasks(options.data)
     else:
         tasks = (load_survey(options.data, name) for name in SURVEYS)
     trials = {task.name: Trial(task) for task in tasks}

@@ -27,7 +27,7 @@ _SCALE = 50
 _USUAL_SLOPE, _HALF_TRUSTED = 0.1, 300
 """The part of the errors that a unit of that logarithm usually removes, and the number of texts at
 which a curve's own slope counts as much."""
-_FEWEST_CASES, _MOST_NAMED, _GOOD, _WORTH_IT = 3, 5, 0.8, 0.01
+_FEWEST_CASES, _MOST_NAMED, _GOOD, _WORTH_IT = 3, 5, 0.9, 0.01
 
 
 class Point(NamedTuple):
@@ -40,7 +40,6 @@ class NeedyCode(NamedTuple):
     n_yes: int
     """The hand-coded texts that have it."""
     f1: float
-    """NaN if neither a person nor the coder gave it to a scored text."""
 
 
 class LearningCurve(NamedTuple):
@@ -65,10 +64,7 @@ class LearningCurve(NamedTuple):
     @property
     def advice(self) -> str:
         if self.gain < _WORTH_IT:
-            return (
-                f"{MORE} more hand codes would probably add less than {_WORTH_IT} to that. Better "
-                "words and definitions may do more."
-            )
+            return f"{MORE} more hand codes would probably add less than {_WORTH_IT} to that."
         return f"{MORE} more hand codes would probably add about {self.gain:.2f} to that."
 
 
@@ -141,8 +137,12 @@ def _gain(points: list[Point], n_scored: int) -> float:
 def _needy(
     concepts: list[str], n_yes: Ints, right: Floats, total: Floats, usual: float
 ) -> list[NeedyCode]:
-    """Those with the lowest F1. One that was seldom seen is taken to be nearer the usual."""
+    """Those with a low F1, which is taken to be nearer the usual one if it rests on few texts.
+
+    A code that hardly occurs comes later, since further texts would bring few cases of it.
+    """
     steadied = (right + _FEWEST_CASES * usual) / (total + _FEWEST_CASES)
+    need = (1 - steadied) * n_yes / (n_yes + _FEWEST_CASES)
     f1 = right / np.where(total > 0, total, np.nan)
-    worst = [k for k in np.argsort(steadied, kind="stable") if steadied[k] < _GOOD]
+    worst = [k for k in np.argsort(-need, kind="stable") if need[k] > 0 and f1[k] < _GOOD]
     return [NeedyCode(concepts[k], int(n_yes[k]), float(f1[k])) for k in worst[:_MOST_NAMED]]

@@ -4,6 +4,8 @@ A row's doubt about a code is q(1 - q), and counts for more if the code is rare.
 settles some of its neighbours' doubt, in the codes that it is itself unsure of. Each pick is the
 row that would settle most, and that doubt is then taken away, so the next pick lies elsewhere. One
 long sheet is thus as varied as several short ones, and any top part of it is a good sheet too.
+Every third pick is the most typical row left, whatever the doubt, since a model can be sure and
+wrong.
 """
 
 from __future__ import annotations
@@ -25,6 +27,7 @@ from regbayes.runtime.progress import Progress
 
 _MOST_COMPARED, _MOST_TAUGHT, _MOST_IN_TURN = 4000, 2000, 1000
 _NEIGHBOURS, _FOR_RARITY, _SETTLED = 100, 0.6, 0.8
+_TURNS = 3
 _DIMENSIONS, _MOST_LETTERS = 256, 2000
 
 Vectors = Callable[[Ints], Floats]
@@ -81,17 +84,22 @@ def ranked(
     found = vectors(np.append(pool, taught)).astype(np.float32)
     own, known = np.split(unit(found - found.mean(axis=0)), [len(pool)])
     covered = np.clip(own @ known.T, 0, 1).max(axis=1, initial=0)[:, None] ** 2
-    left = stakes[drawn] * (1 - _SETTLED * covered)
-    picks = _in_turn(left, 2 * np.sqrt(doubts[pool]), _likeness(own), min(n, _MOST_IN_TURN))
+    left = np.column_stack([stakes[drawn], np.sqrt(copies[drawn])]) * (1 - _SETTLED * covered)
+    surprise = np.column_stack([2 * np.sqrt(doubts[pool]), np.ones(len(pool), np.float32)])
+    picks = _in_turn(left, surprise, _likeness(own), min(n, _MOST_IN_TURN))
     return pd.unique(np.append(pool[picks], rows[np.argsort(-total, kind="stable")]))[:n]
 
 
 def _in_turn(stakes: Floats, surprise: Floats, likeness: sparse.csr_array, n: int) -> Ints:
-    """Pick rows greedily. `stakes` is used up; it and `surprise` are rows by concepts."""
+    """Pick rows greedily. `stakes` is used up.
+
+    It and `surprise` have a column for each concept, and a last one for the text as such.
+    """
     reach = likeness.power(2).tocsc()
     within_reach, picks = reach @ stakes, list[int]()
-    for _ in range(min(n, len(stakes))):
-        gain = np.einsum("rk,rk->r", within_reach, surprise)
+    for turn in range(1, min(n, len(stakes)) + 1):
+        counted = slice(-1) if turn % _TURNS else slice(-1, None)
+        gain = np.einsum("rk,rk->r", within_reach[:, counted], surprise[:, counted])
         gain[picks] = -np.inf
         picks.append(best := int(gain.argmax()))
         near = likeness[[best]]

@@ -111,7 +111,7 @@ def _show_curve(curve: LearningCurve) -> None:
     show_text(f"\nWhat the earlier sheets taught. {curve.method}")
     show_table([">Hand codes", ">F1"], [(f"{x.n_hand:,}", f"{x.f1:.2f}") for x in curve.points])
     show_text(curve.advice)
-    needy = [(x.code, f"{x.n_yes:,}", f"{x.f1:.2f}" if x.f1 >= 0 else "") for x in curve.needy]
+    needy = [(x.code, f"{x.n_yes:,}", f"{x.f1:.2f}") for x in curve.needy]
     show_table(["Most in need", ">Given by hand", ">F1"], needy)
     show_text("")
 
