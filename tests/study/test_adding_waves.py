@@ -259,3 +259,11 @@ def test_the_report_says_when_a_waves_weights_are_on_another_scale(tmp_path):
     table = survey(100)[0].assign(weight=lambda x: 100 * x.weight, liked="Good food")
     studies.study(1, n=100).add(table, "Feb").save(tmp_path)
     assert "Feb are about 100 times those of Jan" in (tmp_path / "report.html").read_text()
+
+
+def test_waves_that_were_asked_other_questions_are_not_compared():
+    study = (
+        studies.study().add(survey(seed=1)[0], "Feb").add(survey(seed=2)[0].assign(liked=""), "Mar")
+    )
+    for changes in (study.changes, study.respondent_changes):
+        assert set(changes.query("by == 'wave'").second) == {"Feb"}

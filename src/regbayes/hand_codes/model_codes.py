@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from regbayes.errors import RegBayesError
 from regbayes.hand_codes.matching import DocumentIndex, find_rows
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.rows import read_lines
@@ -30,6 +31,8 @@ def read_model_codes(given: Any, documents: DocumentIndex, codes: CodeNames) -> 
     said = defaultdict[str, dict[int, Mapping[str, bool]]](dict)
     for table in [] if given is None else tables_of(given, "model_codes", documents.ids, codes):
         sheet = read_lines(_with_model_as_coder(table), codes)
+        if all(x.codes is None for x in sheet.lines):
+            raise RegBayesError(f"No row of {table.name} is coded, so it has no model codes.")
         for line, row in zip(sheet.lines, find_rows(sheet, documents), strict=True):
             if row is not None and line.codes is not None:
                 source = " ".join((line.coder or Path(table.name).stem).split())

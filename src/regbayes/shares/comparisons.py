@@ -19,7 +19,7 @@ from scipy import special
 
 from regbayes.shares.breakdowns import Breakdown
 from regbayes.shares.correction import MIN_DRAWS
-from regbayes.shares.groups import MISSING
+from regbayes.shares.groups import MISSING, Groups
 from regbayes.shares.intervals import LEVEL, Share
 
 _MOST_GROUPS = 30
@@ -67,7 +67,7 @@ def differences(breakdown: Breakdown) -> list[Comparison]:
             largest = set(sorted(shares, key=lambda x: -shares[x].n)[:_MOST_GROUPS])
             chosen = list(combinations([x for x in shares if x in largest], 2))
         better = _with_figures(breakdown.corrected.get(name, {})) if is_of_waves else {}
-        for x, y in chosen:
+        for x, y in (pair for pair in chosen if _are_alike(breakdown.groups, *pair)):
             own = better if x in better and y in better else shares
             pairs.append((name, x, y, own[x], own[y], is_corrected or own is better))
     ends = cache(lambda share, level: share.interval("population", level))
@@ -97,6 +97,7 @@ def trends(breakdown: Breakdown) -> list[Comparison]:
 
     def on_the_line(shares: dict[str, Share]) -> dict[str, Share]:
         found = {k: x for k, x in shares.items() if k in places and _is_informed(x)}
+        found = {k: x for k, x in found.items() if _are_alike(breakdown.groups, k, [*found][-1])}
         n_wanted = sum(x.n_needed > 0 for x in found.values()) and 2 * MIN_DRAWS
         is_enough = sum(x.n_hand for x in found.values()) >= n_wanted
         return found if is_enough and len(found) >= _FEWEST_PERIODS else {}
@@ -131,6 +132,10 @@ def _usable(
             if len(chosen := choose({k: x for k, x in shares.items() if k not in left_out})) > 1:
                 yield name, chosen, is_corrected
                 break
+
+
+def _are_alike(groups: Groups, first: str, second: str) -> bool:
+    return groups.asked.get(first) == groups.asked.get(second)
 
 
 def _with_figures(shares: dict[str, Share]) -> dict[str, Share]:

@@ -51,6 +51,8 @@ class Groups(NamedTuple):
     """Where cells list several choices: each choice, with the labels that include it."""
     are_waves: bool = False
     """Each then has a sample of its own, or none, and what is said of it must not change."""
+    asked: Mapping[str, frozenset[str]] = MappingProxyType({})
+    """The questions of each wave. Waves that were asked different ones are not compared."""
     parts: Mapping[str, tuple[str, str]] = MappingProxyType({})
     """Where one column is crossed with another: each group's two."""
 

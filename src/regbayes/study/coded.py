@@ -95,7 +95,9 @@ class CodedStudy:
             splits = splits.without_small(self.respondent_of)
         if self.has_waves:
             names = [x.name for x in self.waves]
-            groups = {WAVE: waves_as_groups(self.wave_of, names), **splits.groups}
+            asked = self._asked(splits.groups.get(QUESTION))
+            waves = waves_as_groups(self.wave_of, names)._replace(asked=asked)
+            groups = {WAVE: waves, **splits.groups}
             splits = splits._replace(groups=groups, waves=self.wave_of)
         if splits.clusters is None and self.respondent_of is not None:
             splits = splits._replace(clusters=self.respondent_of)
@@ -244,16 +246,23 @@ class CodedStudy:
         values = np.hstack([x.to_numpy() for x in tables.values()])
         return pd.DataFrame(values, columns=names).astype("Int8"), keys
 
+    def _asked(self, questions: Groups | None) -> dict[str, frozenset[str]]:
+        """By wave, the questions that it has answers to."""
+        if questions is None:
+            return {}
+        is_counted = self.tables.codes.notna().any(axis=1).to_numpy()
+        labels = pd.Series(np.asarray(questions.labels)[is_counted])
+        return {
+            self.waves[k].name: frozenset(x) for k, x in labels.groupby(self.wave_of[is_counted])
+        }
+
     def _notes_on_skipped_questions(self) -> list[str]:
-        if (questions := self.answers.splits.groups.get(QUESTION)) is None:
-            return []
-        is_counted = self.answers.codes.notna().any(axis=1).to_numpy()
-        waves_of = {x: set(self.wave_of[k][is_counted[k]]) for x, k in questions.members().items()}
+        asked = self._asked(self.answers.splits.groups.get(QUESTION))
         return [
-            f"The wave {self.waves[k].name} has no answers to {listing(skipped)}. Shares over all "
-            "the questions may rise or fall for that reason alone, so compare waves by question."
-            for k in np.unique(self.wave_of[is_counted])
-            if (skipped := [x for x, own in waves_of.items() if own and k not in own])
+            f"The wave {name} has no answers to {listing(sorted(skipped))}. So its shares over "
+            "all the questions are not compared with those of waves that have: compare by question."
+            for name, own in asked.items()
+            if (skipped := frozenset().union(*asked.values()) - own)
         ]
 
     def _is_shared(self, values: Floats | Ints) -> bool:
