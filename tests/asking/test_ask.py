@@ -48,6 +48,14 @@ def test_each_text_is_asked_once_and_the_file_is_weighed(cli, server):
     assert "--model-codes" in cli(f"{FIT} --hand-codes m.csv", 2).output
 
 
+def test_hand_coded_rows_are_not_put_off(cli, server):
+    """Their hand codes make them certain, but a sample must get labels as often as the rest."""
+    TRUTH[:30].astype(int).to_csv("hand.csv", index_label="id")
+    cli(f"{FIT} --hand-codes hand.csv")
+    cli(f"{server.ask} --n 20")
+    assert len(set(server.texts) & set(TEXTS[:30])) >= 6
+
+
 def test_nonsense_is_left_out_and_asked_last_the_next_time(cli, server):
     server.answer = lambda x: "Bananas" if x == server.texts[0] else true_codes(x)
     assert "Left out 1 text" in cli(f"{server.ask} --n 5").output

@@ -32,7 +32,8 @@ _MOST_TOKENS = 2000  # leaves a model room to think first
 _SECONDS_TO_NOTICE = 0.2
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
 _PATH = "/chat/completions"
-_REFUSALS = (400, 413, 422)
+_REFUSALS = (400, 413, 422, 500)
+"""What servers say to a text that is too long, and to a setting that they lack."""
 _REMINDER = "\n\nReply with the JSON object alone, exactly in the form that is asked for."
 
 
@@ -209,7 +210,7 @@ class _Asking(Generic[T]):
             )
         body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
         said = f"{status}: {self._quoted(body)}"
-        if status in (*_REFUSALS, 500):
+        if status in _REFUSALS:
             return Unusable(f"the server refused ({said})")
         remedy = " Check the address and the model's name." * (status in (404, 405))
         return RegBayesError(f"{server.base_url} refused ({said}).{remedy}")

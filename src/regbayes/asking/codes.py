@@ -6,10 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-import numpy as np
-import pandas as pd
 
-from regbayes._types import Ints
 from regbayes.asking.client import Question, Unusable, object_of
 from regbayes.errors import counted, listing
 from regbayes.formats.columns import loosely
@@ -52,15 +49,6 @@ def coding_question(codebook: Codebook) -> Question[list[str]]:
     codes["maxItems"] = 1 if names in rivals else len(names)
     lines = [_TASK, *_described(codebook), *limits, _REPLY]
     return Question("\n".join(lines), object_of(codes=codes), read)
-
-
-def in_asking_order(best: Ints, texts: Ints) -> Ints:
-    """A row for each text that is not blank: the `best`, and then those that the coder is sure of.
-
-    `texts` has the number that each row's copies share.
-    """
-    rows = np.append(best, np.flatnonzero(texts >= 0))
-    return rows[~pd.Series(texts[rows]).duplicated().to_numpy()]
 
 
 def about_failures(failures: Sequence[str]) -> str:

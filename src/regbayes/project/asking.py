@@ -7,14 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from regbayes.analysis.teaching import rows_to_teach
+from regbayes._types import Floats, Ints
+from regbayes.analysis.teaching import ranked, text_vectors
 from regbayes.asking.client import ask_each
-from regbayes.asking.codes import about_failures, coding_question, in_asking_order
+from regbayes.asking.codes import about_failures, coding_question
 from regbayes.asking.journal import Journal, fingerprint
 from regbayes.asking.server import Server
+from regbayes.coding.scores import Scores
 from regbayes.errors import RegBayesError, RegBayesWarning, counted
+from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.formats.corpus_file import CorpusFile
 from regbayes.hand_codes.copies import text_numbers
 from regbayes.hand_codes.labels import NONE
@@ -50,6 +54,24 @@ class Asked(NamedTuple):
     """The corpus's other texts."""
 
 
+def asking_order(model: TopicModel, scores: Scores, texts: list[str], first: int = 0) -> Ints:
+    """A place for each text that is not blank: the most useful first, and the certain last.
+
+    The `texts` are those of the scored rows from `first` on. A row's own hand code has no say,
+    since a sample corrects the shares only if it is treated like the other rows.
+    """
+    concepts = [str(x.name) for x in model.codebook_.concepts]
+    probabilities = scores.out_of_sample()[0][concepts].to_numpy()[first : first + len(texts)]
+    numbers, is_open = text_numbers(texts), np.ones(len(texts), bool)
+
+    def vectors(rows: Ints) -> Floats:
+        return text_vectors([texts[x] for x in rows], model.fit_.encoder, model.encoder)
+
+    best = ranked(probabilities, numbers, vectors, is_open, ~is_open)
+    rows = np.append(best, np.flatnonzero(numbers >= 0))
+    return rows[~pd.Series(numbers[rows]).duplicated().to_numpy()]
+
+
 def run_ask(
     saved: SavedModel,
     source: CorpusSource,
@@ -76,8 +98,8 @@ def run_ask(
         )
     with writing_to(command, [out], [source.path]), watched(listener):
         Progress(enabled=True).stage("Choosing the texts")
-        journal, numbers = Journal(out, server.model, question.instructions), text_numbers(texts)
-        every = [texts[x] for x in in_asking_order(rows_to_teach(model, corpus.frame), numbers)]
+        journal = Journal(out, server.model, question.instructions)
+        every = [texts[x] for x in asking_order(model, scores_of(model, corpus.frame), texts)]
         left = sorted((x for x in every if journal.answer(x) is None), key=journal.was_asked)
         n_earlier = len(every) - len(left)
         wanted = left[: options.n and max(options.n - n_earlier, 0)]

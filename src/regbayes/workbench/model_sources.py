@@ -7,8 +7,6 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from regbayes._types import Ints
-from regbayes.analysis.teaching import ranked, text_vectors
 from regbayes.asking.server import Server
 from regbayes.errors import RegBayesError
 from regbayes.hand_codes.copies import text_numbers
@@ -16,8 +14,6 @@ from regbayes.hand_codes.matching import DocumentIndex
 from regbayes.hand_codes.model_codes import by_source, read_model_codes
 from regbayes.runtime.progress import Progress
 from regbayes.workbench.project import Project
-
-ASKING = "Asking a language model"
 
 
 class LastAsked(msgspec.Struct, frozen=True):
@@ -44,10 +40,18 @@ def import_model_codes(project: Project, path: Path, wave: str) -> int:
     return len(labels)
 
 
+def remove_source(project: Project, source: str) -> None:
+    """It runs as a job, so that no answer of a cancelled one comes after it."""
+    project.model_codes.remove(source)
+    project.database.put("asked", msgspec.structs.replace(last_asked(project), note=""))
+    project.refit()
+
+
 def ask_server(project: Project, server: Server, wave: str, n: int) -> None:
     """Ask about `n` more texts. Each answer is stored as it comes, so a stop loses none."""
     from regbayes.asking.client import ask_each
-    from regbayes.asking.codes import about_failures, coding_question, in_asking_order
+    from regbayes.asking.codes import about_failures, coding_question
+    from regbayes.project.asking import asking_order
 
     project.database.put("asked", LastAsked(server.url, server.model))
     version, source = project.versions.current, " ".join(server.model.split())
@@ -55,7 +59,9 @@ def ask_server(project: Project, server: Server, wave: str, n: int) -> None:
     numbers, failed = text_numbers(texts), project.failed_texts[source]
     known = by_source(project.model_codes.labels(version, {wave: 0}), version.concepts)
     answered = numbers[known[source].dropna().index] if source in known else []
-    rows = in_asking_order(_best_rows(project, wave, texts, numbers), numbers)
+    fitted, span = project.fitter.refit(), project.documents.spans[project.waves.place_of(wave)]
+    Progress(enabled=True).stage("Choosing the texts", announce=False)
+    rows = asking_order(fitted.model, fitted.scores, texts, span.start)
     rows = rows[~np.isin(numbers[rows], answered)]
     if not len(rows):
         raise RegBayesError(f"{source} has coded every text, so there is nothing left to ask.")
@@ -80,20 +86,3 @@ def _texts_and_ids(project: Project, wave: str) -> tuple[list[str], list[str]]:
         span = project.documents.spans[project.waves.place_of(wave)]
         frame = project.documents.frame[span.start : span.stop]
     return frame["text"].tolist(), frame["id"].tolist()
-
-
-def _best_rows(project: Project, wave: str, texts: list[str], numbers: Ints) -> Ints:
-    """Hand codes have no say: a sample corrects the shares only if it is treated like the rest."""
-    fitted = project.fitter.refit()
-    Progress(enabled=True).stage("Choosing the texts", announce=False)
-    span = project.documents.spans[project.waves.place_of(wave)]
-    concepts = project.versions.all[fitted.inputs.version].concepts
-    probabilities = fitted.scores.out_of_sample()[0][concepts].to_numpy()[span.start : span.stop]
-    model, is_open = fitted.model, np.ones(len(texts), bool)
-    return ranked(
-        probabilities,
-        numbers,
-        lambda rows: text_vectors([texts[x] for x in rows], model.fit_.encoder, model.encoder),
-        is_open,
-        ~is_open,
-    )

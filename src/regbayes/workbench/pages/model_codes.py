@@ -11,7 +11,12 @@ from regbayes.asking.server import Server, TextWouldLeave
 from regbayes.coding.model_codes.verdicts import COLUMNS, as_rules
 from regbayes.errors import RegBayesError, counted
 from regbayes.workbench import uploads
-from regbayes.workbench.model_sources import ASKING, ask_server, import_model_codes, last_asked
+from regbayes.workbench.model_sources import (
+    ask_server,
+    import_model_codes,
+    last_asked,
+    remove_source,
+)
 from regbayes.workbench.notices import collected
 from regbayes.workbench.pages.common import (
     check_codes,
@@ -50,7 +55,8 @@ def overview(error: RegBayesError | None = None) -> Any:
 def ask() -> Any:
     try:
         check_codes()
-        start_job(ASKING, ask_server, server_asked_for(), _wave_key(), number("n"))
+        server = server_asked_for()
+        start_job(f"Asking {server.model}", ask_server, server, _wave_key(), number("n"))
     except RegBayesError as error:
         return overview(error)
     return _back()
@@ -71,10 +77,9 @@ def upload() -> Any:
 
 @pages.post("/remove")
 def remove() -> Any:
-    project.jobs.cancel(ASKING)
-    project.model_codes.remove(source := request.form["source"])
-    say(f"The codes of {source} are removed.")
-    project.refit()
+    source = request.form["source"]
+    project.jobs.cancel(f"Asking {source}")
+    start_job(f"Removing {source}", remove_source, source)
     return _back()
 
 
