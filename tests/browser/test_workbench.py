@@ -172,7 +172,7 @@ def test_a_blind_sample_is_coded_by_keyboard_with_undo_and_corrects_the_shares(p
     with page.expect_navigation():
         page.keyboard.press("Control+z")
     assert row_shown(page) == first
-    for _ in range(30):
+    for _ in project.sample.to_read:
         type_codes(page, true_codes(row_shown(page)))
     until_fitted(page)
     page.goto("/results")

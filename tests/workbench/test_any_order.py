@@ -209,7 +209,8 @@ class Workbench(RuleBasedStateMachine):
         if (hand := hand_codes_of(self.project, self.project.versions.current)) is None:
             return
         for name, themes in self.frame.items():
-            for row in hand.rows[~np.isnan(hand.sample_for(name).draw_probability)]:
+            counted = hand.rows[~np.isnan(hand.sample_for(name).draw_probability)]
+            for row in np.intersect1d(counted, self.project.sample.to_read):
                 own = [x for x in self.steps if x.row == row and x.how not in ("chosen", "settled")]
                 assert decides([y for x in own for y in x.asked.values()], themes)
 

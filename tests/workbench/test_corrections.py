@@ -63,12 +63,13 @@ def test_a_new_child_is_mended_by_asking_the_same_sample_about_it_alone(sampled,
     save_code(client, sampled, "soup", "soup", parent="value")
     assert uncorrected(sampled) == {"soup", "value", "other"}
     page = client.get("/coding").text
-    assert "60 of 60 coded" in page
+    assert "{0} of {0} coded".format(len(sampled.sample.to_read)) in page
     assert "Code the sample for soup" in page
     assert asked(client, sampled.sample.rows[0]) == ["soup"]
     code_sample(client, sampled, with_soup, n=25)
     assert not uncorrected(sampled)
-    assert "only 25 count" in shares(sampled)["value"].warning
+    n_reached = sampled.sample.rows.index(sampled.sample.to_read[25])
+    assert f"only {n_reached} count" in shares(sampled)["value"].warning
     code_sample(client, sampled, with_soup)
     edit(client, sampled, "code/merge?name=soup", into="food")
     assert not sampled.queues.sample()
@@ -144,7 +145,7 @@ def test_a_drawn_row_that_is_coded_from_documents_is_not_blind(project, client):
     client.post("/coding/draw", data={"n": 30})
     for row in project.sample.rows:
         save(client, project, row, ["food"])
-    assert len(project.queues.sample()) == 30
+    assert len(project.queues.sample()) == len({TEXTS[x].lower() for x in project.sample.rows})
     assert uncorrected(project) == set(TRUTH)
     assert "checked" not in client.get(f"/coding/sample/{row}").text
     code_sample(client, project)

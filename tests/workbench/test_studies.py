@@ -41,7 +41,8 @@ def test_a_long_file_gives_shares_by_respondent_and_by_question(empty, client):
 def test_the_sample_draws_whole_respondents(empty, client):
     table, truth = survey(120)
     begin(client, empty, table)
-    ids = code_sample(client, empty, truth, 35)
+    code_sample(client, empty, truth, 35)
+    ids = [empty.documents.ids[row] for row in empty.sample.rows]
     people = {x.partition(":")[0] for x in ids}
     assert len(people) == 35
     assert set(ids) == {x for x in truth.dropna().index if x.partition(":")[0] in people}

@@ -143,7 +143,8 @@ def test_a_wave_is_renamed_and_removed_and_the_others_keep_their_hand_codes(empt
     assert [x.name for x in empty.waves.entries] == ["February", "Mar"]
     pd.testing.assert_frame_equal(figures(client, "February"), second, check_exact=True)
     pd.testing.assert_frame_equal(saved(client, f"/results/hand-codes.csv?wave={february}"), sheet)
-    assert empty.hand.is_coded.sum() == len(sheet) == len(empty.sample.rows)
+    assert empty.hand.is_coded.sum() == len(empty.sample.to_read)
+    assert len(sheet) == len(empty.sample.rows)
     assert client.post("/documents/300", data=stale).status_code == 409
     assert len(list((empty.folder / "waves").iterdir())) == 1
     check_screens(client, empty)
