@@ -230,7 +230,13 @@ def _curve(
     frame = _rows_of(batches, rows_for_curve(hand.rows, n_rows), lambda x: x.frame)
     encoder = model.fit_.encoder and (model.fit_.encoder.name or model.encoder)
     again = type(model)(**model.get_params()).set_params(encoder=encoder, verbose=False)
-    return learning_curve(again, frame, hand.values, hand.rows[~np.isnan(hand.draw_probability)])
+    again.set_params(checkpoint=None, client=None)
+    drawn = hand.rows[~np.isnan(hand.draw_probability)]
+    try:
+        return learning_curve(again, frame, hand.values, drawn)
+    except RegBayesError as error:  # the sheet is wanted all the same
+        _warn(f"What the hand codes taught could not be measured on this file. {error}")
+        return None
 
 
 def _read(path: Path, columns: Sequence[str], **options: Any) -> pd.DataFrame:
