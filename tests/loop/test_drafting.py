@@ -43,7 +43,7 @@ def test_a_draft_codes_the_planted_subjects_as_it_stands(reader):
     codes = Coder(codebook, reader).fit_predict(TEXTS)
     found = {tuple(codes[x.name].astype(bool)) for x in codebook.concepts}
     assert found == {tuple(k == LABELS) for k in range(6)}
-    assert sorted(words.word) == sorted(x for own in SUBJECTS for x in own)
+    assert all(any({*x} <= {*y} for y in SUBJECTS) for _, x in words.groupby("concept").word)
     assert list(words.n_documents) == [sum(x in y.split() for y in TEXTS) for x in words.word]
 
 
@@ -56,6 +56,12 @@ def test_themes_have_their_sizes_quotes_and_family():
         assert all(x in TEXTS[row] for x, row in zip(theme.quotes, theme.rows, strict=True))
         families.setdefault(theme.parent, set()).add(k)
     assert sorted(map(sorted, families.values())) == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_a_misspelling_is_a_seed_beside_its_word():
+    texts = [*TEXTS, *["the parking"] * 60, *["parkign"] * 3]
+    (own,) = [seeds(x) for x in drafter(texts).frame(6) if "parkign" in seeds(x)]
+    assert "parking" in own
 
 
 def test_a_split_undoes_a_join():

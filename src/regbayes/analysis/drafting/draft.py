@@ -6,7 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -166,7 +166,7 @@ class Drafter:
         middles = np.array([middle(self.material, group) for _, group in pairs])
         label = ward(middles, n_parents)
         for k in np.unique(label):
-            own, parent = [pairs[x] for x in np.flatnonzero(label == k)], ""
+            own, parent = list(compress(pairs, label == k)), ""
             if len(own) > 1:
                 words = [leading_words(self.material, x)[0] for _, x in own[:_WORDS_A_PARENT]]
                 parent = free_name([joined(words)], self._taken)

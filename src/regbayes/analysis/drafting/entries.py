@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from itertools import product
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
-from regbayes._types import Bools, Ints
+from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.passages import Passages
 from regbayes.corpus.english import LIGHT_WORDS
 
 _FEWEST_USES, _BOUND = 5, 0.5  # of a phrase, and the share of its rarer word's uses that it takes
+_OFTEN_MISSPELT, _LONG, _RARER = (
+    20,
+    7,
+    20,
+)  # the commonest words, their letters, and a ratio of rows
 STEM = 4  # letters
 
 
@@ -41,7 +46,7 @@ class Entries(NamedTuple):
         first, second = np.divmod(keys, max(n, 1))
         frequency = passages.corpus.tokens.frequency
         rarer, commoner = np.sort([frequency[first], frequency[second]], axis=0)
-        is_phrase = (uses >= _FEWEST_USES) & (uses > _BOUND * rarer) & (uses > commoner / 10)
+        is_phrase = (uses >= _FEWEST_USES) & (uses > _BOUND * rarer) & (uses > commoner / 4)
         at, pair = at[is_phrase[pair]], pair[is_phrase[pair]]
         entry[at] = n + np.cumsum(is_phrase)[pair] - 1
         entry[np.setdiff1d(at + 1, at)] = -1
@@ -53,6 +58,18 @@ class Entries(NamedTuple):
 
 def share_a_stem(a: str, b: str) -> bool:
     """Do they hold words that begin alike, as "waiting time" and "waited" do?"""
-    pairs = product(a.split(), b.split())
-    lengths = ((len(commonprefix([x, y])), min(len(x), len(y))) for x, y in pairs)
-    return any(n >= max(min(STEM, shorter), 0.65 * shorter) for n, shorter in lengths)
+    pairs = (sorted(pair, key=len) for pair in product(a.split(), b.split()))
+    return any(
+        y.startswith(x.rstrip("e")[: max(STEM, round(0.68 * len(x)))] or x) for x, y in pairs
+    )
+
+
+def meant(words: Sequence[str], n_rows: Floats) -> Ints:
+    """Each word's own place or, for a rare misspelling such as "ecomony", the common word's."""
+    found = np.arange(len(words))
+    for k, word in enumerate(words[:_OFTEN_MISSPELT]):
+        if len(word) >= _LONG:
+            near = regex.compile(f"{regex.escape(word[:2])}(?:{regex.escape(word[2:])}){{e<=2}}")
+            rare = np.flatnonzero(n_rows * _RARER <= n_rows[k]).tolist()
+            found[[x for x in rare if near.fullmatch(words[x])]] = k
+    return found

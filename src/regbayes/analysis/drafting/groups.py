@@ -19,6 +19,7 @@ _CHANCE = 0.001
 _COMPANIONS, _SHARED = 3, 0.2  # the best words, and how often a seed stands by them
 _SPARE = 1.3  # more groups are made than are wanted, so that the slightest can take the odd words
 _ALIKE = 0.6  # the cosine at which two groups are one subject
+_OF_STEM = 0.4  # added to it where their best words share a stem, as "economy" and "economics"
 _PRECISION = 0.4  # the least share of a seed's passages that are nearest its own group
 
 
@@ -64,7 +65,9 @@ def _fewer(material: Material, groups: list[Ints], n_groups: int) -> list[Ints]:
     """Join groups that are much alike while there are too many, and then drop the slightest."""
     while len(groups) > n_groups:
         middles = np.array([middle(material, group) for group in groups])
-        cosines = np.triu(middles @ middles.T, 1)
+        leads = [material.words[group[0]] for group in groups]
+        are_forms = [[" " not in x + y and share_a_stem(x, y) for x in leads] for y in leads]
+        cosines = np.triu(middles @ middles.T + _OF_STEM * np.array(are_forms), 1)
         if cosines.max() < _ALIKE:
             break
         first, second = divmod(int(cosines.argmax()), len(groups))
@@ -114,6 +117,7 @@ def _precise(material: Material, groups: list[Ints]) -> list[Ints]:
     nearest = (vectors @ unit((has.T * material.weight) @ vectors).T).argmax(axis=1)
     kept = []
     for k, group in enumerate(groups):
-        precision = (1.0 * (nearest == k)) @ holds[:, group] / holds[:, group].sum(axis=0)
+        own = holds[:, material.meant[group]]
+        precision = (1.0 * (nearest == k)) @ own / own.sum(axis=0)
         kept.append(group[precision >= min(_PRECISION, precision.max())])
     return kept

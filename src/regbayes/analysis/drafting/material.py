@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from regbayes._types import Floats, Ints
-from regbayes.analysis.drafting.entries import STEM, Entries
+from regbayes.analysis.drafting.entries import STEM, Entries, meant
 from regbayes.coding.algebra import Whitening, unit
 from regbayes.coding.passages import Passages
 from regbayes.corpus.prepared import PreparedCorpus
@@ -108,7 +108,12 @@ class Material:
     def meaning(self) -> Floats:
         """By word, the direction of its passages, beside any vector of its own."""
         context = unit(self.holds.T @ (self.vectors * self.weight[:, None]))
-        return context if self.own is None else unit(np.hstack([_OF_OWN * self.own, context]))
+        both = context if self.own is None else unit(np.hstack([_OF_OWN * self.own, context]))
+        return both[self.meant]
+
+    @cached_property
+    def meant(self) -> Ints:
+        return meant(self.words, self.n_rows)
 
     @cached_property
     def coherence(self) -> Floats:

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
 
+import regex
+
 from regbayes._types import Ints
 from regbayes.analysis.drafting.entries import share_a_stem
 from regbayes.analysis.drafting.material import Material
@@ -13,21 +15,30 @@ from regbayes.logic.codebook import Codebook, is_output_column
 
 _AKIN, _SAME = 0.3, 0.7  # cosines between two words
 _SECOND_WORD = 0.2  # its rows, beside those of the first
-_USES_READ = 50
+_SET_PHRASE = 0.15  # of the first word's uses
+_USES_READ = 200
+_NEEDLESS_SPACE = regex.compile(r"(?<=[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]) (?=\p{Lo})")
 
 
 def leading_words(material: Material, group: Ints) -> list[str]:
-    """The group's best word, as people write it, and another if it adds something."""
+    """The group's best word as people write it, in a phrase or with another word if that helps."""
     first, *others = group.tolist()
-    large = (x for x in others if material.n_rows[x] >= _SECOND_WORD * material.n_rows[first])
-    second = [x for x in large if _is_another_kind(material, first, x)][:1]
-    return [_as_written(material, x) for x in (first, *second)]
+    texts = [material.texts[x] for x in material.holds[:, [first]].indices[:_USES_READ]]
+    word, rest = material.words[first], [material.words[x] for x in others]
+    pairs = [pair for x in rest for pair in (f"{word} {x}", f"{x} {word}")]
+    said = Counter(pair for text in map(str.lower, texts) for pair in pairs if pair in text)
+    for phrase, n in said.most_common(1):
+        if n >= max(_SET_PHRASE * len(texts), 3):
+            return [_as_written(phrase, texts)]
+    large = (x for x in others[:3] if material.n_rows[x] >= _SECOND_WORD * material.n_rows[first])
+    second = [material.words[x] for x in large if _is_another_kind(material, first, x)][:1]
+    return [_as_written(x, texts) for x in (word, *second)]
 
 
 def joined(words: Sequence[str]) -> str:
     """As in "Jobs, Taxes & Debt"."""
     *some, last = (x.upper() if x.endswith(".") else x[0].upper() + x[1:] for x in words)
-    return " & ".join(filter(None, [", ".join(some), last]))
+    return _NEEDLESS_SPACE.sub("", " & ".join(filter(None, [", ".join(some), last])))
 
 
 def names_in(codebook: Codebook) -> set[str]:
@@ -44,15 +55,14 @@ def free_name(wanted: Iterable[str], taken: set[str]) -> str:
 
 def _is_another_kind(material: Material, a: int, b: int) -> bool:
     """Is b akin to a without being the same, as "transport" is to "driver"?"""
-    if share_a_stem(material.words[a], material.words[b]):
+    ours, theirs = material.words[a], material.words[b]
+    if ours in theirs or theirs in ours or share_a_stem(ours, theirs):
         return False
     return material.own is None or bool(_AKIN < material.own[a] @ material.own[b] < _SAME)
 
 
-def _as_written(material: Material, word: int) -> str:
-    """With the capitals that it mostly has inside a passage that is not all capitals: "GP"."""
-    plain, forms = material.words[word], Counter[str]()
-    for text in (material.texts[x] for x in material.holds[:, [word]].indices[:_USES_READ]):
-        if (at := text.lower().find(plain)) > 0 and not text.isupper():
-            forms[text[at : at + len(plain)]] += 1
+def _as_written(plain: str, texts: Sequence[str]) -> str:
+    """With the capitals that it mostly has inside a text that is not all capitals: "GP"."""
+    places = ((x, x.lower().find(plain)) for x in texts if not x.isupper())
+    forms = Counter(text[at : at + len(plain)] for text, at in places if at > 0)
     return next((x for x, _ in forms.most_common(1) if x.lower() == plain), plain)

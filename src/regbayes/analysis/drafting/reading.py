@@ -36,4 +36,6 @@ def read_material(model: TopicModel, corpus: PreparedCorpus) -> Material:
 @contextmanager
 def encoding(model: TopicModel, encoder: Encoder | None, verbose: bool) -> Iterator[Encode | None]:
     with parameters.threads(model.n_jobs) as threads, Progress(verbose) as progress:
-        yield encoder and partial(encoder.encode, threads=threads, progress=progress)
+        yield (
+            None if encoder is None else partial(encoder.encode, threads=threads, progress=progress)
+        )
