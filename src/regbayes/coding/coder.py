@@ -18,7 +18,7 @@ from scipy.special import expit, logit
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.encoding import EncoderRecord
-from regbayes.coding.explanation import explain, with_model_codes
+from regbayes.coding.explanation import explain, with_copies, with_model_codes
 from regbayes.coding.located import Located, locate, passage_table
 from regbayes.coding.model_codes.sources import FOLDS, Sources, known_to, label_arrays
 from regbayes.coding.non_answers import CodedNonAnswers
@@ -41,6 +41,8 @@ LEAN = 0.85
 """Log-odds in favour of giving a code. A code that no rule touches is given from a probability of
 0.3, since a threshold of one half loses more in recall than it gains in precision."""
 _LEAST = 1e-6
+_SLIP = 0.01
+"""The chance that a copy of a hand-coded text should be coded otherwise."""
 
 
 class HeldOut(NamedTuple):
@@ -49,6 +51,18 @@ class HeldOut(NamedTuple):
     keys: Ints
     """The texts' hashes, ascending."""
     probabilities: Floats
+    hand: Ints | None = None
+    """Their hand codes: 1, 0, or -1 if not judged or judged both ways. None if they serve no copy."""
+
+    def of_copies(self, corpus: PreparedCorpus) -> Ints | None:
+        """Rows by concepts: the hand codes of each row's text, if any row has such a text."""
+        if (
+            self.hand is None
+            or not (is_seen := np.isin(keys := row_hashes(corpus), self.keys)).any()
+        ):
+            return None
+        place = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
+        return np.where(is_seen[:, None], self.hand[place], np.int8(-1))
 
 
 class Decided(NamedTuple):
@@ -108,6 +122,10 @@ class DocumentCoder:
         if self.sources is not None:
             left_out = self.sources.moved(left_out, labels, scored.taught, folds_of(rows.corpus))
             found = self.sources.moved(found, labels, scored.taught)
+        if (copied := self.held_out and self.held_out.of_copies(rows.corpus)) is not None:
+            found = np.where(copied < 0, found, np.clip(copied, _SLIP, 1 - _SLIP)).astype(
+                found.dtype
+            )
         scores = natural_parameters(found, codebook, self.concepts)
         given = unseen = self.rules.apply(rows.atoms, scores, LEAN, judged)
         if judged is not None or left_out is not found:
@@ -128,6 +146,8 @@ class DocumentCoder:
         def reasons() -> pd.DataFrame:
             known = seeds, given, located(), is_coded, judged
             table = explain(self.seeds, self.scorer.subject, rows, *known)
+            if (copied := self.held_out and self.held_out.of_copies(rows.corpus)) is not None:
+                table = with_copies(table, copied, self.concepts)
             if self.sources is None:
                 return table
             labels = known_to(self.sources, label_arrays(hand, self.concepts, len(is_coded)))

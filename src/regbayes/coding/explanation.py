@@ -85,6 +85,13 @@ def explain(
     return table.assign(probability=given.probabilities[row, column].astype(float))
 
 
+def with_copies(evidence: pd.DataFrame, copied: Ints, concepts: list[str]) -> pd.DataFrame:
+    """Say so where the model gives a code because a person gave it to the same text."""
+    column = pd.Index(concepts).get_indexer(evidence.code)
+    is_copy = (copied[evidence.index, column] == 1) & (evidence.source == "model")
+    return evidence.assign(why=evidence.why.mask(is_copy, "The same text was given it by hand."))
+
+
 def with_model_codes(
     evidence: pd.DataFrame, sources: Sources, labels: Mapping[str, Floats], concepts: list[str]
 ) -> pd.DataFrame:

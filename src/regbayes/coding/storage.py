@@ -145,6 +145,9 @@ def _coder(archive: Archive, topics: TopicFit) -> DocumentCoder:
     if saved.has_head:
         head = _head(archive, n_concepts, len(subject.scores.by_vector), is_single)
         held_out = HeldOut(*_by_text(archive, "codes/held_out", n_concepts))
+        if (name := "codes/held_out/hand") in archive.arrays:
+            own = archive.array(name, len(held_out.keys), n_concepts, within=(-1, 1), dtype=np.int8)
+            held_out = held_out._replace(hand=own)
     if saved.has_non_answers:
         non_answers = CodedNonAnswers(*_by_text(archive, "codes/non_answers", n_concepts))
 

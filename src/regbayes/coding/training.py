@@ -23,7 +23,7 @@ from regbayes.coding.coder import (
 )
 from regbayes.coding.descriptions import describe
 from regbayes.coding.encoding import EncoderRecord
-from regbayes.coding.hand.corrections import rows_passed_over
+from regbayes.coding.hand.corrections import FEW_CONFIRMED, rows_passed_over
 from regbayes.coding.hand.head import learn_head
 from regbayes.coding.hand.passage_head import learn_passage_head
 from regbayes.coding.hand.records import quality_table, seed_records
@@ -220,6 +220,11 @@ def _with_heads(
     space = scorer.mentions.likeness.space
     passage_head, unseen = learn_passage_head(read.texts, space, read.log_odds, rows, hand)
     head, left_out = learn_head(scorer.for_head(read, unseen, rows), hand, is_judged.sum(axis=0))
-    keys, first = np.unique(row_hashes(problem.rows.corpus.take(taught)), return_index=True)
+    keys, first = np.unique(texts := row_hashes(problem.rows.corpus.take(taught)), True)
+    said = pd.DataFrame(judged[taught]).groupby(texts).mean().to_numpy()
+    agreed = np.where(np.isin(said, [0, 1]), said, -1).astype(np.int8)
     held_out = HeldOut(keys, left_out[rows.searchsorted(taught[first])])
+    # One who only corrects has passed over the copies that were right, so theirs is a lone dissent.
+    if np.mean(((judged == given) | np.isnan(judged))[taught].all(axis=1)) >= FEW_CONFIRMED:
+        held_out = held_out._replace(hand=agreed)
     return scorer._replace(passage_head=passage_head, head=head), held_out

@@ -12,7 +12,7 @@ import numpy as np
 from regbayes._types import Bools, Floats, Ints
 
 _MOST_FOR_EACH = 2  # rows added for each hand-coded one, when all of those are corrections
-_FEW = 0.1  # the share of confirmations below which the rest are taken for corrections
+FEW_CONFIRMED = 0.1  # the share of confirmations below which the rest are taken for corrections
 
 
 def rows_passed_over(
@@ -32,6 +32,6 @@ def rows_passed_over(
     if abs(sure[taught].mean() - usual) <= 2 * error:
         return others[:0]
     confirmed = ((hand == given[taught]) | np.isnan(hand)).all(axis=1).mean()
-    shortfall = max(0, 1 - 2 * np.nanmean(agrees) / max(usual, 1e-6), 1 - confirmed / _FEW)
+    shortfall = max(0, 1 - 2 * np.nanmean(agrees) / max(usual, 1e-6), 1 - confirmed / FEW_CONFIRMED)
     n_rows = int(_MOST_FOR_EACH * len(taught) * shortfall)
     return np.random.default_rng(0).permutation(others)[:n_rows]
