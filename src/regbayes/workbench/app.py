@@ -15,6 +15,7 @@ from werkzeug.wrappers import Response as AnyResponse
 from regbayes.coding.fit import EARLIER_RELEASE
 from regbayes.errors import RegBayesError, counted, listing
 from regbayes.workbench.guard import Guard
+from regbayes.workbench.notices import plainly
 from regbayes.workbench.pages import (
     codebook,
     coding,
@@ -22,6 +23,8 @@ from regbayes.workbench.pages import (
     files,
     forms,
     model_codes,
+    overview,
+    quality,
     results,
     start,
     tables,
@@ -52,13 +55,13 @@ def create_app(served: Project, token: str, port: int) -> Flask:
     )
     app.wsgi_app = Guard(app.wsgi_app, token, port)  # type: ignore[method-assign]
     parts = top, start, codebook, forms, documents, coding, model_codes
-    for part in (*parts, results, waves, tables, files):
+    for part in (*parts, overview, results, quality, waves, tables, files):
         app.register_blueprint(part.pages)
 
     jinja = app.jinja_env
     jinja.undefined, jinja.trim_blocks, jinja.lstrip_blocks = StrictUndefined, True, True
     jinja.filters.update(n="{:,}".format, percent=_percent, score=_score, when=_when, of=counted)
-    jinja.filters.update(listing=listing, signed=_signed)
+    jinja.filters.update(listing=listing, signed=_signed, plainly=plainly)
     jinja.globals.update(project=project, author=author, status=top.status_now)
     jinja.globals.update(most_megabytes=MOST_MEGABYTES, earlier_release=EARLIER_RELEASE)
 

@@ -1,10 +1,11 @@
-"""Collect the warnings of one thread, to show them on a page.
+"""Collect the warnings of one thread, and put the library's messages in the words of the pages.
 
 `warnings.catch_warnings` would take those of every thread.
 """
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,22 @@ from typing import Any
 from regbayes.corpus.inputs import CHANGING_NON_ANSWERS
 from regbayes.errors import RegBayesWarning
 
-_IN_SETTINGS = "To code them all, change the Settings."
+_FOR_THE_PAGES = {
+    re.escape(CHANGING_NON_ANSWERS): "To code them all, change the Settings.",
+    r"To code every text whole, use --non-answers none": "To keep them, change the Settings",
+    r" To do it anyway, give --encoder \S+\.": "",
+    r"Translate such rows, or [^.]*--encoder.*": "Translate such rows, or name their language "
+    "in the Settings.",
+    r"Give it as --model-codes, which weighs it": "Read it under Model codes, where it is weighed",
+    r"an --unsure sheet": "a sheet of the least sure",
+    r"; --id names their column": "",
+    r"(name the delimiter|name its encoding|Name one) with --(delimiter|encoding|sheet)": r"\1",
+    r"name the column of text with --text": "choose its column of text",
+    r"^(Fitting|Finding up to) [\d,]+ topics (to|in) [\d,]+ tokens": "Learning from the documents",
+    r"^Encoding ([\d,]+ texts?)(?=…|$)": r"Reading \1 for meaning",
+    r"^Scoring the documents": "Coding the documents",
+    r"^Downloading \S+ of \S+?(?=…|$)": "Downloading the model that reads for meaning",
+}
 _notices: ContextVar[list[str] | None] = ContextVar("notices", default=None)
 
 
@@ -33,9 +49,16 @@ def collected() -> Iterator[list[str]]:
         _notices.reset(token)
 
 
+def plainly(message: str) -> str:
+    """A notice, an error or a step of a job, without the flags and terms of the terminal."""
+    for pattern, wording in _FOR_THE_PAGES.items():
+        message = re.sub(pattern, wording, message)
+    return message
+
+
 def _show(otherwise: Any, message: Warning | str, *where: Any, **more: Any) -> None:
     notices = _notices.get()
     if notices is None or not isinstance(message, RegBayesWarning):
         otherwise(message, *where, **more)
-    elif (text := str(message).replace(CHANGING_NON_ANSWERS, _IN_SETTINGS)) not in notices:
+    elif (text := plainly(str(message))) not in notices:
         notices.append(text)

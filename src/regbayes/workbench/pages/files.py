@@ -6,7 +6,7 @@ import io
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from flask import Blueprint, abort, render_template, request, send_file
 
@@ -58,13 +58,43 @@ DESCRIPTIONS = {
     "documents.csv": "Each document's topic shares",
     "codes.sav": "The codes, for SPSS",
     "codebook.qdc": "The codebook, for NVivo, MAXQDA or ATLAS.ti",
-    "model.regbayes": "The model, for regbayes apply and for Python",
-    "study.regbayes": "Every wave with its codes, for regbayes add",
+    "model.regbayes": "The model, to code more documents",
+    "study.regbayes": "Every wave with its codes, to add more to",
     exports.CODEBOOK: "The codebook",
     exports.HAND_CODES: "The hand codes, with who, when and how",
     exports.MODEL_CODES: "The model codes, with their sources",
     exports.DOCUMENTS: "The documents",
 }
+
+
+class Purpose(NamedTuple):
+    title: str
+    about: str
+    files: dict[str, str]
+    """The label of each, by its name."""
+
+
+PURPOSES = [
+    Purpose(
+        "For the client",
+        "A report that opens in any browser, and its tables in Excel.",
+        {"report.html": "The report", "results.xlsx": "The tables"},
+    ),
+    Purpose(
+        "For SPSS or Excel",
+        "Your own rows, with a column for each code.",
+        {"data.xlsx": "Data for Excel", "data.sav": "Data for SPSS", "data.sps": "Syntax for SPSS"},
+    ),
+    Purpose(
+        "To carry on elsewhere",
+        "Take the codes to NVivo, MAXQDA or ATLAS.ti, or the model to Python.",
+        {
+            "codebook.qdc": "The codebook for other tools",
+            "codes.csv": "Each document's codes",
+            "model.regbayes": "The model",
+        },
+    ),
+]
 
 
 @pages.get("/export")
@@ -78,6 +108,7 @@ def export() -> Any:
         is_up_to_date=shown and exports.is_up_to_date(shown, project),
         files=_files(project.folder / shown.folder) if shown else {},
         descriptions=DESCRIPTIONS,
+        purposes=PURPOSES,
     )
 
 

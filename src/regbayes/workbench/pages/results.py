@@ -1,4 +1,4 @@
-"""What the result says: shares, quality, what the last refit changed, and what has no code."""
+"""Each code's share, over all and by group."""
 
 from __future__ import annotations
 
@@ -6,11 +6,9 @@ from typing import Any
 
 from flask import Blueprint, abort, render_template, request
 
-from regbayes.analysis.learning_curve import FEWEST
 from regbayes.formats.answers import QUESTION
 from regbayes.report.tones import splits_of
 from regbayes.shares.correction import MIN_DRAWS
-from regbayes.workbench.cards import Card, cards
 from regbayes.workbench.notices import collected
 from regbayes.workbench.pages.common import (
     columns_asked_for,
@@ -19,13 +17,10 @@ from regbayes.workbench.pages.common import (
     the_project,
     wave_asked_for,
 )
-from regbayes.workbench.results import MissedTheme, Result
-from regbayes.workbench.selection import Filters, last_changes
+from regbayes.workbench.results import Result
 from regbayes.workbench.shares import findings, study_of
 
 pages = Blueprint("results", __name__, url_prefix="/results")
-
-_LONGEST_EXAMPLE = 240
 
 
 @pages.before_request
@@ -78,30 +73,6 @@ def shares_file() -> Any:
         if request.args.get("of") == "answers" or study.measured_respondents is None:
             return send_table(study.measured.prevalence(), "prevalence")
         return send_table(study.measured_respondents.prevalence(), "respondent_prevalence")
-
-
-@pages.get("/quality")
-def quality() -> Any:
-    found = findings(the_project(), current_result(), None, of_answers=True)
-    curve = project.learning.curve(current_result())
-    return render_template("quality.html", findings=found, curve=curve, fewest=FEWEST)
-
-
-@pages.get("/changes")
-def changes() -> Any:
-    return render_template("changes.html", changes=last_changes(project))
-
-
-@pages.get("/missed")
-def missed() -> Any:
-    return render_template("missed.html", themes=with_examples(current_result().summary.missed))
-
-
-def with_examples(themes: list[MissedTheme]) -> list[tuple[MissedTheme, list[Card]]]:
-    return [
-        (x, cards(project, None, x.rows, Filters(words=", ".join(x.words)), _LONGEST_EXAMPLE))
-        for x in themes
-    ]
 
 
 def current_result() -> Result:

@@ -25,7 +25,7 @@ from regbayes.workbench.pages.common import (
     the_project,
     warn,
 )
-from regbayes.workbench.pages.results import with_examples
+from regbayes.workbench.pages.quality import with_examples
 from regbayes.workbench.shares import findings, study_of
 from regbayes.workbench.waves import WaveEntry
 

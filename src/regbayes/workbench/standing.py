@@ -1,0 +1,100 @@
+"""Is the work good enough to report? A verdict on the codes, the coders and the shares."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from regbayes.errors import counted, listing
+from regbayes.report.findings import Findings
+from regbayes.shares.agreement import coder_agreement
+from regbayes.workbench.hand_code_files import hand_codes_of
+from regbayes.workbench.state import ProjectState
+
+_RELIABLE, _TENTATIVE = 0.8, 0.667  # Krippendorff's own bounds for alpha
+_FEWEST_SHARED, _MOST_NAMED = 20, 4
+
+
+class Verdict(NamedTuple):
+    tone: Literal["good", "warn", "bad", ""]
+    """Empty if there is too little to go on."""
+    label: str
+    reason: str = ""
+
+
+def accuracy_of(findings: Findings) -> Verdict:
+    """A code that is coded poorly decides, however many others are coded well."""
+    codes = [x for x in findings.codes if not x.children and x.name != findings.otherwise]
+    well, fairly, poorly = (
+        [x.name for x in codes if x.quality and x.quality.grade == f"coded {how}"]
+        for how in ("well", "fairly", "poorly")
+    )
+    n_unjudged = len(codes) - len(well + fairly + poorly)
+    if n_unjudged == len(codes):
+        return Verdict("", "Not measured yet", "No code has enough hand codes to be judged by.")
+    said = [
+        f"Coded well: {len(well)} of {counted(len(codes), 'code')}.",
+        _named("Coded fairly", fairly),
+        _named("Coded poorly", poorly),
+        f"Too few hand codes to judge: {counted(n_unjudged, 'code')}." * bool(n_unjudged),
+    ]
+    reason = " ".join(filter(None, said))
+    if poorly:
+        return Verdict("bad", "Not good enough yet", reason)
+    if n_unjudged or findings.quality_note:
+        return Verdict("warn", "Partly measured", reason)
+    if fairly:
+        return Verdict("warn", "Good enough for shares", reason)
+    return Verdict("good", "Good enough", reason)
+
+
+def agreement_grade(alpha: float, n_shared: int) -> Verdict:
+    """Of one code. Alpha is undefined if no coder ever gave it."""
+    if n_shared < _FEWEST_SHARED or math.isnan(alpha):
+        return Verdict("", "too few to judge")
+    if alpha >= _RELIABLE:
+        return Verdict("good", "agree well")
+    return Verdict("warn", "agree fairly") if alpha >= _TENTATIVE else Verdict("bad", "disagree")
+
+
+def agreement_of(project: ProjectState) -> Verdict:
+    hand = hand_codes_of(project, project.versions.current)
+    rows = [] if hand is None else list(coder_agreement(hand).itertuples())
+    tones = {x.code: agreement_grade(x.alpha, x.n_shared).tone for x in rows}
+    well, fairly, poorly = ([k for k in tones if tones[k] == x] for x in ("good", "warn", "bad"))
+    if not (n_judged := len(well + fairly + poorly)):
+        reason = f"It takes {_FEWEST_SHARED} documents that two people have each coded."
+        return Verdict("", "Not measured yet", reason)
+    said = [
+        f"The coders agree well on {len(well)} of the {counted(n_judged, 'code')} judged.",
+        _named("They agree fairly on", fairly),
+        _named("They disagree on", poorly),
+        "Sharpen those definitions, and settle the disagreements." * bool(fairly or poorly),
+    ]
+    reason = " ".join(filter(None, said))
+    if poorly:
+        return Verdict("bad", "Not good enough yet", reason)
+    if fairly:
+        return Verdict("warn", "Good enough for a first look", reason)
+    return Verdict("good", "Good enough", reason)
+
+
+def correction_of(findings: Findings) -> Verdict:
+    """Of the shares of all the waves together."""
+    plain = [x.name for x in findings.codes if not x.share.is_corrected]
+    if len(plain) == len(findings.codes):
+        reason = "They count the model's codes, with its mistakes. A random sample corrects them."
+        return Verdict("warn", "Not corrected", reason)
+    reason = f"By a random sample of {findings.n_drawn:,}, coded by hand."
+    if plain or findings.warnings:
+        doubts = _named("Not corrected", plain) or findings.warnings[0]
+        return Verdict("warn", "Partly corrected", f"{reason} {doubts}")
+    margin = max(x.share.high - x.share.low for x in findings.codes) / 2
+    return Verdict(
+        "good", "Corrected", f"{reason} The widest margin is ±{100 * margin:.1f} points."
+    )
+
+
+def _named(what: str, names: Sequence[str]) -> str:
+    return f"{what}: {listing(names, _MOST_NAMED)}." if names else ""
