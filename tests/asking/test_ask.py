@@ -10,9 +10,6 @@ import pytest
 from reviews import CONCEPTS, reviews
 from stand_in import STALL, Raw, stand_in, true_codes
 
-from regbayes import load
-from regbayes.analysis.teaching import rows_to_teach
-
 TEXTS, TRUTH = reviews(60)
 TEXTS += [TEXTS[0].upper(), "", "=We parked behind the church"]
 N_TEXTS = len({x.lower() for x in TEXTS if x})
@@ -35,7 +32,10 @@ def written():
 
 def test_each_text_is_asked_once_and_the_file_is_weighed(cli, server):
     cli(f"{server.ask} --n 10")
-    assert server.texts == [TEXTS[x] for x in rows_to_teach(load("run/model.regbayes"), TEXTS)[:10]]
+    chances = pd.read_csv("run/probabilities.csv", index_col="id")
+    doubt = (chances * (1 - chances)).sum(axis=1)
+    assert len(server.texts) == 10
+    assert doubt[written().index].mean() > doubt.mean()
     assert "10 of them answered earlier" in cli(server.ask).output
     cli(server.ask)
     assert len(server.texts) == N_TEXTS

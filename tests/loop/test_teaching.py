@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from corpora import RULES, fit, two_themes
 from sklearn.metrics import f1_score
 
 from regbayes import Coder
 from regbayes.analysis.learning_curve import learning_curve
-from regbayes.analysis.teaching import ranked, rows_to_teach
+from regbayes.analysis.teaching import ranked
 
 GROUP = np.repeat(np.arange(4), [60, 30, 20, 1])
 VECTORS = np.eye(40)[GROUP] + np.random.default_rng(0).normal(0, 0.03, (len(GROUP), 40))
@@ -37,14 +36,6 @@ def test_no_text_comes_twice_nor_one_that_is_sure_blank_or_taught():
     probabilities, texts = np.full((len(GROUP), 1), 0.5), np.arange(len(GROUP)) // 2
     probabilities[:2], probabilities[2:4], texts[4:6] = 1, np.nan, -1
     assert sorted(texts[pick(probabilities, None, texts, taught=[6])]) == list(range(4, 56))
-
-
-def test_a_fitted_model_ranks_each_text_once():
-    texts = ["", "My cat", "my CAT", "bank", *two_themes(10)]
-    rows = rows_to_teach(fit(texts, RULES), texts, np.arange(len(texts)) == 3)
-    assert sorted(texts[k].lower() for k in rows) == sorted(
-        {x.lower() for x in texts} - {"", "bank"}
-    )
 
 
 @pytest.fixture(scope="module")

@@ -141,8 +141,7 @@ def test_one_column_is_crossed_with_another():
 def test_the_other_commands_read_a_wide_file(cli):
     write_waves(1)
     cli(f"fit wave1.csv {FLAGS} --out run")
-    questions = "--question liked --question disliked"
-    cli(f"apply run wave1.csv {questions} --out d.csv --codes c.csv --prevalence p.csv")
+    cli("apply run wave1.csv --out d.csv --codes c.csv --prevalence p.csv")
     assert Path("c.csv").read_text() == Path("run/codes.csv").read_text()
     assert Path("d.csv").read_text() == Path("run/documents.csv").read_text()
     pd.testing.assert_frame_equal(

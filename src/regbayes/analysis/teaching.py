@@ -20,8 +20,6 @@ from scipy import sparse
 from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.algebra import unit
 from regbayes.coding.encoding import EncoderRecord
-from regbayes.estimators.base import TopicModel, scores_of
-from regbayes.hand_codes.copies import text_numbers
 from regbayes.runtime import parameters
 from regbayes.runtime.progress import Progress
 
@@ -32,23 +30,6 @@ _DIMENSIONS, _MOST_LETTERS = 256, 2000
 
 Vectors = Callable[[Ints], Floats]
 """Gives a vector for each of these rows."""
-
-
-def rows_to_teach(model: TopicModel, X: Any, is_taught: Bools | None = None) -> Ints:
-    """The positions of the rows of `X` that would gain most, best first, with each text once.
-
-    Blank rows are left out, as are the texts of the rows that `is_taught` marks.
-    """
-    corpus, coder = model.prepare(X), model.fit_.coder
-    if coder is None or (texts := corpus.texts) is None:
-        return np.zeros(0, int)
-    probabilities = scores_of(model, corpus).probabilities()[coder.concepts].to_numpy()
-    is_taught = np.zeros(len(texts), bool) if is_taught is None else is_taught
-
-    def vectors(rows: Ints) -> Floats:
-        return text_vectors([texts[x] for x in rows], model.fit_.encoder, model.encoder)
-
-    return ranked(probabilities, text_numbers(texts), vectors, ~is_taught, is_taught)
 
 
 def ranked(

@@ -14,7 +14,14 @@ from regbayes.formats.partitions import in_partitions
 from regbayes.formats.table_output import is_parquet_output
 from regbayes.project.destinations import writing_to
 from regbayes.project.excerpts import Excerpts
-from regbayes.project.inputs import ids_for, open_saved, partitioned, read_hand, wanted_columns
+from regbayes.project.inputs import (
+    ids_for,
+    open_saved,
+    partitioned,
+    read_hand,
+    study_beside,
+    wanted_columns,
+)
 from regbayes.project.leading import Seat, run_on_cluster
 from regbayes.project.options import (
     ApplyOptions,
@@ -36,6 +43,10 @@ def run_apply(
     options: ApplyOptions, listener: Listener | None = None, cancel: Event | None = None
 ) -> RowCount:
     """Score a corpus with a saved model, a batch at a time. Hand codes win, but do not teach."""
+    source = options.source
+    if not (source.text or source.questions) and (study := study_beside(options.model)):
+        source = replace(source, questions=study.columns.answers.questions)
+        options = replace(options, source=source)
     if options.out.shares:
         options = replace(options, report=options.report.for_answers(options.source))
     _check_apply(options)

@@ -25,14 +25,11 @@ from regbayes.hand_codes.labels import NONE
 from regbayes.hand_codes.matching import texts_of
 from regbayes.hand_codes.model_codes import MODEL_COLUMN
 from regbayes.project.destinations import writing_to
-from regbayes.project.inputs import open_saved
+from regbayes.project.inputs import as_in_study, open_saved, study_beside
 from regbayes.project.options import CorpusSource, SavedModel
-from regbayes.project.sampling import _as_in
 from regbayes.runtime.progress import Listener, Progress, watched
 from regbayes.store.own_outputs import may_replace
-from regbayes.store.run_folder import STUDY, model_file
 from regbayes.store.writing import write_csv
-from regbayes.study.storage import load_study
 
 
 @dataclass(frozen=True)
@@ -80,11 +77,10 @@ def run_ask(
     listener: Listener | None = None,
 ) -> Asked:
     """The file is written however the asking ends, and the same call goes on from there."""
-    out, run = options.out, model_file(saved.path).parent
+    out = options.out
     if out.suffix.lower() != ".csv":
         raise RegBayesError(f"The model codes are written as CSV, so {out} must end in .csv.")
-    study = load_study(run / STUDY) if (run / STUDY).is_file() else None
-    model, batches = open_saved(saved, _as_in(study, source))
+    model, batches = open_saved(saved, as_in_study(study_beside(saved), source))
     if not (concepts := [str(x.name) for x in model.codebook_.concepts]):
         raise RegBayesError(f"{saved.path} has no concepts to code. Fit it with --rules.")
     corpus, question = CorpusFile.joined(list(batches)), coding_question(model.codebook_)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -41,8 +42,11 @@ from regbayes.project.options import (
     SavedModel,
     TargetOptions,
 )
-from regbayes.store.run_folder import model_file
+from regbayes.store.run_folder import STUDY, model_file
 from regbayes.store.saveable import load
+
+if TYPE_CHECKING:
+    from regbayes.study.coded import CodedStudy
 
 _NOT_FOR_FOLD_ALL = {"beliefs", "warm_start", "checkpoint", "client"}
 
@@ -96,6 +100,26 @@ def open_unfitted(
     if type(model) is LogicModel:  # the tasks clone it, which takes an estimator
         model = regbayes.LogicLDA(**model.get_params())
     return model, table, model.prepare(table.frame)
+
+
+def study_beside(saved: SavedModel) -> CodedStudy | None:
+    """The study that a model was fitted for, if its folder keeps one."""
+    if not (path := model_file(saved.path).parent / STUDY).is_file():
+        return None
+    from regbayes.study.storage import load_study  # slow to import
+
+    return load_study(path)
+
+
+def as_in_study(study: CodedStudy | None, source: CorpusSource) -> CorpusSource:
+    """Read a study's file as the study does, where the options do not say otherwise."""
+    if study is None:
+        return source
+    own, origin = study.columns.answers, study.origin
+    usual: dict[str, Any] = {x: getattr(origin, x) for x in ("sheet", "encoding", "delimiter")}
+    usual |= {"id_column": own.id_column, "respondent": own.respondent}
+    usual |= {} if source.text else {"questions": own.questions}
+    return replace(source, **{name: getattr(source, name) or x for name, x in usual.items()})
 
 
 def open_saved(saved: SavedModel, source: CorpusSource) -> tuple[TopicModel, Iterator[CorpusFile]]:

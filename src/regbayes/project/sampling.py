@@ -33,16 +33,15 @@ from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.record import Drawn, Record
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Define
-from regbayes.project.inputs import open_batches, open_saved
+from regbayes.project.inputs import as_in_study, open_batches, open_saved, study_beside
 from regbayes.project.options import CorpusSource, SavedModel
 from regbayes.shares.correction import MIN_DRAWS
 from regbayes.shares.groups import read_groups
 from regbayes.shares.prevalence import ALL
 from regbayes.shares.sampling import Draw, answer_numbers, draw_at_random, rows_needed
-from regbayes.store.run_folder import STUDY, model_file, table_file
+from regbayes.store.run_folder import model_file, table_file
 from regbayes.store.writing import as_inert
 from regbayes.study.coded import CodedStudy
-from regbayes.study.storage import load_study
 
 _USUAL_WIDTH = 0.1
 _OF_A_SHARE = ["by", "measure", "name", "n", "estimate", "low", "high", "n_hand", "claim"]
@@ -104,8 +103,8 @@ def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) 
     """Draw the rows and write the sheet. The corpus is streamed, and never held whole."""
     _check(source, options)
     run = model_file(saved.path).parent
-    study = load_study(run / STUDY) if (run / STUDY).is_file() else None
-    model, batches = open_saved(saved, source := _as_in(study, source))
+    study = study_beside(saved)
+    model, batches = open_saved(saved, source := as_in_study(study, source))
     codebook = model.codebook_
     if not codebook.concepts:
         raise RegBayesError(f"{saved.path} has no concepts to code. Fit it with --rules.")
@@ -156,17 +155,6 @@ def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) 
     is_first = is_open & ~pd.Series(np.where(is_open, units, -1)).duplicated().to_numpy()
     counts = [] if groups is None else _counts(groups, is_first, draw)
     return Sheet(len(table), int((table.codes == COPY).sum()), seed, need, n_people, counts, curve)
-
-
-def _as_in(study: CodedStudy | None, source: CorpusSource) -> CorpusSource:
-    """Read a study's file as the study does, where the options do not say otherwise."""
-    if study is None:
-        return source
-    own, origin = study.columns.answers, study.origin
-    usual: dict[str, Any] = {x: getattr(origin, x) for x in ("sheet", "encoding", "delimiter")}
-    usual |= {"id_column": own.id_column, "respondent": own.respondent}
-    usual |= {} if source.text else {"questions": own.questions}
-    return replace(source, **{name: getattr(source, name) or x for name, x in usual.items()})
 
 
 def _check(source: CorpusSource, options: SampleOptions) -> None:
