@@ -1,23 +1,17 @@
 """Who is let in, and what an upload may do."""
 
 import io
-import re
 
 import pytest
 from projects import TOKEN
-
-_PARTS = {"<any(sample, unsure, second, settled):queue>": "unsure", "<path:filename>": "base.css"}
-
-
-def every_route(client):
-    for rule in client.application.url_map.iter_rules():
-        path = re.sub(r"<.*?>", lambda x: _PARTS.get(x[0], "1"), rule.rule)
-        yield from ((method, path) for method in sorted(rule.methods))
+from routes import every_route
 
 
 def test_no_route_answers_without_the_token(project, stranger):
-    routes = [*every_route(stranger), ("GET", "/nowhere")]
+    key, _ = stranger.application.config["PROJECTS"].create()
+    routes = [*every_route(stranger, key=["own", key]), ("GET", "/nowhere")]
     assert len(routes) > 100
+    routes += [(method, f"/p/{key}{path}") for method, path in routes]
     for wrong in ("", f"?token={TOKEN[:-1]}", "?token=é"):
         for method, path in routes:
             answer = stranger.open(path + wrong, method=method)
@@ -43,12 +37,9 @@ def test_another_site_is_refused_even_with_the_cookie(project, client, headers):
         assert client.open(path, method=method, headers=headers).status_code == 403
 
 
-@pytest.mark.parametrize("is_started", [False, True])
-def test_no_route_fails_on_an_empty_form(request, empty, client, is_started):
-    if is_started:
-        request.getfixturevalue("project")
+def test_no_route_fails_on_an_empty_form(project, client):
     for method, path in every_route(client):
-        if path != "/start/demo":
+        if path != "/projects/demo":
             assert client.open(path, method=method).status_code < 500, (method, path)
 
 

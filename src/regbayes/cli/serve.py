@@ -17,9 +17,9 @@ from regbayes.cli.options import PATH
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: a free one]"
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
-@click.option("--demo", is_flag=True, help="Start a new project with the demo.")
+@click.option("--demo", is_flag=True, help="Start an empty folder with a made-up survey.")
 def serve(folder: Path, port: int, no_browser: bool, demo: bool) -> None:
-    """Read, code, correct and refit in the browser. DIR keeps the project, and may hold a run."""
+    """Read, code, correct and refit in the browser. DIR keeps the projects, and may hold a run."""
     from regbayes.workbench import server
 
     def announce(address: str) -> None:

@@ -14,6 +14,7 @@ from werkzeug.wrappers import Response as AnyResponse
 
 from regbayes.coding.fit import EARLIER_RELEASE
 from regbayes.errors import RegBayesError, counted, listing
+from regbayes.workbench.addresses import by_project
 from regbayes.workbench.guard import Guard
 from regbayes.workbench.notices import plainly
 from regbayes.workbench.pages import (
@@ -22,17 +23,27 @@ from regbayes.workbench.pages import (
     documents,
     files,
     forms,
+    home,
     model_codes,
     overview,
     quality,
     results,
+    selections,
     start,
     tables,
     top,
     waves,
 )
-from regbayes.workbench.pages.common import author, project, remember_name, say, status_of
+from regbayes.workbench.pages.common import (
+    author,
+    in_plain_words,
+    project,
+    remember_name,
+    say,
+    status_of,
+)
 from regbayes.workbench.project import Project
+from regbayes.workbench.projects import Projects
 from regbayes.workbench.uploads import MOST_FILES, MOST_MEGABYTES
 
 _MESSAGES = {
@@ -45,7 +56,7 @@ _MESSAGES = {
 def create_app(served: Project, token: str, port: int) -> Flask:
     app = Flask(__name__)
     app.config.update(
-        PROJECT=served,
+        PROJECTS=Projects(served),
         SECRET_KEY=secrets.token_bytes(32),
         SESSION_COOKIE_NAME=f"regbayes-messages-{port}",
         SESSION_COOKIE_SAMESITE="Strict",
@@ -53,8 +64,8 @@ def create_app(served: Project, token: str, port: int) -> Flask:
         MAX_FORM_MEMORY_SIZE=16 * 2**20,
         MAX_FORM_PARTS=MOST_FILES + 10,
     )
-    app.wsgi_app = Guard(app.wsgi_app, token, port)  # type: ignore[method-assign]
-    parts = top, start, codebook, forms, documents, coding, model_codes
+    app.wsgi_app = Guard(by_project(app.wsgi_app), token, port)  # type: ignore[method-assign]
+    parts = home, top, start, codebook, forms, documents, selections, coding, model_codes
     for part in (*parts, overview, results, quality, waves, tables, files):
         app.register_blueprint(part.pages)
 
@@ -74,7 +85,7 @@ def create_app(served: Project, token: str, port: int) -> Flask:
 
 
 def _start_first() -> AnyResponse | None:
-    is_open = request.blueprint == "start" or request.endpoint in ("static", "top.status", None)
+    is_open = request.blueprint in ("home", "start", None) or request.endpoint == "top.status"
     return None if project.is_started or is_open else redirect(url_for("start.choose"), 303)
 
 
@@ -97,7 +108,7 @@ def _show_mistake(error: RegBayesError) -> Any:
     if request.method == "POST" and (request.referrer or "").startswith(request.host_url):
         say(str(error), "bad")
         return redirect(str(request.referrer), 303)
-    page = render_template("error.html", title="That did not work", message=str(error))
+    page = render_template("error.html", title="That did not work", message=in_plain_words(error))
     return page, status_of(error)
 
 

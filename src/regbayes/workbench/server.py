@@ -1,4 +1,4 @@
-"""Serve a project on this machine alone."""
+"""Serve a folder's projects on this machine alone."""
 
 from __future__ import annotations
 
@@ -7,16 +7,18 @@ import secrets
 import socket
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from waitress.server import create_server
 
 from regbayes.errors import RegBayesError
+from regbayes.workbench.addresses import HOME
 from regbayes.workbench.app import create_app
 from regbayes.workbench.guard import HOST
 from regbayes.workbench.pages.common import usual_author
 from regbayes.workbench.project import Project
+from regbayes.workbench.projects import OWN, Projects
 from regbayes.workbench.starting import start_demo
 from regbayes.workbench.uploads import MOST_MEGABYTES
 
@@ -25,18 +27,19 @@ _TURN_SECONDS = 0.0005  # how long a fit may keep Python's lock while a page wai
 
 def serve(folder: Path, port: int, announce: Callable[[str], None], demo: bool = False) -> None:
     """Serve until stopped. Port 0 takes a free one. `announce` gets the address once it answers."""
-    with _opened(folder) as project, _listening(port) as listener:
-        if demo and not project.is_started:
-            start_demo(project, usual_author())
+    with _opened(folder) as project, _listening(port) as listener, ExitStack() as stack:
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+        app = create_app(project, token, port)
+        projects: Projects = stack.enter_context(closing(app.config["PROJECTS"]))
+        has_others = any(x.key != OWN for x in projects.listed())
+        if demo and not (project.is_started or has_others):
+            start_demo(project, usual_author())
         server = create_server(
-            create_app(project, token, port),
-            sockets=[listener],
-            max_request_body_size=(MOST_MEGABYTES + 1) * 2**20,
+            app, sockets=[listener], max_request_body_size=(MOST_MEGABYTES + 1) * 2**20
         )
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         sys.setswitchinterval(_TURN_SECONDS)
-        announce(f"http://{HOST}:{port}/?token={token}")
+        announce(f"http://{HOST}:{port}{HOME if has_others else '/'}?token={token}")
         server.run()
 
 

@@ -10,13 +10,13 @@ import pandas as pd
 from regbayes.coding.coder import DocumentCoder
 from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel
-from regbayes.formats.columns import cell_text, column_named
+from regbayes.formats.columns import column_named
 from regbayes.formats.records import OTHER_NAMES
 from regbayes.logic.codebook import Codebook
-from regbayes.project import demo
 from regbayes.store.run_folder import MODEL, STUDY
 from regbayes.store.saveable import load
 from regbayes.study.storage import load_study
+from regbayes.workbench import demo
 from regbayes.workbench.documents import Source
 from regbayes.workbench.hand_code_files import add_record
 from regbayes.workbench.project import Project
@@ -26,13 +26,11 @@ from regbayes.workbench.waves import WaveEntry
 
 
 def start_demo(project: Project, author: str) -> None:
-    frame = demo.demo_paragraphs()[["id", "text", "year", "president", "party", "speech"]].map(
-        cell_text
-    )
-    source = Source(f"State of the Union since {demo.FIRST_YEAR}", ["text"], "id", demo.CREDIT)
-    settings = FitSettings(encoder="none", n_components=demo.N_TOPICS)
-    project.start(frame.astype(object), source, Settings(settings, cluster="speech"))
-    project.versions.save(demo.demo_codebook(), 0, "The demo's codebook", author)
+    source = Source(demo.TITLE, list(demo.QUESTIONS), "id", demo.CREDIT, is_wide=True)
+    settings = Settings(FitSettings(encoder="none"), score=demo.SCORE)
+    entries = [WaveEntry(name, demo.TITLE) for name in demo.WAVES]
+    project.start_with_waves(entries, demo.waves(), source, settings)
+    project.versions.save(demo.codebook(), 0, "The demo's codebook", author)
     project.refit()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import sqlite3
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -29,6 +30,9 @@ class ProjectState:
     def __init__(self, folder: Path) -> None:
         self.folder, self.database = folder, Database(folder / "project.sqlite")
         self.settings = self.database.get("settings", Settings) or Settings()
+        if self.database.get("identity", str) is None:
+            self.database.put("identity", secrets.token_hex(8))
+        self.identity = self.database.get("identity", str)
         self.versions = Versions(self.database)
         self.waves = Waves(self.database, folder / "waves")
         self.hand, self.sample = HandCodeLog(self.database, self.versions), Sample(self.database)
@@ -105,7 +109,8 @@ class ProjectState:
         """The model codes of all the waves, in a version's terms."""
         with self.database.lock:
             waves = zip(self.waves.entries, self.documents.spans, strict=True)
-            return self.model_codes.labels(version, {x.key: span.start for x, span in waves})
+            starts = {x.key: span.start for x, span in waves}
+        return self.model_codes.labels(version, starts)
 
     def wave_of(self, row: int) -> WaveEntry:
         return self.waves.entries[self.documents.wave_of(row)]

@@ -24,9 +24,10 @@ from regbayes.formats.records import OTHER_NAMES
 from regbayes.formats.tables import format_of, open_table
 from regbayes.project.waves import as_text, like_earlier
 from regbayes.workbench.documents import Source, answers_frame
+from regbayes.workbench.plain_words import for_a_page
 
 MOST_MEGABYTES, MOST_FILES, MOST_ROWS = 200, 10_000, 500_000
-_ROWS_PREVIEWED = 200
+_ROWS_PREVIEWED, _FILE_COLUMN = 5000, "file"
 _UNSAFE = regex.compile(r"[^\w .,()&+-]")
 
 
@@ -43,9 +44,6 @@ class Preview(NamedTuple):
     """The first rows, as strings."""
     questions: dict[str, str]
     """A second name for some columns, as a survey has."""
-    text: str
-    id_column: str | None
-    """Like `text`, the column that looks the part."""
 
 
 def save_upload(files: Sequence[FileStorage], folder: Path) -> Path:
@@ -57,11 +55,15 @@ def save_upload(files: Sequence[FileStorage], folder: Path) -> Path:
     place.mkdir(parents=True)
     for file in files:
         last = regex.split(r"[/\\]", str(file.filename))[-1]
-        path = place / (_UNSAFE.sub("_", last)[-60:].strip(". ") or "file")
+        path = place / safe_name(last)
         if path.exists():
             raise RegBayesError(f"Two of the files are called {path.name}. Rename one.")
         file.save(path)
     return place if len(files) > 1 else path
+
+
+def safe_name(name: str) -> str:
+    return _UNSAFE.sub("_", name)[-60:].strip(". ") or "file"
 
 
 def find_upload(key: str, folder: Path) -> Path | None:
@@ -80,7 +82,7 @@ def by_its_name(path: Path) -> Iterator[None]:
 
 
 def without_place(message: str, path: Path) -> str:
-    return message.replace(str(path), path.name)
+    return for_a_page(message, str(path.parents[1]))
 
 
 def discard(path: Path) -> None:
@@ -98,6 +100,9 @@ def sheets_of(path: Path) -> list[str]:
 
 
 def preview(path: Path, reading: Reading) -> Preview:
+    if tables := _tables_in(path):
+        parts = [preview(x, reading) for x in tables]
+        return Preview(_stacked([x.table for x in parts], tables), parts[0].questions)
     try:
         frame = next(read_batches(path, **reading._asdict())).frame[:_ROWS_PREVIEWED]
     except RegBayesError:
@@ -108,14 +113,7 @@ def preview(path: Path, reading: Reading) -> Preview:
     table = _named_columns(frame).map(cell_text)
     if table.empty:
         raise RegBayesError(f"{path} has no documents.")
-    lengths = table.map(len).mean()
-    text, id_ = (column_position(name, table.columns) for name in ("text", "id"))
-    return Preview(
-        table,
-        frame.attrs.get(OTHER_NAMES, {}),
-        str(lengths.idxmax() if text is None else table.columns[text]),
-        None if id_ is None else str(table.columns[id_]),
-    )
+    return Preview(table, frame.attrs.get(OTHER_NAMES, {}))
 
 
 def read_rows(
@@ -123,26 +121,70 @@ def read_rows(
 ) -> pd.DataFrame:
     """Read a wave's own rows, as text. It must have the source's columns, and those `needed`."""
     wanted = [x for x in (*source.text, source.id_column, source.respondent, *needed) if x]
+    if tables := _tables_in(path):
+        own = [x for x in wanted if x != _FILE_COLUMN]
+        rows = _stacked([_rows_of(x, source, reading, own) for x in tables], tables)
+        _check_size(path, len(rows), source)
+    else:
+        rows = _rows_of(path, source, reading, wanted)
+    rows = as_text(rows if source.id_column else making_way(rows, "id"), source.columns, path)
+    _check_answers(answers_frame(rows, source), source)
+    return rows
+
+
+def _rows_of(path: Path, source: Source, reading: Reading, wanted: Sequence[str]) -> pd.DataFrame:
     batches, n_rows = [], 0
     try:
         for batch in read_batches(path, source.text, source.id_column, **reading._asdict()):
             batches.append(batch)
-            if (n_rows := n_rows + len(batch.frame) * source.columns.answers_a_row) > MOST_ROWS:
+            if (n_rows := n_rows + len(batch.frame)) * source.columns.answers_a_row > MOST_ROWS:
                 break
     except RegBayesError:
         _check_columns(path, preview(path, reading).table, wanted)
         raise
-    if n_rows > MOST_ROWS:
+    _check_size(path, n_rows, source)
+    rows = _named_columns(CorpusFile.joined(batches).frame)
+    rows = like_earlier(rows, pd.DataFrame(columns=list(dict.fromkeys(wanted))))
+    _check_columns(path, rows, wanted)
+    return rows
+
+
+def _tables_in(path: Path) -> list[Path]:
+    """The files of an upload of several tables. One of documents has none."""
+    files = sorted(path.iterdir()) if path.is_dir() else []
+    tables = [x for x in files if format_of(x, otherwise="lines") != "lines"]
+    if tables and (others := [x.name for x in files if x not in tables]):
+        raise RegBayesError(
+            f"{tables[0].name} is a table, and {others[0]} is not. Choose only tables with the "
+            "same columns, or only documents."
+        )
+    return tables
+
+
+def _stacked(tables: Sequence[pd.DataFrame], files: Sequence[Path]) -> pd.DataFrame:
+    """Put tables of the same columns one below another, with a column that names each's file."""
+    tables = [like_earlier(x, tables[0]) for x in tables]
+    for table, file in zip(tables, files, strict=True):
+        if odd := sorted(set(table.columns) ^ set(tables[0].columns)):
+            raise RegBayesError(
+                f"{files[0].name} and {file.name} cannot be read together, because only one of "
+                f"them has {listing(map(repr, odd))}. Start with one, and add the other as a wave."
+            )
+    named = (
+        making_way(table, _FILE_COLUMN).assign(**{_FILE_COLUMN: file.name})
+        for table, file in zip(tables, files, strict=True)
+    )
+    rows = pd.concat(named, ignore_index=True).astype(object)
+    rows.attrs = tables[0].attrs
+    return rows
+
+
+def _check_size(path: Path, n_rows: int, source: Source) -> None:
+    if n_rows * source.columns.answers_a_row > MOST_ROWS:
         raise RegBayesError(
             f"{path} has over {MOST_ROWS:,} texts, which is the workbench's limit. Work on a "
             "sample of it, and code the whole with `regbayes apply`."
         )
-    rows = _named_columns(CorpusFile.joined(batches).frame)
-    rows = like_earlier(rows, pd.DataFrame(columns=list(dict.fromkeys(wanted))))
-    _check_columns(path, rows, wanted)
-    rows = as_text(rows if source.id_column else making_way(rows, "id"), source.columns, path)
-    _check_answers(answers_frame(rows, source), source)
-    return rows
 
 
 def _check_columns(path: Path, rows: pd.DataFrame, wanted: Sequence[str]) -> None:

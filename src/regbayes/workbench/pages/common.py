@@ -10,7 +10,7 @@ from typing import cast
 from urllib.parse import quote, unquote
 
 import pandas as pd
-from flask import current_app, flash, redirect, request, send_file, url_for
+from flask import abort, current_app, flash, g, redirect, request, send_file, url_for
 from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.local import LocalProxy
 from werkzeug.wrappers import Response
@@ -19,8 +19,11 @@ from regbayes.errors import RegBayesError
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.labels import AGREED
 from regbayes.store.writing import append_csv
+from regbayes.workbench.addresses import KEY
 from regbayes.workbench.database import Conflict
+from regbayes.workbench.plain_words import for_a_page
 from regbayes.workbench.project import Project
+from regbayes.workbench.projects import Projects
 from regbayes.workbench.uploads import Reading
 
 NAME_COOKIE = "regbayes-name"
@@ -28,9 +31,15 @@ _LONGEST_MESSAGE, _MOST_WARNINGS = 700, 3  # messages travel in a cookie
 _LONGEST_NAME, _A_YEAR = 40, 365 * 24 * 3600
 
 
+def all_projects() -> Projects:
+    return current_app.config["PROJECTS"]
+
+
 def the_project() -> Project:
     """The project itself, for what outlives a request."""
-    return current_app.config["PROJECT"]
+    if "project" not in g:
+        g.project = all_projects().find(request.environ[KEY]) or abort(410)
+    return g.project
 
 
 project = cast(Project, LocalProxy(the_project))
@@ -96,9 +105,13 @@ def usual_author() -> str:
         return "me"
 
 
+def in_plain_words(message: object) -> str:
+    return for_a_page(str(message), str(project.scratch))
+
+
 def say(message: str, tone: str = "good") -> None:
     """Show a message on the next page. `tone` is "good", "warn" or "bad"."""
-    flash(message[:_LONGEST_MESSAGE], tone)
+    flash((message if tone == "good" else in_plain_words(message))[:_LONGEST_MESSAGE], tone)
 
 
 def warn(notices: Iterable[str]) -> None:

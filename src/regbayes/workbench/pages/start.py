@@ -12,6 +12,7 @@ from regbayes.formats.columns import loosely
 from regbayes.store.run_folder import STUDY
 from regbayes.workbench import uploads
 from regbayes.workbench.documents import Documents, Source
+from regbayes.workbench.guesses import Guess, guess
 from regbayes.workbench.notices import collected
 from regbayes.workbench.pages.common import (
     author,
@@ -24,7 +25,7 @@ from regbayes.workbench.pages.common import (
     warn,
 )
 from regbayes.workbench.settings import FitSettings, Settings
-from regbayes.workbench.starting import saved_run, start_demo, start_study, start_with
+from regbayes.workbench.starting import saved_run, start_study, start_with
 
 pages = Blueprint("start", __name__, url_prefix="/start")
 
@@ -34,7 +35,7 @@ def only_once() -> Any:
     if not project.is_started:
         return None
     if request.method == "POST":
-        say("This project already has its documents. For others, serve another folder.", "warn")
+        say("This project already has its documents. For others, start a new project.", "warn")
     return go_to("top.home")
 
 
@@ -48,12 +49,6 @@ def choose() -> Any:
 def study() -> Any:
     start_study(the_project(), author())
     return go_to("waves.overview")
-
-
-@pages.post("/demo")
-def demo() -> Any:
-    start_demo(project, author())
-    return go_to("top.home")
 
 
 @pages.post("/upload")
@@ -117,18 +112,20 @@ def _columns_page(path: Path, error: RegBayesError | None = None) -> Any:
             preview = uploads.preview(path, reading_asked_for())
     except RegBayesError as unreadable:
         error = unreadable
-    text, id_column = request.form.getlist("text"), request.form.get("id")
+    form = request.form
+    chosen = Guess(form.getlist("text"), *map(form.get, Guess._fields[1:]))
     if preview is not None and request.method == "GET":
-        usual = [x for x in preview.table if run is not None and x in list(run.text_column)]
-        text, id_column = usual or [preview.text], preview.id_column
+        chosen = guess(preview.table, preview.questions)
+        if run is not None:  # its shares were of rows, and unweighted unless its user says so
+            usual = [x for x in preview.table if x in list(run.text_column)]
+            chosen = Guess(usual or chosen.text[:1], chosen.id, None, None, None)
     page = render_template(
         "columns.html",
         name=path.name,
         sheets=uploads.sheets_of(path),
         reading=reading_asked_for(),
         preview=preview,
-        text=text,
-        id_column=id_column,
+        chosen=chosen,
         is_run=run is not None,
         error=error,
     )

@@ -8,8 +8,16 @@ import msgspec
 from flask import Blueprint, render_template, request
 
 from regbayes.errors import RegBayesError
-from regbayes.workbench.notices import collected
-from regbayes.workbench.pages.common import checked_name, go_to, project, remember_name, say, warn
+from regbayes.workbench.notices import collected, plainly
+from regbayes.workbench.pages.common import (
+    checked_name,
+    go_to,
+    in_plain_words,
+    project,
+    remember_name,
+    say,
+    warn,
+)
 from regbayes.workbench.settings import Settings
 
 pages = Blueprint("top", __name__)
@@ -41,11 +49,13 @@ def status_now() -> Status:
         "result": result.number if result and len(project.results.kept) > 1 else 0,
     }
     if running is not None:
-        return Status("running", f"{running.step.text}…", running.step.share_done, **common)
+        return Status(
+            "running", plainly(f"{running.step.text}…"), running.step.share_done, **common
+        )
     is_mended = last is not None and last.lacks_encoder and project.settings.fit.encoder == "none"
     if last is not None and last.failure and not is_mended:
         kept = " The last result still stands." * (result is not None)
-        common["failure"] = f"{last.title} failed.{kept}\n{last.failure}"
+        common["failure"] = f"{last.title} failed.{kept}\n{in_plain_words(last.failure)}"
         common["lacks_encoder"] = last.lacks_encoder
     if project.is_started and project.has_earlier_result and not project.is_stale:
         return Status("stale", "Coded by an earlier release", **common)
@@ -63,7 +73,7 @@ def status_now() -> Status:
 
 @pages.get("/")
 def home() -> Any:
-    return go_to("codebook.overview" if project.versions.current.number else "codebook.themes")
+    return go_to("overview.findings" if project.versions.current.number else "codebook.themes")
 
 
 @pages.get("/status")
@@ -85,8 +95,7 @@ def cancel() -> Any:
 
 @pages.get("/settings")
 def settings() -> Any:
-    language = project.settings.fit.language
-    return render_template("settings.html", languages={language: language} | _LANGUAGES)
+    return _settings_page(project.settings)
 
 
 @pages.post("/settings")
@@ -106,8 +115,11 @@ def save_settings() -> Any:
     )
     weights, cluster, score = (form.get(x) or None for x in ("weights", "cluster", "score"))
     settings = Settings(fit, weights, cluster, score, form.get("title", "").strip())
-    with collected() as notices:
-        settings.check(documents, documents.outline.source.title)
+    try:
+        with collected() as notices:
+            settings.check(documents, documents.outline.source.title)
+    except RegBayesError as error:
+        return _settings_page(settings, f"Nothing is saved yet. {in_plain_words(error)}"), 400
     project.change_settings(settings)
     project.refit()
     say("The settings are saved.")
@@ -130,3 +142,8 @@ def save_name() -> Any:
     say(f"You are now working as {name}.")
     response = go_to("coding.overview" if "coding" in request.form else "top.settings")
     return remember_name(response, name)
+
+
+def _settings_page(shown: Settings, error: str = "") -> str:
+    languages = {shown.fit.language: shown.fit.language} | _LANGUAGES
+    return render_template("settings.html", settings=shown, languages=languages, error=error)

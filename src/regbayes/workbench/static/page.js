@@ -1,25 +1,5 @@
-// What every page does: follow the background work, and look after its forms.
+// What every page of a project does: follow the background work, and look after its forms.
+import "./forms.js";
 import { refresh } from "./status.js";
-
-// A second click must not send a form twice.
-document.addEventListener("submit", (event) => {
-  const form = event.target;
-  if (form.method !== "post" || event.defaultPrevented) return;
-  if (form.ariaBusy) event.preventDefault();
-  form.ariaBusy = "true";
-});
-
-addEventListener("pageshow", (event) => {
-  if (event.persisted) location.reload();
-});
-
-for (const input of document.querySelectorAll("input[type=file]")) {
-  input.addEventListener("change", () => {
-    const limit = Number(input.dataset.megabytes);
-    const size = [...input.files].reduce((sum, file) => sum + file.size, 0);
-    input.setCustomValidity(size > limit * 2 ** 20 ? `The limit for an upload is ${limit} MB.` : "");
-    input.reportValidity();
-  });
-}
 
 refresh();
