@@ -54,6 +54,7 @@ def test_a_wide_export_becomes_a_clients_tables(page, monkeypatch):
     press(page, "Add the wave")
     expect(page.locator("#trend tr", has_text="service").locator("b").first).to_have_text(january)
 
+    press(page, "Results")
     press(page, "Drivers")
     expect(page.locator("#effects tbody tr").first).to_contain_text("service")
     press(page, "Together")

@@ -24,7 +24,7 @@ class Verdict(NamedTuple):
 
 
 def accuracy_of(findings: Findings) -> Verdict:
-    """A code that is coded poorly decides, however many others are coded well."""
+    """In a random sample, one poor code decides, however many others are coded well."""
     codes = [x for x in findings.codes if not x.children and x.name != findings.otherwise]
     well, fairly, poorly = (
         [x.name for x in codes if x.quality and x.quality.grade == f"coded {how}"]
@@ -40,9 +40,11 @@ def accuracy_of(findings: Findings) -> Verdict:
         f"Too few hand codes to judge: {counted(n_unjudged, 'code')}." * bool(n_unjudged),
     ]
     reason = " ".join(filter(None, said))
+    if findings.quality_note:
+        return Verdict("warn", "Needs a random sample", f"So far, from chosen documents. {reason}")
     if poorly:
         return Verdict("bad", "Not good enough yet", reason)
-    if n_unjudged or findings.quality_note:
+    if n_unjudged:
         return Verdict("warn", "Partly measured", reason)
     if fairly:
         return Verdict("warn", "Good enough for shares", reason)

@@ -85,7 +85,7 @@ def _steps(result: Result | None, found: Findings | None, accuracy: Verdict) -> 
         ),
         Step(
             "Teach the model",
-            bool(is_taught) and accuracy.tone != "bad",
+            bool(is_taught) and not (is_sampled and accuracy.tone == "bad"),
             "Confirm or correct the codes that it is least sure of. It learns from each one.",
             "Code the least sure",
             url_for("coding.next_row", queue="unsure"),
