@@ -23,7 +23,7 @@ from regbayes.coding.located import Located, locate, passage_table
 from regbayes.coding.model_codes.sources import FOLDS, Sources, known_to, label_arrays
 from regbayes.coding.non_answers import CodedNonAnswers
 from regbayes.coding.passages import clause_openings
-from regbayes.coding.rows import CodedRows, CoderInput, hand_array, has_text
+from regbayes.coding.rows import CodedRows, CoderInput, fixed_codes, has_text
 from regbayes.coding.scorer import Scored, Scorer, allows_one_concept
 from regbayes.coding.seeds import SeedEvidence, SeedRules
 from regbayes.coding.terms import hashes
@@ -52,7 +52,7 @@ class HeldOut(NamedTuple):
     """The texts' hashes, ascending."""
     probabilities: Floats
     hand: Ints | None = None
-    """Their hand codes: 1, 0, or -1 if not judged or judged both ways. None if they serve no copy."""
+    """Their hand codes, if those serve copies: 1, 0, or -1 if not judged or judged both ways."""
 
     def of_copies(self, corpus: PreparedCorpus) -> Ints | None:
         """Rows by concepts: the hand codes of each row's text, if any row has such a text."""
@@ -112,7 +112,7 @@ class DocumentCoder:
     ) -> Decided:
         """Apply the rules and the hand codes to the scorer's probabilities."""
         codebook, found = self.seeds.codebook, scored.probabilities
-        judged, is_coded = hand_array(hand, self.concepts, len(found)), has_text(rows.corpus)
+        judged, is_coded = fixed_codes(hand, self.concepts, len(found)), has_text(rows.corpus)
         if self.non_answers is not None:
             answered, probabilities = self.non_answers.find(rows.corpus)
             found = found.copy()
@@ -139,7 +139,7 @@ class DocumentCoder:
     def coded(self, decided: Decided) -> CodedRows:
         """The results, with tones. Passages and reasons are worked out if they are asked for."""
         rows, seeds, scored, hand, given, unseen, is_coded = decided
-        judged = hand_array(hand, self.concepts, len(is_coded))
+        judged = fixed_codes(hand, self.concepts, len(is_coded))
         located = cache(lambda: locate(rows.passages, scored.log_odds, given, is_coded))
         tones = self.tone and self.tone.judge(rows, self.tone_cells(decided, located()), hand)
 

@@ -18,6 +18,7 @@ from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.symbols import is_symbol
 from regbayes.corpus.words import can_carry_topic
+from regbayes.hand_codes.bulk import bulk_column
 
 _VECTORS_A_BLOCK = 50_000
 
@@ -134,6 +135,14 @@ def has_text(corpus: PreparedCorpus) -> Bools:
 
 def hand_array(hand: pd.DataFrame | None, concepts: list[str], n_rows: int) -> Floats | None:
     """Rows by concepts: 1, 0, or NaN where nobody judged. None if nobody judged anything."""
-    if hand is None or hand.empty or not hand.columns.isin(concepts).any():
+    if hand is None or hand.loc[:, hand.columns.isin(concepts)].isna().all(axis=None):
         return None
     return hand.reindex(index=range(n_rows), columns=concepts).to_numpy(np.float32, na_value=np.nan)
+
+
+def fixed_codes(hand: pd.DataFrame | None, concepts: list[str], n_rows: int) -> Floats | None:
+    """As `hand_array`, with the codes given in bulk where nobody judged the row itself."""
+    judged = hand_array(hand, concepts, n_rows)
+    if (bulk := hand_array(hand, list(map(bulk_column, concepts)), n_rows)) is None:
+        return judged
+    return bulk if judged is None else np.where(np.isnan(judged), bulk, judged)

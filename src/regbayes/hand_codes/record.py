@@ -14,6 +14,7 @@ from regbayes.formats.columns import loosely
 from regbayes.hand_codes.labels import AGREED
 from regbayes.hand_codes.tones import Tones, tone_column
 
+BULK = "bulk"
 HOW = {
     "sample": "drawn at random",
     "unsure": "picked as least sure",
@@ -21,6 +22,7 @@ HOW = {
     "chosen": "chosen while reading",
     "settled": "settled a disagreement",
     "file": "read from a file",
+    BULK: "given to a selection",
 }
 """How a document came before its coder, with the words that pages and files use for that."""
 
@@ -71,9 +73,9 @@ class Record(NamedTuple):
     draws: list[Drawn]
 
     def by_row(self) -> dict[int, list[Judgement]]:
-        """The judgements of each coded document, in the corpus's order."""
+        """The judgements of each coded document, in the corpus's order, but for those in bulk."""
         found = defaultdict(list)
-        for x in self.judgements:
+        for x in (x for x in self.judgements if x.how != BULK):
             found[x.row].append(x)
         return dict(sorted(found.items()))
 

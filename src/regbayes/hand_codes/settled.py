@@ -13,6 +13,7 @@ import pandas as pd
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.formats.columns import loosely
+from regbayes.hand_codes.bulk import bulk_table
 from regbayes.hand_codes.copies import with_copies
 from regbayes.hand_codes.draws import Sample, Sheet, sample_of, sheets_of
 from regbayes.hand_codes.labels import AGREED
@@ -52,7 +53,7 @@ class HandCodes(NamedTuple):
     values: pd.DataFrame
     """Those rows by the concepts: 1, 0, or NaN if not judged or not settled.
 
-    A concept that has hand tones also has its `tone_column`.
+    A concept that has hand tones also has its `tone_column`, and likewise its `bulk_column`.
     """
     draw_probability: Floats
     """For each of `rows`, 1 over its weight in the sample; NaN if it is no part of one.
@@ -87,8 +88,9 @@ class HandCodes(NamedTuple):
 
 def settle(record: Record, codes: CodeNames, n_rows: int) -> HandCodes:
     """Hold the vote on each document, and weigh the sample of each code."""
-    by_row = with_copies(record, n_rows).by_row()
-    rows, said = np.array(list(by_row), np.int64), list(by_row.values())
+    by_row, bulk = with_copies(record, n_rows).by_row(), bulk_table(record, codes.concepts)
+    rows = np.array(sorted({*by_row, *bulk.index}), np.int64)
+    said = [by_row.get(row, []) for row in rows.tolist()]
     votes = list(map(vote, said))
     standing = _table((x.codes for x in votes), codes)
 
@@ -103,14 +105,14 @@ def settle(record: Record, codes: CodeNames, n_rows: int) -> HandCodes:
     for_shares[~_is_asked(said, codes)] = np.nan
 
     drawn = {x.row for x in record.draws}
-    sampler = _Sampler(sheets_of(record.draws, n_rows), rows, blind, drawn, n_rows)
+    sampler = _Sampler(sheets_of(record.draws, n_rows), rows, blind, drawn, {*by_row}, n_rows)
     is_asked, values = _is_asked(blind, codes), pd.DataFrame(standing, rows, codes.names)
     return HandCodes(
         rows=rows,
         values=with_tones(
             values[codes.concepts].replace(0.5, np.nan),
             {row: x.tones for row, x in zip(rows.tolist(), votes, strict=True) if x.tones},
-        ),
+        ).join(bulk.reindex(rows)),
         draw_probability=sampler.chances(sampler.whole),
         for_shares=pd.DataFrame(for_shares, rows, codes.names),
         by_coder=_by_coder(list(record.by_row().values()), codes),
@@ -135,10 +137,11 @@ class _Sampler:
         rows: Ints,
         blind: Sequence[Sequence[Judgement]],
         drawn: set[int],
+        judged: set[int],
         n_rows: int,
     ) -> None:
         self._sheets, self._rows, self._drawn, self._n_rows = sheets, rows, drawn, n_rows
-        self._taken = drawn | set(rows.tolist())
+        self._taken = drawn | judged
         self._coded = {own[0].row for own in blind if own}
         self.whole = sample_of(sheets, self._coded, n_rows, self._taken)
         self._found: dict[bytes, CodeSample] = {}

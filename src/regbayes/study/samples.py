@@ -9,7 +9,7 @@ import pandas as pd
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.hand_codes.settled import CodeSample, HandCodes
-from regbayes.hand_codes.tones import NEUTRAL
+from regbayes.hand_codes.tones import NEUTRAL, tone_column
 from regbayes.study.waves import Wave, stacked
 
 _NEARLY_ALL = 0.9
@@ -77,7 +77,7 @@ def of_respondents(
         return groups.max().where(n_judged.eq(sizes[n_judged.index], axis=0))
 
     for_shares = any_answer(hand.for_shares)
-    toned = [x for x in hand.values if x not in hand.for_shares]
+    toned = [x for x in map(tone_column, hand.for_shares) if x in hand.values]
     values = any_answer(hand.values.drop(columns=toned))
     values = values.join(one_tone_each(hand.values.loc[is_used, toned], whose))
     rows, wave_of = for_shares.index.to_numpy(), pd.Series(waves).groupby(people).first().to_numpy()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import regex
 
@@ -13,6 +13,7 @@ from regbayes.corpus.reading import Reading
 from regbayes.corpus.tokens import tokenize
 from regbayes.logic.formulas import Term
 from regbayes.workbench.documents import Document, search_terms
+from regbayes.workbench.passages import Passage, passages_of
 from regbayes.workbench.project import Project
 from regbayes.workbench.published import published_evidence
 from regbayes.workbench.results import Evidence, Result
@@ -20,11 +21,18 @@ from regbayes.workbench.selection import Filters, last_changes, shown_codes, sho
 from regbayes.workbench.versions import Version
 
 _QUOTED = regex.compile("“([^”]+)”")
-_BY_HAND = "It was coded by hand."
+_BY_HAND, _IN_BULK = "It was coded by hand.", "It was given to a selection."
 _LEAD = 80  # characters that an excerpt keeps before its first mark
 
-_Span: TypeAlias = tuple[int, int, str]
-"""Its start, its end, and its kind: "passage", "word" or "found". Later ones lie on top."""
+_N_HUES = 8  # those of list.css
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    """One of "passage", "word", "chosen" and "found". Later spans lie on top."""
+    code: str = ""
 
 
 class Chip(NamedTuple):
@@ -37,6 +45,7 @@ class Chip(NamedTuple):
     """In a list of changes: "gained" or "lost"."""
     tone: str = ""
     is_tone_by_hand: bool = False
+    is_in_bulk: bool = False
 
 
 class Card(NamedTuple):
@@ -46,6 +55,12 @@ class Card(NamedTuple):
     chips: list[Chip]
     is_by_hand: bool
     """Was it coded by hand, with every code of the present codebook settled?"""
+    piece_codes: list[tuple[str, ...]]
+    """For each of `pieces`, the codes whose passages hold it, the topmost first."""
+    hues: dict[str, int]
+    """For each code that has a mark."""
+    passages: list[Passage]
+    """Those that people selected."""
 
 
 def cards(
@@ -71,14 +86,27 @@ def cards(
         chips = list(_chips(project, result, row, own, filters)) if result else []
         marked = [x.name for x in chips if x.name in own and x.probability is not None]
         marked = [filters.code] if filters.code in marked else marked
-        spans = [x for name in marked for x in _evidence_spans(text, own[name])]
-        lead = searched[-1] if searched else next(iter(spans), None)
-        spans = [*sorted(spans, key=lambda x: x[2]), *searched]
-        pieces = _pieces(text, spans, lead, longest or len(text))
+        spans = [x for name in marked for x in _evidence_spans(text, name, own[name])]
+        passages = passages_of(project, row, text) if result else []
+        chosen = [_Span(x.start, x.end, "chosen", x.code) for x in passages]
+        lead = searched[-1] if searched else next(iter([*chosen, *spans]), None)
+        spans = [*sorted(spans, key=lambda x: x.kind), *chosen, *searched]
+        pieces, codes = _pieces(text, spans, lead, longest or len(text))
         settled = project.hand.settled(row, project.versions.current)
         is_by_hand = bool(project.hand.is_coded[row]) and None not in settled.values()
-        made.append(Card(document, pieces, chips, is_by_hand))
+        hues = _hues({x for own in codes for x in own}, project.versions.current.concepts)
+        made.append(Card(document, pieces, chips, is_by_hand, codes, hues, passages))
     return made
+
+
+def _hues(marked: set[str], concepts: list[str]) -> dict[str, int]:
+    """A code keeps its hue from text to text, unless another code in the text has taken it."""
+    hues = dict[str, int]()
+    for name in sorted(marked):
+        own = concepts.index(name) if name in concepts else 0
+        free = (x % _N_HUES for x in range(own, own + _N_HUES))
+        hues[name] = next((x for x in free if x not in hues.values()), own % _N_HUES)
+    return hues
 
 
 def _chips(
@@ -104,6 +132,8 @@ def _chips(
         source, _, why = evidence.get(name, Evidence("", [], ""))
         if by_hand.get(name) is not None:
             yield Chip(name, None, _BY_HAND, False, change, tones.get(name, ""), name in hand_tones)
+        elif name in project.hand.in_bulk(row, version):
+            yield Chip(name, None, _IN_BULK, False, change, tones.get(name, ""), is_in_bulk=True)
         else:
             arrays = result.arrays
             is_taken_back = source == "hand"
@@ -126,13 +156,13 @@ def _newer_chips(
     The codebook may have changed since it was fitted. A deleted concept is replaced by nothing.
     """
     now, hand = project.versions.current, project.hand
-    if not hand.is_coded[row]:
+    if not (fixed := hand.fixed(row, now)) and not hand.is_coded[row]:
         return [], set()
     known = {(name, fitted.keys[name]) for name in concepts}
-    said = {x: y for x, y in hand.settled(row, now).items() if (x, now.keys[x]) not in known}
+    said = {x: y for x, y in fixed.items() if (x, now.keys[x]) not in known}
     tones = hand.settled_tones(row, now)
     chips = [Chip(x, None, _BY_HAND, False, "", tones.get(x, ""), True) for x in said if said[x]]
-    judged = frozenset().union(*(now.keys[x] for x in said if said[x] is not None))
+    judged = frozenset().union(*(now.keys[x] for x in said))
     kept = frozenset().union(*now.keys.values())
     is_replaced = {x: fitted.keys[x] & judged or fitted.keys[x].isdisjoint(kept) for x in concepts}
     return chips, {name for name in concepts if is_replaced[name]}
@@ -154,35 +184,37 @@ def _matches(texts: list[str], terms: list[Term]) -> list[list[_Span]]:
         tokens = tokenize(texts)
         assert tokens.start is not None and tokens.end is not None
         for k in RowMatcher(tokens).positions(terms):
-            spans[tokens.document[k]].append((int(tokens.start[k]), int(tokens.end[k]), "found"))
+            found = _Span(int(tokens.start[k]), int(tokens.end[k]), "found")
+            spans[tokens.document[k]].append(found)
     return spans
 
 
-def _evidence_spans(text: str, evidence: Evidence) -> Iterator[_Span]:
+def _evidence_spans(text: str, code: str, evidence: Evidence) -> Iterator[_Span]:
     """Each passage that is not the whole text, and in them the word that the reason names."""
     size = len(" ".join(text.split()))
-    yield from ((a, b, "passage") for a, b in evidence.passages if b - a < size - 2)
+    yield from (_Span(a, b, "passage", code) for a, b in evidence.passages if b - a < size - 2)
     if word := _QUOTED.search(evidence.why):
         escaped = regex.escape(word[1])
         for pattern, (start, end) in product([rf"\b{escaped}\b", escaped], evidence.passages):
             if found := regex.search(pattern, text, pos=start, endpos=end):
-                yield found.start(), found.end(), "word"
+                yield _Span(found.start(), found.end(), "word", code)
                 return
 
 
 def _pieces(
     text: str, spans: list[_Span], lead: _Span | None, longest: int
-) -> list[tuple[str, str]]:
-    """A long text is cut to `longest` characters, which hold the span `lead`."""
+) -> tuple[list[tuple[str, str]], list[tuple[str, ...]]]:
+    """The pieces and their codes. A long text is cut to `longest` characters, which hold `lead`."""
     first = 0
-    if len(text) > longest and lead is not None and lead[1] > longest:
-        first = min(max(lead[0] - _LEAD, 0), len(text) - longest)
+    if len(text) > longest and lead is not None and lead.end > longest:
+        first = min(max(lead.start - _LEAD, 0), len(text) - longest)
     shown = text[first : first + longest]
-    kinds = [""] * len(shown)
-    for start, end, kind in spans:
-        start, end = (min(max(x - first, 0), len(shown)) for x in (start, end))
-        kinds[start:end] = [kind] * (end - start)
-    pieces, place = [("…", "")] * (first > 0), 0
-    for kind, run in groupby(kinds):
-        pieces.append((shown[place : (place := place + len(list(run)))], kind))
-    return pieces + [("…", "")] * (first + longest < len(text))
+    marks: list[tuple[str, tuple[str, ...]]] = [("", ())] * len(shown)
+    for start, end, kind, code in spans:
+        for k in range(max(start - first, 0), min(end - first, len(shown))):
+            marks[k] = kind, tuple(filter(None, dict.fromkeys([code, *marks[k][1]])))
+    runs, place = [("…", "", tuple[str, ...]())] * (first > 0), 0
+    for (kind, codes), run in groupby(marks):
+        runs.append((shown[place : (place := place + len(list(run)))], kind, codes))
+    runs += [("…", "", ())] * (first + longest < len(text))
+    return [x[:2] for x in runs], [x[2] for x in runs]

@@ -117,6 +117,11 @@ MIGRATIONS = [
         PRIMARY KEY (wave, source, row)
     ) WITHOUT ROWID;
     """,
+    """
+    -- The passage that was selected, if any, and where it starts in the text as read.
+    ALTER TABLE hand_codes ADD COLUMN passage TEXT NOT NULL DEFAULT '';
+    ALTER TABLE hand_codes ADD COLUMN passage_start INTEGER NOT NULL DEFAULT 0;
+    """,
 ]
 """Script k takes a file from version k to k + 1. Add to the list, and never edit a released one."""
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +13,7 @@ from regbayes.errors import RegBayesError
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.files import read_record
 from regbayes.hand_codes.matching import DocumentIndex
-from regbayes.hand_codes.record import HOW, Record
+from regbayes.hand_codes.record import HOW, Judgement, Record
 from regbayes.hand_codes.settled import HandCodes
 from regbayes.hand_codes.tables import open_file
 from regbayes.study.waves import hand_codes_by
@@ -22,13 +24,32 @@ from regbayes.workbench.versions import Version
 
 _COLUMNS = ["id", "coder", "entered_by", "entered_at", "how_drawn", "not_asked"]
 _COLUMNS += ["draw_probability", "draw"]
+_PASSAGE = "coded_passage"
 
 
 def record_of(project: ProjectState, version: Version) -> Record:
     """The hand codes and the draws of all the waves, in a version's terms."""
     with project.database.lock:
         said = [x for row in project.hand.rows() for x in project.hand.judgements(row, version)]
+        said += [x for _, x in _in_bulk(project, version)]
         return Record([x for x in said if x.codes], project.sample.drawn)
+
+
+def _in_bulk(project: ProjectState, version: Version) -> Iterator[tuple[Entry, Judgement]]:
+    """Each entry in bulk, with what now stands for the concepts that it was about."""
+
+    @cache
+    def about(number: int, unjudged: tuple[str, ...]) -> tuple[list[str], frozenset[str]]:
+        keys = project.versions.all[number].facts((), unjudged).denied
+        names = [x for x, own in version.keys.items() if own & keys]
+        return names, version.names.not_asked(names)
+
+    for row in project.hand.bulk_rows():
+        stands = project.hand.in_bulk(row, version)
+        for entry in project.hand.bulk_entries(row):
+            names, left = about(entry.version, entry.unjudged)
+            if codes := {x: stands[x] for x in names if x in stands}:
+                yield entry, Judgement(row, entry.coder, codes, left, {}, entry.how, entry.at)
 
 
 def record_in(span: range, record: Record) -> Record:
@@ -50,6 +71,14 @@ def hand_code_table(project: ProjectState, version: Version, wave: int = -1) -> 
     A code's tone stands in the place of its 1. It is of one wave, since ids may recur in the next.
     """
     ids, hand, lines = project.documents.ids, project.hand, list[tuple[object, ...]]()
+
+    def line(entry: Entry, x: Judgement, design: tuple[str, str]) -> tuple[object, ...]:
+        left = "; ".join(name for name in version.keys if name in x.not_asked)
+        who = ids[x.row], x.coder, entry.author, x.at, HOW[x.how], left
+        answers = ((name, x.codes.get(name)) for name in version.keys)
+        marks = (y if y is None else x.tones.get(name, int(y)) for name, y in answers)
+        return *who, *design, *marks, entry.passage or None
+
     with project.database.lock:
         span, listed = project.documents.spans[wave], set[int]()
         drawn = [x for x in project.sample.drawn if x.row in span]
@@ -58,16 +87,13 @@ def hand_code_table(project: ProjectState, version: Version, wave: int = -1) -> 
             design = (repr(draw.probability), draw.draw) if draw else ("", "")
             said = list(zip(hand.entries(row), hand.judgements(row, version), strict=True))
             if row in listed or not said:
-                lines.append((ids[row], *[""] * 5, *design, *[None] * len(version.keys)))
+                lines.append((ids[row], *[""] * 5, *design, *[None] * len(version.keys), None))
                 continue
             listed.add(row)
-            for entry, x in said:
-                left = "; ".join(name for name in version.keys if name in x.not_asked)
-                who = ids[row], x.coder, entry.author, x.at, HOW[x.how], left
-                answers = ((name, x.codes.get(name)) for name in version.keys)
-                marks = (y if y is None else x.tones.get(name, int(y)) for name, y in answers)
-                lines.append((*who, *design, *marks))
-    return pd.DataFrame(lines, columns=[*_COLUMNS, *version.concepts], dtype=object)
+            lines += [line(entry, x, design) for entry, x in said]
+        lines += [line(y, x, ("", "")) for y, x in _in_bulk(project, version) if x.row in span]
+    table = pd.DataFrame(lines, columns=[*_COLUMNS, *version.concepts, _PASSAGE], dtype=object)
+    return table if table.iloc[:, -1].notna().any() else table.iloc[:, :-1]
 
 
 def has_codes(table: pd.DataFrame) -> bool:
@@ -99,7 +125,8 @@ def add_record(
     """Add the hand codes and draws of the wave that has these rows."""
     entries = []
     for x in (own._replace(row=span[own.row]) for own in record.judgements):
-        known = {(loosely(y.coder), y.how, y.at) for y in project.hand.entries(x.row)}
+        stored = *project.hand.entries(x.row), *project.hand.bulk_entries(x.row)
+        known = {(loosely(y.coder), y.how, y.at) for y in stored}
         if x.how != "file" and (loosely(x.coder), x.how, x.at) in known:
             continue  # it was exported from here, and must not overrule what came after it
         codes = tuple(name for name in version.keys if x.codes.get(name))

@@ -17,12 +17,13 @@ import numpy as np
 from regbayes.errors import RegBayesError
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.labels import AGREED
-from regbayes.hand_codes.record import Judgement, Vote, is_blind, is_correction, vote
+from regbayes.hand_codes.record import BULK, Judgement, Vote, is_blind, is_correction, vote
 from regbayes.hand_codes.tones import TONES, Tones
 from regbayes.workbench.database import Conflict, Database, as_json, now
 from regbayes.workbench.versions import Answers, Facts, Version, Versions
 
 _COLUMNS = "row, coder, author, version, codes, unjudged, how, at, tones, not_asked, is_from_file"
+_COLUMNS += ", passage, passage_start"
 _VERSIONS_KEPT = 3
 
 
@@ -40,6 +41,9 @@ class Entry(NamedTuple):
     """Pairs of one of `codes` and its tone."""
     not_asked: tuple[str, ...] = ()
     is_from_file: bool = False
+    passage: str = ""
+    """The words that were selected for the code, if any."""
+    passage_start: int = 0
     number: int = 0
 
 
@@ -48,26 +52,28 @@ class HandCodeLog:
 
     Attributes:
         revision: rises with each change.
-        is_coded: by row, does some entry count?
+        is_coded: by row, does some entry count, other than those in bulk?
     """
 
     def __init__(self, database: Database, versions: Versions) -> None:
         self._database, self._versions = database, versions
         self._completed: dict[object, Mapping[str, bool]] = {}
+        self._bulk_answers: dict[object, dict[str, bool]] = {}
         self.revision = 0
 
     def load(self, n_rows: int) -> None:
         """Read the log, at the start and whenever the waves have changed."""
         entries, revisions = defaultdict[int, list[Entry]](list), dict[int, int]()
-        is_coded = np.zeros(n_rows, bool)
+        bulk, is_coded = defaultdict[int, list[Entry]](list), np.zeros(n_rows, bool)
         for *cells, is_undone, revision in self._database.rows(
             f"SELECT number, {_COLUMNS}, is_undone, revision FROM hand_codes ORDER BY 1"
         ):
             entry = _entry(cells)
             revisions[entry.row] = max(revision, revisions.get(entry.row, 0))
             if not is_undone:
-                entries[entry.row].append(entry)
-                is_coded[entry.row] = True
+                (bulk if entry.how == BULK else entries)[entry.row].append(entry)
+                is_coded[entry.row] |= entry.how != BULK
+        self._bulk = bulk
         self._read: dict[int, dict[int, tuple[list[Judgement], Vote]]] = {}
         self._entries, self._revisions, self.is_coded = entries, revisions, is_coded
         self.revision = max(revisions.values(), default=0)
@@ -92,8 +98,29 @@ class HandCodeLog:
         return [row for row in json.loads(self._database.value(query, revision)) if row >= 0]
 
     def entries(self, row: int) -> list[Entry]:
-        """Those that were not undone, in order."""
+        """Those that were not undone, in order, but for those in bulk."""
         return list(self._entries.get(row, ()))
+
+    def bulk_rows(self) -> list[int]:
+        with self._database.lock:
+            return sorted(row for row, own in self._bulk.items() if own)
+
+    def bulk_entries(self, row: int) -> list[Entry]:
+        return list(self._bulk.get(row, ()))
+
+    def in_bulk(self, row: int, version: Version) -> dict[str, bool]:
+        """The concepts that a row was given or denied as one of a selection."""
+        said = tuple((x.version, x.codes, x.unjudged) for x in self.bulk_entries(row))
+        if (key := (version.number, said)) not in self._bulk_answers:
+            facts = (self._versions.all[number].facts(*own) for number, *own in said)
+            answers = version.read(reduce(Facts.then, facts, Facts()))
+            self._bulk_answers[key] = {x: y for x, y in answers.items() if y is not None}
+        return self._bulk_answers[key]
+
+    def fixed(self, row: int, version: Version) -> dict[str, bool]:
+        """The concepts that people have decided for a row: by itself, or else in bulk."""
+        settled = self.settled(row, version) if self.is_coded[row] else {}
+        return self.in_bulk(row, version) | {x: y for x, y in settled.items() if y is not None}
 
     def judgements(self, row: int, version: Version) -> list[Judgement]:
         """One for each of `entries`."""
@@ -156,9 +183,9 @@ class HandCodeLog:
             coder = AGREED if how == "settled" else author
             self.add([Entry(row, coder, author, version, given, left, how, now(), toned, left)])
 
-    def add(self, entries: Sequence[Entry]) -> None:
-        """Record entries. They are on the disk when this returns."""
-        insert = f"INSERT INTO hand_codes ({_COLUMNS}, revision, is_undone) VALUES ({'?, ' * 12}0)"
+    def add(self, entries: Sequence[Entry]) -> list[int]:
+        """Record entries as one step, and return their numbers once they are on the disk."""
+        insert = f"INSERT INTO hand_codes ({_COLUMNS}, revision, is_undone) VALUES ({'?, ' * 14}0)"
         with self._database.lock:
             with self._database.transaction() as sql:
                 numbers = [
@@ -166,27 +193,45 @@ class HandCodeLog:
                 ]
             self.revision += bool(entries)
             for entry, number in zip(entries, numbers, strict=True):
-                self._entries[entry.row].append(entry._replace(number=number or 0))
+                self._kept_with(entry).append(entry._replace(number=number or 0))
                 self._note_change(entry.row)
+        return [x or 0 for x in numbers]
 
     def last_of(self, author: str) -> Entry | None:
-        """The entry that this person's undo would take back."""
-        own = "author = ? AND is_undone = 0 AND NOT is_from_file"
+        """This person's last entry for a single document."""
+        own = f"author = ? AND is_undone = 0 AND NOT is_from_file AND how != '{BULK}'"
         query = f"SELECT number, {_COLUMNS} FROM hand_codes WHERE {own} ORDER BY 1 DESC LIMIT 1"
         found = self._database.rows(query, author)
         return _entry(found[0]) if found else None
 
+    def step(self, number: int) -> list[Entry]:
+        """The entries that were saved together with this one, unless they were undone."""
+        own = "SELECT revision FROM hand_codes WHERE number = ? AND NOT is_from_file"
+        query = f"SELECT number, {_COLUMNS} FROM hand_codes WHERE revision = ({own})"
+        return list(map(_entry, self._database.rows(f"{query} AND is_undone = 0", number)))
+
     def undo(self, author: str, number: int) -> Entry:
+        """Take back one of this person's steps, unless its document has been coded again."""
         with self._database.lock:
-            if (entry := self.last_of(author)) is None or entry.number != number:
-                raise Conflict("Nothing was undone: your last step was taken in another tab.")
+            if not (step := self.step(number)) or step[0].author != author:
+                raise Conflict("Nothing was undone: that step has been taken back already.")
+            if step[0].how != BULK and self._entries[step[0].row][-1] != step[0]:
+                raise Conflict("Nothing was undone: that document has been coded again since.")
+            self.take_back(step)
+        return step[0]
+
+    def take_back(self, entries: Sequence[Entry]) -> None:
+        with self._database.lock:
             with self._database.transaction() as sql:
                 update = "UPDATE hand_codes SET is_undone = 1, revision = ? WHERE number = ?"
-                sql.execute(update, (self.revision + 1, number))
+                sql.executemany(update, [(self.revision + 1, x.number) for x in entries])
             self.revision += 1
-            self._entries[entry.row] = [x for x in self._entries[entry.row] if x != entry]
-            self._note_change(entry.row)
-        return entry
+            for entry in entries:
+                self._kept_with(entry).remove(entry)
+                self._note_change(entry.row)
+
+    def _kept_with(self, entry: Entry) -> list[Entry]:
+        return (self._bulk if entry.how == BULK else self._entries)[entry.row]
 
     def _note_change(self, row: int) -> None:
         self._revisions[row], self.is_coded[row] = self.revision, bool(self._entries[row])
@@ -256,11 +301,12 @@ class HandCodeLog:
 def _cells(entry: Entry) -> tuple[object, ...]:
     lists = as_json(entry.codes), as_json(entry.unjudged)
     more = as_json(dict(entry.tones)), as_json(entry.not_asked), entry.is_from_file
-    return *entry[:4], *lists, entry.how, entry.at, *more
+    return *entry[:4], *lists, entry.how, entry.at, *more, entry.passage, entry.passage_start
 
 
 def _entry(cells: Sequence[str]) -> Entry:
-    number, row, coder, author, version, codes, unjudged, how, at, tones, not_asked, is_file = cells
+    number, row, coder, author, version, codes, unjudged, how, at, *more = cells
+    tones, not_asked, is_file, passage, passage_start = more
     lists = tuple(json.loads(codes)), tuple(json.loads(unjudged))
     pairs, left = tuple(json.loads(tones).items()), tuple(json.loads(not_asked))
     return Entry(
@@ -274,5 +320,7 @@ def _entry(cells: Sequence[str]) -> Entry:
         pairs,
         left,
         bool(is_file),
+        passage,
+        int(passage_start),
         int(number),
     )

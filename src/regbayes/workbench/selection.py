@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import regex
 
-from regbayes._types import Bools, Ints
+from regbayes._types import Bools, Floats, Ints
 from regbayes.constraints.documents.matching import RowMatcher
 from regbayes.corpus.tokens import tokenize
 from regbayes.errors import RegBayesError
@@ -15,6 +16,7 @@ from regbayes.hand_codes.tones import TONES, Tones
 from regbayes.logic.formulas import Term
 from regbayes.workbench.changes import Changes, changes_between
 from regbayes.workbench.documents import search_terms
+from regbayes.workbench.likeness import likeness_to
 from regbayes.workbench.project import Project
 from regbayes.workbench.results import Result
 
@@ -23,9 +25,11 @@ KINDS = {
     "uncoded": "With no code",
     "doubtful": "In doubt",
     "hand": "Coded by hand",
+    "bulk": "Coded in a selection",
     "mistaken": "Model differs from hand",
     "changed": "Changed by the last refit",
 }
+NEAREST = 25, 50, 100, 250, 500
 _DOUBTFUL = 0.25
 _ALTERNATIVE = regex.compile(r'(?:["“][^"“”]*["”]?|[^"“,，、])+')
 
@@ -46,12 +50,49 @@ class Filters(NamedTuple):
     tone: str = ""
     wave: str = ""
     """Its key."""
+    like: str = ""
+    """A row. Only the `nearest` different texts to it in meaning pass."""
+    nearest: str = ""
+    same: str = ""
+    """A row. Only those with its text pass."""
 
 
 def select(project: Project, result: Result | None, filters: Filters) -> Ints:
-    """The rows that pass: the most doubtful first if those are asked for, else in their order."""
+    """The rows that pass, by their `sort_keys` and then in their own order."""
+    rows = np.flatnonzero(_passing(project, result, filters))
+    rows = rows[np.argsort(sort_keys(project, result, filters)[rows], kind="stable")]
+    if not filters.like:
+        return rows
+    n = int(filters.nearest) if filters.nearest in map(str, NEAREST) else NEAREST[0]
+    texts = project.documents.text_numbers[rows]
+    return rows[(texts >= 0) & (pd.factorize(texts)[0] < n)]
+
+
+def sort_keys(project: Project, result: Result | None, filters: Filters) -> Floats:
+    """By row, the lowest first: the nearest in meaning, or the most doubtful, if asked for."""
+    if filters.like:
+        return -likeness_to(project, row_named(project, filters.like))
+    if result is not None and filters.kind == "doubtful":
+        return -result.doubt.astype(float)
+    return np.zeros(len(project.documents))
+
+
+def shown_result(project: Project) -> Result | None:
+    """The last result, unless every code has been deleted since, which no refit follows."""
+    return project.results.current if project.versions.current.concepts else None
+
+
+def row_named(project: Project, typed: str) -> int:
+    if not (typed.isdecimal() and len(typed) < 12 and int(typed) < len(project.documents)):
+        raise RegBayesError("There is no such document. Its wave may have been removed.")
+    return int(typed)
+
+
+def _passing(project: Project, result: Result | None, filters: Filters) -> Bools:
     documents = project.documents
     passes = _searched(project, filters.search) & documents.is_listed
+    if filters.same:
+        passes &= documents.text_numbers == documents.text_numbers[row_named(project, filters.same)]
     if filters.wave:
         passes &= documents.in_wave(project.waves.place_of(filters.wave))
     if filters.group:
@@ -62,7 +103,7 @@ def select(project: Project, result: Result | None, filters: Filters) -> Ints:
     if filters.words:
         passes &= _marked(project.matches.rows(project.matches.terms(filters.words)), passes)
     if result is None:
-        return np.flatnonzero(passes)
+        return passes
 
     if filters.rule:
         _check(filters.rule, list(result.verdicts), "rule")
@@ -74,9 +115,7 @@ def select(project: Project, result: Result | None, filters: Filters) -> Ints:
     if filters.tone:
         _check(filters.tone, list(TONES), "tone")
         passes &= _with_tone(project, result, filters.tone, filters.code)
-    if filters.kind != "doubtful":
-        return np.flatnonzero(passes)
-    return result.by_doubt[passes[result.by_doubt]]
+    return passes
 
 
 def last_changes(project: Project) -> Changes | None:
@@ -90,12 +129,8 @@ def shown_codes(project: Project, result: Result, row: int) -> list[str]:
     if project.is_coded_since(result, row):
         given = result.arrays.unseen_codes[row]
     version = project.versions.all[result.summary.inputs.version]
-    by_hand = project.hand.settled(row, version) if project.hand.is_coded[row] else {}
-    return [
-        name
-        for name, is_given in zip(result.concepts, given, strict=False)
-        if (is_given if by_hand.get(name) is None else by_hand[name])
-    ]
+    by_hand = project.hand.fixed(row, version)
+    return [x for x, has in zip(result.concepts, given, strict=False) if by_hand.get(x, has)]
 
 
 def shown_tones(project: Project, result: Result, row: int) -> Tones:
@@ -158,6 +193,10 @@ def _of_kind(project: Project, result: Result, kind: str, column: int | None) ->
             return changes.is_changed & _having(project, result, column)
         case "uncoded":
             return _having(project, result, column) & _uncoded(project, result)
+        case "bulk":
+            return _having(project, result, column) & _marked(
+                np.array(project.hand.bulk_rows(), int), arrays.has_text
+            )
         case "hand":
             return _having(project, result, column) & project.hand.is_coded
     return _having(project, result, column)

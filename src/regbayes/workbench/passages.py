@@ -1,0 +1,79 @@
+"""Passages that a person selected in a text and gave a code, which the text then has too."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import pandas as pd
+import regex
+
+from regbayes.corpus.reading import Reading
+from regbayes.errors import RegBayesError
+from regbayes.workbench.bulk import answers_for, entry_for, is_contradicted
+from regbayes.workbench.hand_codes import Entry
+from regbayes.workbench.state import ProjectState
+
+
+class Passage(NamedTuple):
+    code: str
+    start: int
+    end: int
+    """Like `start`, in the text as read."""
+    entry: Entry
+
+
+def code_passage(
+    project: ProjectState, row: int, words: str, n_before: int, code: str, author: str
+) -> int:
+    """Code these words, where they come for the time after `n_before`. Returns the entry's number.
+
+    It judges only this code. Where someone has read the text and said no, it is a correction.
+    """
+    with project.database.lock:
+        text, version = text_as_read(project, row), project.versions.current
+        if not (found := _places(text, words.strip().strip("…"))):
+            raise RegBayesError("Those words are not in this document. Select them again.")
+        start, end = found[min(n_before, len(found) - 1)]
+        entry = entry_for(row, answers := answers_for(version, code, True), version, author)
+        if is_contradicted(project, row, answers):
+            entry = entry._replace(how="chosen", not_asked=entry.unjudged)
+        return project.hand.add([entry._replace(passage=text[start:end], passage_start=start)])[0]
+
+
+def passages_of(project: ProjectState, row: int, text: str) -> list[Passage]:
+    """Those whose codes the row still has, under the codes' present names, in the text's order."""
+    hand, now, passages = project.hand, project.versions.current, []
+    for entry in (x for x in (*hand.entries(row), *hand.bulk_entries(row)) if x.passage):
+        said = now.read(project.versions.all[entry.version].facts(entry.codes, entry.unjudged))
+        places = sorted(_places(text, entry.passage), key=lambda x: abs(x[0] - entry.passage_start))
+        start, end = places[0] if places else (0, 0)  # other settings may read the text otherwise
+        codes = (x for x, has in hand.fixed(row, now).items() if has and said[x])
+        passages += [Passage(code, start, end, entry) for code in codes]
+    return sorted(passages, key=lambda x: x.start)
+
+
+def rows_with_passages(project: ProjectState) -> list[int]:
+    query = "SELECT DISTINCT row FROM hand_codes WHERE passage != '' AND NOT is_undone ORDER BY 1"
+    return [row for (row,) in project.database.rows(query)]
+
+
+def passage_table(project: ProjectState) -> pd.DataFrame:
+    ids = project.documents.ids
+    lines = [
+        (project.wave_of(row).name, ids[row], code, start, end, x.passage, x.author, x.at)
+        for row in rows_with_passages(project)
+        for code, start, end, x in passages_of(project, row, text_as_read(project, row))
+    ]
+    columns = ["wave", "id", "code", "start", "end", "passage", "coder", "entered_at"]
+    return pd.DataFrame(lines, columns=columns)
+
+
+def text_as_read(project: ProjectState, row: int) -> str:
+    reading = result.summary.reading if (result := project.results.current) else Reading()
+    return reading.read((project.documents.at([row])[0].text,))[0]
+
+
+def _places(text: str, words: str) -> list[tuple[int, int]]:
+    """A browser may send other spaces and line ends than the text has."""
+    pattern = r"\s+".join(map(regex.escape, words.split()))
+    return [x.span() for x in regex.finditer(pattern, text)] if pattern else []

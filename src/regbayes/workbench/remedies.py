@@ -1,0 +1,92 @@
+"""From one document's wrong or missing code to a change of the codebook, and what it would move."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regbayes._types import Ints
+from regbayes.analysis.found_words import term_for
+from regbayes.errors import RegBayesError
+from regbayes.logic.printer import show_term
+from regbayes.logic.statements import WordRule
+from regbayes.workbench import editing
+from regbayes.workbench.project import Project
+from regbayes.workbench.results import Result
+from regbayes.workbench.selection import Filters, select
+
+
+class Case(NamedTuple):
+    """A code that a row should not have or, if it `is_missing`, should have."""
+
+    project: Project
+    result: Result
+    row: int
+    code: str
+    is_missing: bool
+
+    def seeds(self) -> dict[str, Ints]:
+        """The code's words that the row holds, each with the rows that have only it to go by."""
+        if self.is_missing:
+            return {}
+        version, rows_with = self.project.versions.current, self.project.matches.rows
+        concept = next(x for x in version.codebook.concepts if x.name == self.code)
+        terms = [
+            *version.codebook.terms(concept.words),
+            *map(term_for, self.project.found_words(self.code)),
+        ]
+        exclusions, wrong, seeds = [x for x in terms if x.excluded], self._wrong(), {}
+        for term in (x for x in terms if not x.excluded):
+            if self.row in (rows := rows_with([term, *exclusions])):
+                others = rows_with([x for x in terms if x != term])
+                seeds[show_term(term)] = self._open(
+                    np.setdiff1d(np.intersect1d(rows, wrong), others)
+                )
+        return seeds
+
+    def rules(self) -> list[str]:
+        """The rules on words that already decide this code in the row, the wrong way."""
+        codebook, rows_with = self.project.versions.current.codebook, self.project.matches.rows
+        return [
+            str(x.name)
+            for x in codebook.claims
+            if isinstance(x, WordRule) and x.kind != self._kind
+            if self.code in codebook.concepts_of(x.codes)
+            if self.row in rows_with(codebook.terms(x.words))
+            if self.row not in rows_with(codebook.terms(x.unless))
+        ]
+
+    def moved_by_rule(self, words: str) -> Ints:
+        matches = self.project.matches
+        return self._open(np.intersect1d(matches.rows(matches.terms(words)), self._wrong()))
+
+    def with_rule(self, words: str) -> str:
+        form = editing.RuleForm(self._kind, words, codes=[self.code])
+        return editing.with_rule(self.project.versions.current.text, None, form)
+
+    def without_seed(self, seed: str) -> str:
+        """One that the code does not list itself, as a found word, is taken out with a minus."""
+        version = self.project.versions.current
+        if seed not in self.seeds():
+            raise RegBayesError(f"'{seed}' is no longer one of the words of {self.code}.")
+        form = editing.CodeForm.of(version, self.code)
+        listed = list(map(show_term, editing.read_words(form.words)))
+        words = [x for x in listed if x != seed] if seed in listed else [*listed, f"-{seed}"]
+        return editing.with_code(version.text, self.code, form._replace(words=", ".join(words)))
+
+    @property
+    def _kind(self) -> str:
+        return "always" if self.is_missing else "never"
+
+    def _wrong(self) -> Ints:
+        """The rows that are as this one should not be."""
+        having = select(self.project, self.result, Filters(code=self.code))
+        everyone = np.arange(len(self.project.documents))
+        return np.setdiff1d(everyone, having) if self.is_missing else having
+
+    def _open(self, rows: Ints) -> Ints:
+        """Those that a codebook can move: not published, and with no person's word on the code."""
+        project, version = self.project, self.project.versions.current
+        rows = rows[[self.code not in project.hand.fixed(x, version) for x in rows.tolist()]]
+        return rows[[not project.wave_of(x).published for x in rows.tolist()]]
