@@ -12,10 +12,14 @@ class RegBayesError(ValueError):
 
 
 class RuleError(RegBayesError):
-    """A rule that cannot be read or run. `line` and `column` count from 1, where known."""
+    """A rule that cannot be read or run. `line` and `column` count from 1, where known.
+
+    `reason` is the message without its place and its excerpt of the rule text.
+    """
 
     def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
         super().__init__(message)
+        self.reason = message
         self.line = line
         self.column = column
 

@@ -37,8 +37,8 @@ def test_two_tabs_do_not_overwrite_each_other(project, client):
     assert client.post("/documents/0", data=form | {"codes": "price"}).status_code == 409
     assert given(project, 0) == {"food"}
 
-    assert client.post("/codebook", data=form | {"text": f"{RULES}# one"}).status_code == 303
-    second = client.post("/codebook", data=form | {"text": f"{RULES}# two"})
+    assert client.post("/codebook/text", data=form | {"text": f"{RULES}# one"}).status_code == 303
+    second = client.post("/codebook/text", data=form | {"text": f"{RULES}# two"})
     assert second.status_code == 409
     assert "# two" in second.text
     assert "# one" in project.versions.current.text

@@ -60,9 +60,11 @@ def located_error(message: str, text: str, source: str, line: int, column: int) 
     excerpt = text.split("\n")[line - 1].replace("\t", " ")[skip : skip + _WIDTH]
     place = f"{source}, line" if source else "Line"
     caret = " " * (column - 1 - skip) + "^"
-    return RuleError(
+    error = RuleError(
         f"{place} {line}, column {column}: {message}\n    {excerpt}\n    {caret}", line, column
     )
+    error.reason = message
+    return error
 
 
 def explain_syntax(text: str, position: int, expected: set[str]) -> str:

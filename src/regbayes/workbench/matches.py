@@ -14,10 +14,9 @@ from regbayes.constraints.documents.matching import RowMatcher
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.estimators.base import plan_of
 from regbayes.logic.formulas import Term
-from regbayes.logic.mistakes import Mistake
 from regbayes.logic.printer import show_term
 from regbayes.workbench.documents import Documents
-from regbayes.workbench.editing import read_words
+from regbayes.workbench.editing import checked_words
 from regbayes.workbench.fitting import Fitter, new_model
 from regbayes.workbench.notices import collected
 from regbayes.workbench.settings import FitSettings
@@ -49,13 +48,15 @@ class Matches:
         self._project, self._fitter = project, fitter
         self._kept: _Read | None = None
 
+    @property
+    def atoms(self) -> ObservedAtoms:
+        """All the documents, as rules see them."""
+        return self._read().whole
+
     def terms(self, typed: str) -> tuple[Term, ...]:
         """Read a form's words, with the codebook's `$lists` written out."""
         codebook = self._project.versions.current.codebook
-        try:
-            return codebook.terms(read_words(typed))
-        except Mistake as mistake:
-            raise codebook.error(str(mistake), None) from None
+        return codebook.terms(checked_words(typed, codebook))
 
     def rows(self, terms: Sequence[Term]) -> Ints:
         """The rows that hold one of the words."""

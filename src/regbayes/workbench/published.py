@@ -32,6 +32,7 @@ def in_terms_of(now: Version, wave: Wave, then: Version, every: Sequence[Version
     """
     today = {keys: name for name, keys in now.keys.items()}
     names = {name: today[keys] for name, keys in then.keys.items() if keys in today}
+    names |= now.wider_names(then)
     taken = {*now.keys, *names.values()}
     for name in then.codebook.code_names:
         if name not in names and name in (now.codebook.code_names if name in then.keys else taken):
@@ -106,9 +107,8 @@ def published_evidence(
 
 def _became(then: Version, now: Version) -> Mapping[str, str]:
     """The code that each earlier one is now, or is a part of."""
-    wider = {x: x for x in then.codebook.code_names if x not in then.keys and x not in now.keys}
     pairs = ((old, new) for old in then.keys for new in now.keys if then.keys[old] <= now.keys[new])
-    return wider | dict(pairs)
+    return now.wider_names(then) | dict(pairs)
 
 
 def _grown(array: np.ndarray, n_rows: int) -> np.ndarray:

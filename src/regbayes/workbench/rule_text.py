@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from regbayes.logic.parser import without_comments
@@ -45,11 +45,6 @@ class RuleText:
     def __iter__(self) -> Iterator[Statement]:
         return iter([part.statement for part in self._parts if part.statement is not None])
 
-    def lines_of(self, is_wanted: Callable[[Statement], bool]) -> str:
-        """Some statements as they are written."""
-        parts = (x for x in self._parts if x.statement is not None and is_wanted(x.statement))
-        return "\n".join(line for part in parts for line in part.lines)
-
     def replace(self, old: Statement, new: Statement | None) -> None:
         """Put a statement in the place of another, or with None remove that one."""
         if new == old:
@@ -58,6 +53,12 @@ class RuleText:
         part.statement, part.lines = new, part.comments
         if new is not None:
             part.lines[-1:] = ["  ".join([show_statement(new), *part.lines[-1:]])]
+
+    def swap(self, old: Sequence[Statement], new: Sequence[Statement]) -> None:
+        """Put statements in the place of others, or at the end if there are none."""
+        self.add(new, after=old[-1] if old else None)
+        for statement in old:
+            self.replace(statement, None)
 
     def switch_off(self, old: Statement, reason: str) -> None:
         """Turn a statement into a comment."""

@@ -8,17 +8,19 @@ through the keys. So no edit rewrites a hand code, and restoring a version bring
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple, TypeAlias
 
 from regbayes.constraints.documents.rules import check_satisfiable
+from regbayes.errors import RuleError
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.tones import Tones, combined
 from regbayes.logic.codebook import Codebook
-from regbayes.logic.statements import Parent
+from regbayes.logic.statements import Define, Parent
 from regbayes.logic.typography import unix_lines
 from regbayes.workbench.database import Conflict, Database, as_json, now
 
@@ -49,6 +51,7 @@ class Version:
     note: str
     author: str
     at: str
+    before: Version | None = field(default=None, repr=False)
 
     @cached_property
     def codebook(self) -> Codebook:
@@ -57,6 +60,11 @@ class Version:
     @property
     def concepts(self) -> list[str]:
         return list(self.keys)
+
+    @cached_property
+    def definitions(self) -> dict[str, str]:
+        """Of all the codes that have one, parents too."""
+        return {str(x.name): x.text for x in self.codebook.statements if isinstance(x, Define)}
 
     @cached_property
     def parent_of(self) -> dict[str, str]:
@@ -74,6 +82,32 @@ class Version:
     @cached_property
     def names(self) -> CodeNames:
         return CodeNames.of(self.codebook)
+
+    def wider_names(self, then: Version) -> dict[str, str]:
+        """What an earlier version's parents and `otherwise` code are called in this one."""
+        names, later = {x: x for x in self.codebook.code_names if x not in self.keys}, self
+        while later.before is not None and later.number > then.number:
+            names |= {old: names.pop(x) for x, old in later._wider_renamed.items() if x in names}
+            later = later.before
+        return {x: names[x] for x in then.codebook.code_names if x in names and x not in then.keys}
+
+    @cached_property
+    def _wider_renamed(self) -> dict[str, str]:
+        """The name before, of each parent or `otherwise` code that this version renamed."""
+
+        def only_in(own: Version, other: Version) -> dict[str, frozenset[int]]:
+            """With their concepts' keys. The `otherwise` code has 0, which is no concept's."""
+            book = own.codebook
+            return {
+                name: frozenset(k for x in book.parents.get(name, ()) for k in own.keys[x])
+                or frozenset([0])
+                for name in book.code_names
+                if name not in own.keys and name not in other.codebook.code_names
+            }
+
+        before = self.before or self
+        gone = {keys: name for name, keys in only_in(before, self).items()}
+        return {x: gone.pop(keys) for x, keys in only_in(self, before).items() if keys in gone}
 
     def facts(self, codes: Collection[str], unjudged: Collection[str] = ()) -> Facts:
         """What it says to give these codes, and none of the others that were judged."""
@@ -109,9 +143,10 @@ class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.all = [Version(0, "", {}, "", "", "")]
-        for number, text, keys, *rest in database.rows("SELECT * FROM versions ORDER BY number"):
+        stored = database.rows("SELECT * FROM versions ORDER BY number")
+        for number, text, keys, note, author, at in stored:
             own = {name: frozenset(x) for name, x in json.loads(keys).items()}
-            self.all.append(Version(number, text, own, *rest))
+            self.all.append(Version(number, text, own, note, author, at, self.current))
 
     @property
     def current(self) -> Version:
@@ -162,7 +197,7 @@ class Versions:
         return {name: keys[name] for name in names}
 
     def _add(self, text: str, keys: Keys, note: str, author: str) -> Version:
-        version = Version(len(self.all), text, keys, note, author, now())
+        version = Version(len(self.all), text, keys, note, author, now(), self.current)
         with self._database.transaction() as sql:
             row = version.number, text, as_json(keys), note, author, version.at
             sql.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)", row)
@@ -170,14 +205,25 @@ class Versions:
         return version
 
 
+@contextmanager
+def without_excerpt() -> Iterator[None]:
+    """Have a mistake in rule text give its reason alone, since a form shows no such text."""
+    try:
+        yield
+    except RuleError as error:
+        raise RuleError(error.reason, error.line, error.column) from None
+
+
 def parsed(text: str) -> Codebook:
     """Read rule text. A bare string might be taken for the path of a file."""
-    return Codebook([unix_lines(text)])
+    with without_excerpt():
+        return Codebook([unix_lines(text)])
 
 
 def checked(text: str) -> Codebook:
     """Read rule text, and refuse rules that no set of codes can meet."""
-    check_satisfiable(codebook := parsed(text))
+    with without_excerpt():
+        check_satisfiable(codebook := parsed(text))
     return codebook
 
 

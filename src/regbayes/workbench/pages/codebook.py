@@ -1,4 +1,4 @@
-"""The codebook as a whole: its codes and rules beside its text, its versions, and first themes."""
+"""The codebook as a whole: its tree and options, its rule text, its versions, and first themes."""
 
 from __future__ import annotations
 
@@ -14,15 +14,24 @@ from regbayes.errors import RegBayesError, RuleError, listing
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.english import in_words
 from regbayes.logic.statements import Concept
-from regbayes.workbench import editing, uploads
+from regbayes.workbench import editing, other_code, parents, soundness, uploads
 from regbayes.workbench import themes as proposals
 from regbayes.workbench.model_sources import last_asked
 from regbayes.workbench.notices import collected
-from regbayes.workbench.pages.common import author, go_to, number, project, say, status_of, warn
+from regbayes.workbench.options import OptionsForm, is_limit, with_options
+from regbayes.workbench.pages.common import (
+    author,
+    check_codes,
+    go_to,
+    number,
+    project,
+    say,
+    status_of,
+    warn,
+)
 from regbayes.workbench.pages.model_codes import server_asked_for
 from regbayes.workbench.project import PROPOSING
 from regbayes.workbench.themes import ProposedTheme
-from regbayes.workbench.versions import checked
 
 pages = Blueprint("codebook", __name__, url_prefix="/codebook")
 
@@ -30,13 +39,19 @@ _VERSIONS_A_PAGE = 20
 
 
 def save(text: str, note: str, made_from: Mapping[str, Sequence[str]] | None = None) -> None:
-    """Save a form's codebook as a new version, say so, and start the refit."""
+    """Check a form's codebook, save it as a new version, say so, and start the refit."""
     old = project.versions.current
+    project.versions.check_seen(number("version"))
+    if other := other_code.bare_other(text, old.keys):
+        text = other_code.as_other(text, other)
+    soundness.check(project, text)
     new = project.versions.save(text, number("version"), note, author(), made_from)
     if new is old:
         say("There was nothing to change.")
         return
     say(f"{note}.")
+    if other:
+        say(f"“{other}” takes the documents that get no other code. It has no words or parent.")
     kept = frozenset().union(*new.keys.values())
     if project.hand.revision and (gone := [x for x in old.keys if old.keys[x].isdisjoint(kept)]):
         say(
@@ -48,35 +63,61 @@ def save(text: str, note: str, made_from: Mapping[str, Sequence[str]] | None = N
 
 @pages.get("")
 def overview() -> Any:
-    return _overview_page(project.versions.current.text)
+    return _overview_page(OptionsForm.of(project.versions.current.codebook))
 
 
 @pages.post("")
+def save_options() -> Any:
+    sent = request.form
+    typed = {x: sent.get(x, "") for x in OptionsForm._fields if x != "toned"}
+    form = OptionsForm(**typed, toned=sent.getlist("toned"))
+    try:
+        check_codes()
+        save(with_options(project.versions.current.text, form), "Changed the options")
+    except RegBayesError as error:
+        return _overview_page(form, error)
+    return go_to("codebook.overview")
+
+
+@pages.get("/text")
+def rule_text() -> Any:
+    return _text_page(project.versions.current.text)
+
+
+@pages.post("/text")
 def save_text() -> Any:
     try:
         save(request.form["text"], "Edited the rule text")
     except RegBayesError as error:
-        return _overview_page(request.form["text"], error)
-    return go_to("codebook.overview")
+        return _text_page(request.form["text"], error)
+    return go_to("codebook.rule_text")
 
 
 @pages.post("/check")
 def check() -> Any:
     """Say what is wrong with rule text, while it is typed."""
     try:
-        checked(request.form["text"])
+        soundness.check(project, request.form["text"])
     except RegBayesError as error:
-        return {"error": str(error), "line": getattr(error, "line", None)}
-    return {"error": "", "line": None}
+        return _at_its_line(error)
+    return _at_its_line(None)
 
 
 @pages.post("/upload")
 def upload() -> Any:
     path = uploads.save_upload(request.files.getlist("file")[:1], project.scratch)
     with collected() as notices, uploads.by_its_name(path):
-        text = str(Codebook(path))
-    save(text, f"Read the codebook from {path.name}")
+        try:
+            text = str(Codebook(path))
+        except RuleError as error:
+            place = f"{path.name}, line {error.line}: " if error.line else ""
+            raise RegBayesError(place + error.reason) from None
     uploads.discard(path)
+    try:
+        save(text, f"Read the codebook from {path.name}")
+    except RuleError as error:
+        say(f"{path.name} was not saved. Mend it here, and then save the text.", "warn")
+        return _text_page(text, error)
     warn(uploads.without_place(x, path) for x in notices)
     return go_to("codebook.overview")
 
@@ -94,6 +135,7 @@ def versions() -> Any:
 def restore(restored: int) -> Any:
     if not 0 < restored < len(project.versions.all):
         abort(404)
+    soundness.check(project, project.versions.all[restored].text)
     say(f"{project.versions.restore(restored, number('version'), author()).note}.")
     project.refit()
     return go_to("codebook.overview")
@@ -171,17 +213,29 @@ def _themes_page(shown: list[ProposedTheme] | None, error: RegBayesError | None 
     return page, status_of(error)
 
 
-def _overview_page(text: str, error: RegBayesError | None = None) -> Any:
-    codebook = project.versions.current.codebook
+def _overview_page(options: OptionsForm, error: RegBayesError | None = None) -> Any:
+    version = project.versions.current
+    codebook = version.codebook
+    rules = (x for x in codebook.claims if not (isinstance(x, Concept) or is_limit(x)))
     page = render_template(
         "codebook.html",
-        text=text,
+        tree=parents.tree(version),
+        options=options,
         error=error,
-        line=error.line if isinstance(error, RuleError) else None,
         words={x.name: editing.show_words(x.words) for x in codebook.concepts},
-        rules=[(x, in_words(x, codebook)) for x in codebook.claims if not isinstance(x, Concept)],
+        like_other=list(filter(other_code.means_other, version.keys)),
+        rules=[(x, in_words(x, codebook)) for x in rules],
     )
     return page, status_of(error)
+
+
+def _text_page(text: str, error: RegBayesError | None = None) -> Any:
+    return render_template("rule_text.html", text=text, **_at_its_line(error)), status_of(error)
+
+
+def _at_its_line(error: RegBayesError | None) -> dict[str, Any]:
+    line = error.line if isinstance(error, RuleError) else None
+    return {"error": f"Line {line}: {error}" if line else str(error or ""), "line": line}
 
 
 def _differences(old: str, new: str) -> list[str]:

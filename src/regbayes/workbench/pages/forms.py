@@ -1,4 +1,4 @@
-"""The forms for one code and for one `always` or `never` rule, with what their words match."""
+"""The forms for a code, a parent and an `always` or `never` rule, with what their words match."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from flask import Blueprint, abort, render_template, request
 
 from regbayes.errors import RegBayesError, listing
 from regbayes.logic.statements import WordRule
-from regbayes.workbench import editing
+from regbayes.workbench import editing, other_code, parents, soundness
 from regbayes.workbench.cards import cards
 from regbayes.workbench.editing import CodeForm, RuleForm
 from regbayes.workbench.pages.codebook import save
 from regbayes.workbench.pages.common import go_to, number, project, status_of
+from regbayes.workbench.parents import ParentForm
 from regbayes.workbench.selection import Filters
 
 pages = Blueprint("forms", __name__, url_prefix="/codebook")
@@ -77,6 +78,43 @@ def delete_code() -> Any:
     return go_to("codebook.overview")
 
 
+@pages.post("/code/other")
+def make_other() -> Any:
+    name = _code_name() or abort(404)
+    text = other_code.as_other(project.versions.current.text, name)
+    save(text, f"Made {name} the code for documents with no other")
+    return go_to("codebook.overview")
+
+
+@pages.get("/parent")
+def parent() -> Any:
+    if (name := _parent_name()) is None and "name" in request.args:
+        abort(404)
+    form = ParentForm.of(project.versions.current, name) if name else ParentForm()
+    return _parent_page(name, form)
+
+
+@pages.post("/parent")
+def save_parent() -> Any:
+    sent, old = request.form, _parent_name()
+    form = ParentForm(sent["name"], sent["definition"], sent["parent"], sent.getlist("codes"))
+    new = " ".join(form.name.split())
+    note = f"Changed {new}" if new == old else f"Renamed {old} to {new}"
+    try:
+        text = parents.with_parent(project.versions.current.text, old, form)
+        save(text, note if old else f"Added the parent {new}")
+    except RegBayesError as error:
+        return _parent_page(old, form, error)
+    return go_to("codebook.overview")
+
+
+@pages.post("/parent/delete")
+def delete_parent() -> Any:
+    name = _parent_name() or abort(404)
+    save(parents.without_parent(project.versions.current.text, name), f"Removed the parent {name}")
+    return go_to("codebook.overview")
+
+
 @pages.get("/rule")
 def rule() -> Any:
     if (found := _rule()) is not None:
@@ -88,9 +126,7 @@ def rule() -> Any:
 
 @pages.post("/rule")
 def save_rule() -> Any:
-    sent, name = request.form, found.name if (found := _rule()) else None
-    codes = sent.getlist("codes")
-    form = RuleForm(sent["kind"], sent["words"], sent["unless"], codes, sent["percent"])
+    form, name = _rule_sent(), found.name if (found := _rule()) else None
     try:
         text = editing.with_rule(project.versions.current.text, name, form)
         save(text, f"Changed the rule {name}" if name else "Added a rule")
@@ -110,6 +146,8 @@ def delete_rule() -> Any:
 def matches() -> Any:
     """The part of a form's page that follows its fields while they are typed in."""
     sent, old = request.form, request.args.get("name")
+    if old is None and other_code.means_other(sent.get("name", "")):
+        return render_template("parts/other_code.html")
     try:
         terms = project.matches.terms(sent["words"])
         rows = project.matches.rows(terms)
@@ -127,29 +165,34 @@ def matches() -> Any:
         by_term=project.matches.by_term(terms),
         suggested=[] if "unless" in sent else project.matches.suggested(terms, old),
         cards=cards(project, None, some, Filters(words=sent["words"]), _LONGEST_SHOWN),
-        rule_text=_as_rule_text(old),
+        conflict=_conflict(old) if "unless" in sent else None,
     )
 
 
-def _as_rule_text(old: str | None) -> str:
-    """The lines that the form would write, or nothing while it is incomplete."""
-    sent, version = request.form, project.versions.current
+def _conflict(name: str | None) -> soundness.RulesConflict | None:
+    """What saving the rule would run into, once its form is complete."""
+    text = project.versions.current.text
     try:
-        if "unless" in sent:
-            codes = sent.getlist("codes")
-            form = RuleForm(sent["kind"], sent["words"], sent["unless"], codes, sent["percent"])
-            text = editing.with_rule(version.text, old, form)
-            return "\n".join(x for x in text.splitlines() if x not in version.text.splitlines())
-        code = CodeForm(*(sent[field] for field in CodeForm._fields))
-        text = editing.with_code(version.text, old if old in version.keys else None, code)
-        return editing.lines_of_code(text, " ".join(code.name.split()))
-    except RegBayesError:
-        return ""
+        soundness.check(project, editing.with_rule(text, name, _rule_sent()))
+    except RegBayesError as error:
+        return error if isinstance(error, soundness.RulesConflict) else None
+    return None
+
+
+def _rule_sent() -> RuleForm:
+    sent = request.form
+    codes = list(filter(None, sent.getlist("codes")))
+    return RuleForm(sent["kind"], sent["words"], sent["unless"], codes, sent["percent"])
 
 
 def _code_name() -> str | None:
     name = request.args.get("name")
     return name if name is None or name in project.versions.current.keys else abort(404)
+
+
+def _parent_name() -> str | None:
+    name = request.args.get("name")
+    return name if name in project.versions.current.codebook.parents else None
 
 
 def _rule() -> WordRule | None:
@@ -159,6 +202,10 @@ def _rule() -> WordRule | None:
 
 def _code_page(name: str | None, form: CodeForm, error: RegBayesError | None = None) -> Any:
     return render_template("code.html", name=name, form=form, error=error), status_of(error)
+
+
+def _parent_page(name: str | None, form: ParentForm, error: RegBayesError | None = None) -> Any:
+    return render_template("parent.html", name=name, form=form, error=error), status_of(error)
 
 
 def _rule_page(name: str | None, form: RuleForm, error: RegBayesError | None = None) -> Any:
