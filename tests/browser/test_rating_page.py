@@ -42,7 +42,12 @@ def test_answers_outlive_a_reload_until_they_are_cleared(page):
     assert page.input_value("#rater") == "Zoë"
     assert page.inner_text("#status") == "1 of 3 rated"
     assert page.input_value("#table").strip().endswith(",0.7")
-    page.click("#clear")
+    page.tap("#clear")
+    page.keyboard.press("Enter")
+    page.reload()
+    assert (page.input_value("#rater"), page.inner_text("#status")) == ("Zoë", "1 of 3 rated")
+    page.tap("#clear")
+    page.tap("#clear-all")
     page.reload()
     assert (page.input_value("#rater"), page.inner_text("#status")) == ("", "0 of 3 rated")
 
@@ -50,6 +55,7 @@ def test_answers_outlive_a_reload_until_they_are_cleared(page):
 def test_ratings_made_by_keyboard_reach_a_fit(cli, page):
     for file, name, lefts in [("a.csv", "=1+1", 2), ("b.csv", 'Zoë, "Z"', 4)]:
         page.click("#clear")
+        page.click("#clear-all")
         page.fill("#rater", name)
         for key in ["Tab", *["ArrowLeft"] * lefts, "Tab", "ArrowLeft", "Tab", "Tab", "Tab"]:
             page.keyboard.press(key)

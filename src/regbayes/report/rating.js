@@ -1,5 +1,5 @@
 "use strict";
-const form = document.querySelector("form");
+const form = document.querySelector("form[data-key]");
 const rater = document.getElementById("rater");
 const statusLine = document.getElementById("status");
 const sections = [...document.querySelectorAll("section")];
@@ -67,7 +67,8 @@ form.addEventListener("input", () => {
   keep();
   refresh();
 });
-document.getElementById("clear").addEventListener("click", () => {
+document.getElementById("clear").addEventListener("click", () => document.querySelector("dialog").showModal());
+document.getElementById("clear-all").addEventListener("click", () => {
   form.reset();
   form.dispatchEvent(new Event("input"));
 });
