@@ -95,6 +95,8 @@ class Fitter:
         """
         project, progress = self._project, Progress(enabled=True)
         progress.stage("Reading the documents", announce=False)
+        for row in project.hand.rows():  # read ahead, so that no save waits long for the lock
+            project.hand.judgements(row, project.versions.current)
         with project.database.lock:
             inputs, version, documents = (
                 project.fit_inputs,
@@ -102,9 +104,8 @@ class Fitter:
                 project.documents,
             )
             record, stored = record_of(project, version), project.results.stored[-1:]
-            model_codes = project.model_labels(version)
             is_kept = bool(stored) and not (project.is_stale or project.has_earlier_result)
-        n_fitted = len(documents)
+        n_fitted, model_codes = len(documents), project.model_labels(version)
         if is_kept and not on_all_waves:
             n_fitted = stored[0].summary.n_fitted or len(stored[0].arrays.codes)
         last = self._last

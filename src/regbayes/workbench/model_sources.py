@@ -76,6 +76,7 @@ def ask_server(project: Project, server: Server, wave: str, n: int) -> None:
             project.model_codes.add(wave, source, version, dict.fromkeys(copies, said))
 
     question = coding_question(version.codebook)
+    project.jobs.step_aside()
     if failures := ask_each(server, question, [texts[x] for x in wanted], keep):
         project.database.put("asked", LastAsked(server.url, server.model, about_failures(failures)))
     project.refit()

@@ -49,7 +49,7 @@ class Project(ProjectState):
         self.jobs.cancel(FITTING)
         if self.is_stale or (is_asked_for and self.has_earlier_result):
             self.jobs.cancel(MEASURING)
-            self.jobs.start(FITTING, lambda *_: self.fitter.refit())
+            self.jobs.start(FITTING, lambda *_: self.fitter.refit(), overtakes=True)
 
     def show_saved(self, model: TopicModel) -> None:
         self.jobs.start(FITTING, lambda *_: self.fitter.show_saved(model))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from regbayes.store.writing import replacing
 from regbayes.workbench.database import Database, as_json
 from regbayes.workbench.settings import FitSettings
 
-_LINES_AT_ONCE = 2000  # between two lots, a page can save a hand code
+_LINES_AT_ONCE, _PAUSE_SECONDS = 500, 0.001  # between two lots, a page can save a hand code
 
 
 class FitInputs(msgspec.Struct, frozen=True):
@@ -183,8 +184,7 @@ class Results:
     def write(self, summary: Summary, arrays: Arrays, evidence: pd.DataFrame) -> Result:
         """Put the bulk of a result on the disk. Until it is added, the last one still stands."""
         last = self._database.value("SELECT coalesce(max(number), 0) FROM results")
-        with self._database.transaction() as sql:
-            sql.execute("DELETE FROM evidence WHERE result > ?", (last,))
+        self._delete_evidence("result > ?", last)
         result = Result(last + 1, msgspec.json.decode(as_json(summary), type=Summary), arrays)
         with replacing(self._file(result.number)) as file:
             np.savez(file, **arrays._asdict())
@@ -192,9 +192,9 @@ class Results:
         lines = stored.reset_index().to_numpy(object)
         for first in range(0, len(lines), _LINES_AT_ONCE):
             Progress(enabled=True).stage("Saving the result", announce=False)
-            lot = [(result.number, *x) for x in lines[first : first + _LINES_AT_ONCE].tolist()]
-            with self._database.transaction() as sql:
-                sql.executemany("INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?)", lot)
+            lot = lines[first : first + _LINES_AT_ONCE]
+            places = ", ".join([f"({result.number}, ?, ?, ?, ?, ?)"] * len(lot))
+            self._change_lot(f"INSERT INTO evidence VALUES {places}", lot.ravel().tolist())
         return result
 
     def add(self, result: Result) -> None:
@@ -213,8 +213,7 @@ class Results:
     def tidy(self) -> None:
         """Delete what earlier results have left."""
         oldest = min((x.number for x in self.stored), default=math.inf)
-        with self._database.transaction() as sql:
-            sql.execute("DELETE FROM evidence WHERE result < ?", (oldest,))
+        self._delete_evidence("result < ?", oldest)
         for path in {*self._folder.glob("*")} - {self._file(x.number) for x in self.stored}:
             path.unlink()
 
@@ -229,6 +228,22 @@ class Results:
             spans = msgspec.json.decode(passages, type=list[tuple[int, int]])
             found[row][code] = Evidence(source, spans, why)
         return found
+
+    def _delete_evidence(self, condition: str, number: float) -> None:
+        lot = f"SELECT result, row, code FROM evidence WHERE {condition} LIMIT {_LINES_AT_ONCE}"
+        statement = f"DELETE FROM evidence WHERE (result, row, code) IN ({lot})"
+        while self._change_lot(statement, [number]):
+            pass
+
+    def _change_lot(self, statement: str, values: Sequence[object]) -> int:
+        """Returns the number of lines changed.
+
+        A lock keeps no queue, so without the pause the next lot would take it before a page could.
+        """
+        with self._database.transaction() as sql:
+            n_changed = sql.execute(statement, values).rowcount
+        time.sleep(_PAUSE_SECONDS)
+        return n_changed
 
     def _file(self, number: int) -> Path:
         return self._folder / f"{number}.npz"
