@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import zlib
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Lock
 from typing import NamedTuple
 
 from regbayes._types import Bools, Floats, Ints
@@ -11,12 +13,15 @@ from regbayes.coding.encoding import AUTO, EncoderRecord, choose_encoder
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.record import is_blind
 from regbayes.shares.sampling import answer_numbers
+from regbayes.workbench.documents import Documents
 from regbayes.workbench.fitting import Fitter
 from regbayes.workbench.results import Result
+from regbayes.workbench.sample import LastDraw
 from regbayes.workbench.state import ProjectState
 
 ROUND = 20
 """The least sure rows are picked this many at a time, and then the model learns from them."""
+_N_PICKED = 2 * ROUND  # the second round is coded while the model learns from the first
 
 
 class SampleState(NamedTuple):
@@ -27,11 +32,30 @@ class SampleState(NamedTuple):
     new_codes: list[str]
 
 
+class Skip(NamedTuple):
+    author: str
+    after: int
+    """The number of the last entry that the author had saved."""
+
+
+class _Picks(NamedTuple):
+    rows: list[int]
+    result: Result | None = None
+    documents: Documents | None = None
+
+
 class Queues:
+    """
+    Attributes:
+        skipped: the least sure rows that were passed over, in order.
+    """
+
     def __init__(self, project: ProjectState, fitter: Fitter) -> None:
-        self._project, self._fitter, self._picked = project, fitter, list[int]()
-        self._picked_from: Result | None = None
-        self.skipped: set[int] = set()
+        self._project, self._fitter = project, fitter
+        self._picking, self._picker = Lock(), ThreadPoolExecutor(1)
+        self._picks = _Picks([])
+        self._next_picks: Future[_Picks] | None = None
+        self.skipped: dict[int, Skip] = {}
 
     @property
     def is_open(self) -> Bools:
@@ -49,7 +73,7 @@ class Queues:
     def sample(self, wave: int = -1) -> list[int]:
         """A wave's drawn rows that are not coded blind, or not for a code that was added since."""
         hand, version = self._project.hand, self._project.versions.current
-        return [row for row in self._drawn(wave) if hand.to_ask(row, version)]
+        return [x for x in self._drawn(wave) if not hand.is_coded[x] or hand.to_ask(x, version)]
 
     def sample_state(self, wave: int = -1) -> SampleState:
         hand, version = self._project.hand, self._project.versions.current
@@ -59,31 +83,54 @@ class Queues:
         names = list(dict.fromkeys(name for own in missing for name in own))
         return SampleState(len(rows), len(coded), len(missing), names)
 
-    def unsure(self) -> list[int]:
+    def last_draw(self, wave: int = -1) -> LastDraw:
         project = self._project
-        if (result := project.results.current) is None:
-            return []
-        is_coded, is_drawn = project.hand.is_coded, project.sample.is_drawn
-        picked = self._picked if self._picked_from is result else []
-        rows = [x for x in picked if not (is_coded[x] or is_drawn[x] or x in self.skipped)]
-        if not rows:
-            is_open = self.is_open
-            for published in project.published if project.waves.open else []:
-                is_open[published.span.start : published.span.stop] = False
-            is_open[list(self.skipped)] = False
-            probabilities = result.arrays.probabilities[:, : len(result.concepts)]
-            known = self.answers, self.vectors, is_open, is_coded | is_drawn
-            rows = ranked(probabilities, *known, 2 * ROUND).tolist()
-            self._picked, self._picked_from = rows, result
-        return rows
 
-    def second(self, coder: str) -> list[int]:
-        """The rows that only others have coded, in an order that looks random and stays put."""
+        def is_read(row: int) -> bool:
+            return any(is_blind(x.how) and x.how != "second" for x in project.hand.entries(row))
+
+        documents = project.documents
+        return project.sample.last_draw(documents.spans[wave], documents.respondents, is_read)
+
+    def unsure(self) -> list[int]:
+        """Picking takes seconds, so it is waited for only when no earlier pick is left."""
+        with self._picking:
+            if self._next_picks and (self._next_picks.done() or not self._picks_left()):
+                self._take_next_picks()
+            if not self._picks_left():
+                self._picks = self._pick()
+        self.pick_ahead()
+        return self._picks_left()
+
+    def pick_ahead(self) -> None:
+        """Pick the next least sure rows in the background, after a refit or when few are left."""
+        is_short = len(self._picks.rows) == _N_PICKED and len(self._picks_left()) < ROUND // 2
+        is_old = self._picks.result is not self._project.results.current
+        if (is_short or is_old) and self._picking.acquire(blocking=False):
+            self._next_picks = self._next_picks or self._picker.submit(self._pick)
+            self._picking.release()
+
+    def wait(self) -> None:
+        """Wait until no picking is under way."""
+        self._picker.submit(lambda: None).result()
+
+    def skip(self, row: int, author: str) -> None:
+        self.skipped[row] = Skip(author, self._last_entry(author))
+
+    def just_skipped(self, author: str) -> int | None:
+        """The row, if a skip is this person's latest step."""
+        own = [(row, x.after) for row, x in list(self.skipped.items()) if x.author == author]
+        return own[-1][0] if own and own[-1][1] >= self._last_entry(author) else None
+
+    def second(self, coder: str, only_sample: bool = False) -> list[int]:
+        """The rows that only others have coded, in an order that is random or looks it."""
         hand, coder = self._project.hand, loosely(coder)
-        rows = (
-            row for row in hand.rows() if all(loosely(x.coder) != coder for x in hand.entries(row))
-        )
-        return sorted(rows, key=lambda row: zlib.crc32(b"%d" % row))
+        if only_sample:
+            drawn = self._project.sample.to_read
+            rows = [row for row in drawn if any(is_blind(x.how) for x in hand.entries(row))]
+        else:
+            rows = sorted(hand.rows(), key=lambda row: zlib.crc32(b"%d" % row))
+        return [row for row in rows if all(loosely(x.coder) != coder for x in hand.entries(row))]
 
     def disputed(self) -> list[int]:
         hand, version = self._project.hand, self._project.versions.current
@@ -98,6 +145,40 @@ class Queues:
             settings.encoder, corpus.tokens, language, corpus.row_lengths, codebook
         )
         return text_vectors([(corpus.texts or [])[x] for x in rows], EncoderRecord.of(encoder))
+
+    @property
+    def _is_pickable(self) -> Bools:
+        project, is_open = self._project, self.is_open
+        if project.waves.open:
+            for entry, span in zip(project.waves.entries, project.documents.spans, strict=True):
+                is_open[span.start : span.stop] &= not entry.published
+        is_open[list(self.skipped)] = False
+        return is_open
+
+    def _picks_left(self) -> list[int]:
+        if self._picks.documents is not self._project.documents:
+            return []
+        is_pickable = self._is_pickable
+        return [row for row in self._picks.rows if is_pickable[row]]
+
+    def _pick(self) -> _Picks:
+        project = self._project
+        with project.database.lock:
+            result, documents = project.results.current, project.documents
+            marks = self._is_pickable, project.hand.is_coded | project.sample.is_drawn
+        if result is None:
+            return _Picks([])
+        probabilities = result.arrays.probabilities[:, : len(result.concepts)]
+        rows = ranked(probabilities, self.answers, self.vectors, *marks, _N_PICKED)
+        return _Picks(rows.tolist(), result, documents)
+
+    def _take_next_picks(self) -> None:
+        coming, self._next_picks = self._next_picks, None
+        if coming is not None:
+            self._picks = coming.result()
+
+    def _last_entry(self, author: str) -> int:
+        return entry.number if (entry := self._project.hand.last_of(author)) else 0
 
     def _drawn(self, wave: int) -> list[int]:
         """Without the copies, which take the codes of the same text."""

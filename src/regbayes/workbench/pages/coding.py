@@ -10,6 +10,7 @@ from regbayes.errors import RegBayesError
 from regbayes.shares.agreement import coder_agreement
 from regbayes.workbench import uploads
 from regbayes.workbench.cards import cards
+from regbayes.workbench.database import Conflict
 from regbayes.workbench.hand_code_files import hand_codes_of, import_hand_codes
 from regbayes.workbench.notices import collected
 from regbayes.workbench.pages.common import (
@@ -28,32 +29,48 @@ from regbayes.workbench.selection import Filters
 
 pages = Blueprint("coding", __name__, url_prefix="/coding")
 
-_QUEUE = "<any(sample, unsure, second, settled):queue>"
+_QUEUE = "<any(sample, unsure, second, second_sample, settled):queue>"
 _MOST_LISTED, _LONGEST_LISTED = 100, 300
+_HELD_BY_SAMPLE = (
+    "No doubtful document is left outside the random sample, whose documents must be coded without "
+    "suggestions. Code the sample, or make it smaller."
+)
 
 
 class Queue(NamedTuple):
     title: str
+    how: str
+    """As its hand codes are recorded."""
     is_blind: bool
     when_empty: str
 
 
 QUEUES = {
-    "sample": Queue("Random sample", True, "The sample is fully coded."),
-    "unsure": Queue("Least sure", False, "No document is left that the model is unsure of."),
-    "second": Queue("Second opinion", True, "You have coded all that the others have."),
-    "settled": Queue("Disagreements", False, "No disagreement is left."),
+    "sample": Queue("Random sample", "sample", True, "The sample is fully coded."),
+    "unsure": Queue(
+        "Least sure", "unsure", False, "No document is left that the model is unsure of."
+    ),
+    "second": Queue("Second opinion", "second", True, "You have coded all that the others have."),
+    "second_sample": Queue(
+        "Second opinion on the sample",
+        "second",
+        True,
+        "You have coded all of the sample that the others have.",
+    ),
+    "settled": Queue("Disagreements", "settled", False, "No disagreement is left."),
 }
 
 
 @pages.get("")
 def overview() -> Any:
     wave = wave_asked_for()
+    project.queues.pick_ahead()
     return render_template(
         "coding.html",
         left={name: len(_rows(name, wave)) for name in QUEUES if name != "unsure"},
         wave=project.waves.entries[wave],
         sample=project.queues.sample_state(wave),
+        last_draw=project.queues.last_draw(wave),
         round=ROUND,
     )
 
@@ -75,6 +92,22 @@ def draw() -> Any:
     if n_new < n_drawn:
         say(f"Drew {n_drawn:,} documents. You read {n_new:,}, and their copies get the same codes.")
     return go_to("coding.next_row", queue="sample", wave=request.form.get("wave"))
+
+
+@pages.post("/shrink")
+def shrink() -> Any:
+    wave, n = wave_asked_for(), number("n")
+    with project.database.lock:
+        last = project.queues.last_draw(wave)
+        if number("of") != len(last.units):
+            raise Conflict("Nothing was changed: the sample was changed in another tab.")
+        project.sample.shrink(last, n)
+    say(
+        f"The draw now has its first {n:,}: a random sample too." if n else "The draw is cancelled."
+    )
+    if not project.queues.sample(wave):
+        project.refit()
+    return go_to("coding.overview", wave=request.form.get("wave"))
 
 
 @pages.post("/upload")
@@ -107,7 +140,9 @@ def next_row(queue: str, wave: int | None = None) -> Any:
     wave = wave_asked_for() if wave is None else wave
     if project.versions.current.concepts and (rows := _rows(queue, wave)):
         return go_to("coding.code_row", queue=queue, row=rows[0])
-    if project.versions.current.concepts:
+    if queue == "unsure" and project.queues.sample(wave):
+        say(_HELD_BY_SAMPLE, "warn")
+    elif project.versions.current.concepts:
         say(QUEUES[queue].when_empty)
     is_own = queue == "sample" and len(project.waves.entries) > 1
     return go_to("coding.overview", wave=project.waves.entries[wave].key if is_own else None)
@@ -125,7 +160,8 @@ def code_row(queue: str, row: int, error: RegBayesError | None = None) -> Any:
         card=card,
         picker=picker(row, is_blind, is_in_sample=queue == "sample"),
         sample=project.queues.sample_state(wave) if queue == "sample" else None,
-        n_left=len(_rows(queue, wave)),
+        n_left=None if queue in ("sample", "unsure") else len(_rows(queue, wave)),
+        skipped=project.queues.just_skipped(author()) if queue == "unsure" else None,
         error=error,
     )
     return page, status_of(error)
@@ -135,11 +171,11 @@ def code_row(queue: str, row: int, error: RegBayesError | None = None) -> Any:
 def save_row(queue: str, row: int) -> Any:
     _check_row(queue, row)
     try:
-        save_ticks(row, queue)
+        save_ticks(row, QUEUES[queue].how)
     except RegBayesError as error:
         return code_row(queue, row, error)
     wave = project.documents.wave_of(row)
-    if project.jobs.running is None and _is_time_to_learn(queue, wave):
+    if project.jobs.is_free and _is_time_to_learn(queue, wave):
         project.refit()
     return next_row(queue, wave)
 
@@ -147,23 +183,29 @@ def save_row(queue: str, row: int) -> Any:
 @pages.post("/unsure/<int:row>/skip")
 def skip(row: int) -> Any:
     check_row(row)
-    project.queues.skipped.add(row)
+    project.queues.skip(row, author())
     return next_row("unsure")
+
+
+@pages.post("/unsure/<int:row>/back")
+def undo_skip(row: int) -> Any:
+    project.queues.skipped.pop(row, None)
+    return go_to("coding.code_row", queue="unsure", row=row)
 
 
 @pages.post("/undo")
 def undo() -> Any:
     entry = project.hand.undo(author(), number("entry"))
     say(f"Took back: {', '.join(entry.codes) or 'no code'}.")
-    if entry.how in QUEUES:
-        return go_to("coding.code_row", queue=entry.how, row=entry.row)
+    if (queue := request.form.get("queue", entry.how)) in QUEUES:
+        return go_to("coding.code_row", queue=queue, row=entry.row)
     return go_to("documents.document", row=entry.row)
 
 
 def _rows(queue: str, wave: int) -> list[int]:
     queues = project.queues
-    if queue == "second":
-        return queues.second(author())
+    if QUEUES[queue].how == "second":
+        return queues.second(author(), only_sample=queue == "second_sample")
     if queue == "sample":
         return queues.sample(wave)
     return queues.unsure() if queue == "unsure" else queues.disputed()

@@ -30,6 +30,14 @@ class Picker(NamedTuple):
     """The concepts to show, if the row was coded for the others before. Else empty."""
 
     @property
+    def numbers(self) -> dict[str, str]:
+        """What to type for each code, on every row. All are as long, so none begins another."""
+        names = [name for family in self.version.families.values() for name in family]
+        if any(name[:1].isdigit() for name in names):
+            return {}  # digits find those by name
+        return {name: str(k).zfill(len(str(len(names)))) for k, name in enumerate(names, 1)}
+
+    @property
     def is_single(self) -> bool:
         concepts = set(self.version.concepts)
         return any(concepts <= set(frame.codes) for frame in self.version.codebook.frames)

@@ -1,4 +1,4 @@
-// Tick codes by keyboard. Letters find a code and Enter ticks it; so does its number.
+// Tick codes by keyboard. Letters find a code and Enter ticks it; its number ticks it at once.
 // With nothing typed, Enter saves. + - and = give the tone of the code that was ticked last.
 const TONES = { "+": "praise", "-": "complaint", "=": "neutral" };
 const plain = (text) => text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
@@ -8,28 +8,33 @@ export function setUpPicker(picker) {
   const choices = [...picker.querySelectorAll(".choice")];
   const boxOf = (choice) => choice.querySelector("input");
   const explain = (choice) => (picker.querySelector(".meaning").textContent = choice?.title ?? "");
-  const hasDigits = choices.some((choice) => /^\d/.test(boxOf(choice).value));
+  const numberOf = (choice) => choice.querySelector("kbd").textContent;
   let shown = choices, current = -1, latest;
 
   function narrow() {
     const typed = plain(find.value), nameOf = (choice) => plain(boxOf(choice).value);
-    shown = choices.filter((x) => typed.split(" ").every((part) => nameOf(x).includes(part)));
-    const tests = [(name) => name === typed, (name) => ` ${name}`.includes(` ${typed}`), () => true];
-    const best = tests.map((test) => shown.findIndex((x) => test(nameOf(x)))).find((k) => k >= 0);
+    const isNumber = /^\d+$/.test(typed) && choices.some(numberOf);
+    const numbered = isNumber && choices.find((x) => numberOf(x) === typed);
+    if (numbered) return boxOf(numbered).click();
+    const isNumbered = (x) => Number(numberOf(x)) === Number(typed);
+    const hasNumber = (x) => isNumbered(x) || numberOf(x).startsWith(typed);
+    const hasName = (x) => typed.split(" ").every((part) => nameOf(x).includes(part));
+    shown = choices.filter(isNumber ? hasNumber : hasName);
+    const byName = [(x) => nameOf(x) === typed, (x) => ` ${nameOf(x)}`.includes(` ${typed}`), () => true];
+    const best = (isNumber ? [isNumbered] : byName).map((test) => shown.findIndex(test)).find((k) => k >= 0);
     current = typed ? (best ?? -1) : -1;
     draw();
   }
 
   function draw() {
     for (const choice of choices) {
-      const place = shown.indexOf(choice), hasKey = place < 9 && !find.value && !hasDigits;
+      const place = shown.indexOf(choice);
       choice.hidden = place < 0;
       choice.classList.toggle("current", place >= 0 && place === current);
-      choice.querySelector("kbd").textContent = hasKey ? place + 1 : "";
     }
     const ticked = choices.map(boxOf).filter((box) => box.checked).map((box) => box.value);
     let said = ticked.length ? `Ticked: ${ticked.join(", ")}` : "Nothing is ticked.";
-    if (find.value && !shown.length) said = "No code has that in its name.";
+    if (find.value && !shown.length) said = "No code has that name or number.";
     if (shown[current]) said = `Enter ${boxOf(shown[current]).checked ? "unticks" : "ticks"} ${boxOf(shown[current]).value}.`;
     picker.querySelector(".ticked").textContent = said;
     picker.querySelector(".save").textContent = ticked.length ? "Save" : picker.dataset.none;
@@ -45,11 +50,9 @@ export function setUpPicker(picker) {
   find.addEventListener("input", narrow);
   find.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    const numbered = !find.value && !hasDigits && /^[1-9]$/.test(event.key) && shown[event.key - 1];
     const ticked = [latest, ...choices].find((x) => x && boxOf(x).checked);
     const tone = !find.value && TONES[event.key] && ticked?.querySelector(".tone");
-    if (numbered) boxOf(numbered).click();
-    else if (tone) tone.value = TONES[event.key];
+    if (tone) tone.value = TONES[event.key];
     else if (event.key === "ArrowDown") move(1);
     else if (event.key === "ArrowUp") move(-1);
     else if (event.key !== "Enter") return;

@@ -1,21 +1,25 @@
 // Show the state of the fit at the top of the page, and say when a new result has come.
 const BUSY_MS = 300, IDLE_MS = 4000;
-const STOPPED = "The workbench has stopped. All that it confirmed is saved. Start `regbayes serve` again, and use the new address.";
+const STOPPED = "The workbench has stopped, so nothing on this page can be saved. Your earlier work is safe. Start it again, and use its new address.";
 const byId = (id) => document.getElementById(id);
 const first = JSON.parse(document.body.dataset.status);
 let announced = first.result, timer, isEdited = false;
+
+// An address of this page's project.
+export const own = (path) => new URL(`../${path}`, import.meta.url);
 
 // The server's answer, or null if it gives none.
 export async function ask(url, options) {
   const response = await fetch(url, options).catch(() => null);
   if (response && response.status !== 403) return response;
   showFailure(STOPPED);
+  if (byId("status")) [byId("status").dataset.state, byId("status-text").textContent] = ["stopped", "Stopped"];
   return null;
 }
 
-export async function refresh(url = "/status", method = "GET") {
+export async function refresh(path = "status", method = "GET") {
   if (!byId("status")) return;
-  const response = await ask(url, { method });
+  const response = await ask(own(path), { method });
   const status = response?.ok ? await response.json() : null;
   if (status) show(status);
   clearTimeout(timer);
@@ -26,6 +30,7 @@ function show(status) {
   const progress = byId("status").querySelector("progress");
   byId("status").dataset.state = status.state;
   byId("status-text").textContent = status.text;
+  const isAsking = byId("status").toggleAttribute("data-asking", status.text.startsWith("Asking "));
   if (status.share_done === null) progress.removeAttribute("value");
   else progress.value = status.share_done;
   showFailure(status.failure);
@@ -33,7 +38,7 @@ function show(status) {
 
   const isNew = status.result > Math.max(announced, 1);
   announced = status.result;
-  const hasEnded = status.n_ended > first.n_ended && status.state !== "running";
+  const hasEnded = status.n_ended > first.n_ended && (status.state !== "running" || isAsking);
   if (isNew) byId("news").hidden = false;
   if (hasEnded && "followsJobs" in document.body.dataset && !isEdited) reload();
 }
@@ -41,7 +46,7 @@ function show(status) {
 // Show the page afresh, with the messages that it has now.
 function reload() {
   const messages = byId("messages").innerHTML;
-  const hasNews = !byId("news").hidden && location.pathname !== "/results/changes";
+  const hasNews = !byId("news").hidden && !location.pathname.endsWith("/results/changes");
   sessionStorage.setItem(location.href, JSON.stringify({ messages, hasNews }));
   location.reload();
 }
@@ -55,11 +60,12 @@ function restoreMessages() {
 function showFailure(text) {
   if (byId("failure").textContent !== text) byId("failure").textContent = text;
   byId("failure").hidden = !text;
+  byId("failure").classList.toggle("stopped", text === STOPPED);
 }
 
 document.addEventListener("input", () => (isEdited = true));
 document.addEventListener("submit", () => (isEdited = true));
-byId("refit")?.addEventListener("click", () => refresh("/refit", "POST"));
-byId("cancel")?.addEventListener("click", () => refresh("/cancel", "POST"));
+byId("refit")?.addEventListener("click", () => refresh("refit", "POST"));
+byId("cancel")?.addEventListener("click", () => refresh("cancel", "POST"));
 byId("dismiss").addEventListener("click", () => (byId("news").hidden = true));
 restoreMessages();
