@@ -58,6 +58,9 @@ def test_a_removed_project_keeps_its_work_until_its_name_is_typed(project, clien
     assert run.exists() and not list(project.folder.glob("results/*"))
     start(shelf.own)
     assert words_alone(client, project=project.identity).status_code == 410
+    assert (
+        client.post("/projects/own/remove", data={"project": project.identity}).status_code == 410
+    )
 
 
 def test_a_backup_opens_whole_here_and_in_a_folder_of_its_own(project, client, shelf, tmp_path):

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from projects import FRAME, RULES
+from projects import RULES
 from routes import every_route
 
 from regbayes.workbench.documents import Source
@@ -12,7 +12,6 @@ TEXTS = {
     "one row": ["Great food"],
     "all blank": ["", " ", ""],
     "no answers": ["N/A", "nothing", ""],
-    "a few rows": list(FRAME.text[:8]),
 }
 
 

@@ -20,7 +20,7 @@ _ROW = r"response|record|submission|entry|row|answer|comment|review|doc(?:ument)
 _ID = regex.compile(
     rf"(?:{_PERSON}|{_ROW}|unique|serial)? ?(?:id|uuid|no|nr|number)|respondent|record|serial"
 )
-_WHOSE = regex.compile(rf"(?:{_PERSON}) ?(?:id|no|nr|number)|respondent|participant")
+_WHOSE = regex.compile(rf"(?:{_PERSON}|record) ?(?:id|no|nr|number)|respondent|participant")
 _WEIGHTS = regex.compile(r"weight|\b(?:wg?t|wght|gewicht\w*|poids|peso|ponder\w*)\b")
 _SCORE = regex.compile(r"\b(?:nps|csat|score|rating|rate|stars?|recommend|satisf\w*|bewertung)\b")
 _NO_ANSWERS = regex.compile(r"\b(?:name|e ?mail|address|url|link|date|time\w*|user agent)$")

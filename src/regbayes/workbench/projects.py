@@ -30,6 +30,7 @@ class Listed(NamedTuple):
     key: str
     title: str
     changed: str
+    identity: str = ""
     source: str = ""
     n_waves: int = 0
     n_codes: int = 0
@@ -175,6 +176,7 @@ def _described(key: str, database: Database) -> Listed | None:
         key,
         (database.get("settings", Settings) or Settings()).title or source.title,
         max(times),
+        database.get("identity", str) or "",
         source.title,
         len(waves),
         len(msgspec.json.decode(keys or "{}")),

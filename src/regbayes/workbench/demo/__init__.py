@@ -14,7 +14,7 @@ import pandas as pd
 
 from regbayes.formats.records import OTHER_NAMES
 
-TITLE = "Bus passengers (a made-up demo)"
+TITLE = "Made-up demo: bus passengers"
 CREDIT = "Made up: a language model wrote the phrases, and the respondents are simulated."
 QUESTIONS = {"liked": "What do you like about our buses?", "improve": "What should we improve?"}
 SCORE = "recommend"
@@ -66,8 +66,8 @@ def waves() -> list[pd.DataFrame]:
             improve, loss = answer("complaint", odds)
             score = round(np.clip(random.normal(8 + gain / 2 - loss, 1.2), 0, 10))
             age = random.choice(["Under 30", "30 to 59", "60 or over"])
-            rows.append([f"{wave}-{number}", liked, improve, score, area, age])
-        table = pd.DataFrame(rows, columns=["id", *QUESTIONS, SCORE, "area", "age"])
+            rows.append([f"{wave}-{number}", liked, improve, area, age, score])
+        table = pd.DataFrame(rows, columns=["id", *QUESTIONS, "area", "age", SCORE])
         tables.append(table.map(str).astype(object))
         tables[-1].attrs = {OTHER_NAMES: QUESTIONS}
     return tables

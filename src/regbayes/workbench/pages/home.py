@@ -35,11 +35,14 @@ def only_to_its_own_project() -> Any:
     key, sender = request.environ[KEY], key_in(urlsplit(request.referrer or request.url).path)
     if key == OWN != sender and request.headers.get("Sec-Fetch-Dest") == "empty":
         return redirect(root_of(sender) + request.full_path, 307)  # a script asks for its page
-    found = all_projects().find(key)
+    try:
+        found = all_projects().find(key)
+    except RegBayesError as error:
+        return _page(str(error)), 400
     if found is not None and projects.is_removed(found):
         found = None
     if request.method == "POST":
-        if found and key == sender and request.form.get("project") in (None, found.identity):
+        if found and key == sender and _is_meant(found):
             return None
         abort(410)
     if found is None and request.endpoint == "top.home":
@@ -129,7 +132,12 @@ def _page(error: str = "") -> str:
 
 def _project(key: str) -> Project:
     found = all_projects().find(key)
-    return found if found is not None and found.is_started else abort(410)
+    return found if found and found.is_started and _is_meant(found) else abort(410)
+
+
+def _is_meant(project: Project) -> bool:
+    """Was the form made for this project, and not for an earlier one at the same address?"""
+    return request.form.get("project") in (None, project.identity)
 
 
 def _into(key: str, endpoint: str) -> Response:
