@@ -60,8 +60,12 @@ def picker(row: int, is_blind: bool, is_in_sample: bool = False) -> Picker:
         chances = zip(
             result.concepts, result.arrays.unseen_probabilities[row].tolist(), strict=False
         )
-        likeliest = sorted(chances, key=lambda x: (not said.get(x[0]), -x[1]))[:_N_SUGGESTED]
-        suggested = {x: p for x, p in likeliest if x in version.keys and p >= _LEAST_SUGGESTED}
+        likeliest = sorted(chances, key=lambda x: (not said.get(x[0]), -x[1]))
+        suggested = {
+            x: p
+            for k, (x, p) in enumerate(likeliest)
+            if x in version.keys and (said.get(x) or (k < _N_SUGGESTED and p >= _LEAST_SUGGESTED))
+        }
     if not is_blind:
         said |= {name: x for name, x in hand.settled(row, version).items() if x is not None}
         tones |= hand.settled_tones(row, version)
