@@ -1,4 +1,4 @@
-"""How long does the workbench keep you waiting: for a refit, and for a page as the corpus grows?
+"""How long does the workbench keep you waiting: for a refit, for a page, and for a save meanwhile?
 
 The data makers' labels play the hand codes. Pages are timed in the server, without a browser.
 """
@@ -7,6 +7,8 @@ import copy
 import os
 import statistics
 import tempfile
+import time
+from collections import defaultdict
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -30,6 +32,8 @@ PAGES = {
     "search, a common word": "/documents?search=staff",
     "search in a code and a group": "/documents?search=wait&code=timeliness&among=wave: 2",
 }
+PAUSE_SECONDS, N_IDLE = 0.1, 15
+SITE = {"base_url": "http://localhost:8000"}
 
 
 @contextmanager
@@ -48,6 +52,12 @@ def refit_seconds(project):
     return seconds
 
 
+def add_word(project, task, word):
+    codebook = copy.deepcopy(task.codebook)
+    codebook["transport"]["words"].append(word)
+    project.versions.save(str(Codebook(codebook)), project.versions.current.number, "", "")
+
+
 def refits(task):
     def code_by_hand(rows):
         for row in rows:
@@ -55,10 +65,8 @@ def refits(task):
             project.hand.give(row, codes, "benchmark", "chosen", project.versions.current.number, 0)
         return refit_seconds(project)
 
-    def add_word(word):
-        codebook = copy.deepcopy(task.codebook)
-        codebook["transport"]["words"].append(word)
-        project.versions.save(str(Codebook(codebook)), project.versions.current.number, "", "")
+    def with_word(word):
+        add_word(project, task, word)
         return refit_seconds(project)
 
     with started(task.texts[:300], task.codebook, "auto") as project:
@@ -72,36 +80,98 @@ def refits(task):
         rows = np.random.default_rng(0).permutation(len(task.texts))[:N_HAND]
         parts = [x.tolist() for x in np.split(rows, 3)]
         seconds["100 more hand codes"] = statistics.median(map(code_by_hand, parts))
-        seconds["a word added"] = statistics.median(map(add_word, ["taxi", "bus", "driver"]))
+        seconds["a word added"] = statistics.median(map(with_word, ["taxi", "bus", "driver"]))
     fresh = seconds["a fresh fit"]
     return [{"after": x, "seconds": y, "of a fresh fit": y / fresh} for x, y in seconds.items()]
 
 
-def page_milliseconds(task, n_rows):
-    """The median time of each request, on the set's comments repeated to this many."""
+@contextmanager
+def visited(task, n_rows):
+    """A fitted project of the set's comments, repeated to this many, and a client for it."""
     texts = [task.texts[row % len(task.texts)] for row in range(n_rows)]
     with started(texts, task.codebook, "none") as project:
         refit_seconds(project)
         client = create_app(project, "token", 8000).test_client()
-        site = {"base_url": "http://localhost:8000"}
-        client.get("/?token=token", **site)
+        client.get("/?token=token", **SITE)
+        yield project, client
 
-        def median(method, paths, **options):
-            answers = [timed(method, path, **site, **options) for path in paths]
-            assert all(response.status_code == 200 for response, _ in answers)
-            return 1000 * statistics.median(seconds for _, seconds in answers)
 
-        found = {name: median(client.get, [path] * N_REPEATS) for name, path in PAGES.items()}
-        rows = [f"/documents/{row}?in_place" for row in range(N_REPEATS)]
-        form = {"codes": "timeliness", "version": 1, "seen": 0}
-        return found | {"saving a code": median(client.post, rows, data=form)}
+def answered(method, path, **options):
+    """The response, and the milliseconds that it took."""
+    response, seconds = timed(method, path, **SITE, **options)
+    assert response.status_code == 200, response.text
+    return response, 1000 * seconds
+
+
+def page_milliseconds(client):
+    return {
+        name: statistics.median(answered(client.get, path)[1] for _ in range(N_REPEATS))
+        for name, path in PAGES.items()
+    }
+
+
+def saves(task, project, client):
+    """Idle spells and refits take turns, so that both meet the same load on the machine."""
+    found = defaultdict(lambda: defaultdict(list))
+    form, rows = {"codes": "timeliness", "seen": 0}, iter(range(len(project.documents)))
+    at_hand = answered(client.get, "/coding/unsure", follow_redirects=True)[0].request.path
+
+    def save_in_both(when):
+        nonlocal at_hand
+        form["version"] = project.versions.current.number
+        time.sleep(PAUSE_SECONDS)
+        row = next(
+            x for x in rows if not project.hand.is_coded[x] and not at_hand.endswith(f"/{x}")
+        )
+        _, taken = answered(client.post, f"/documents/{row}?in_place", data=form)
+        found["in a list"][when].append(taken)
+        time.sleep(PAUSE_SECONDS)
+        page, taken = answered(client.post, at_hand, data=form, follow_redirects=True)
+        found["in the least sure, with the next page"][when].append(taken)
+        at_hand = page.request.path
+
+    refit, project.refit = project.refit, lambda: None  # so that the queue starts none of its own
+    for word in (None, "taxi", None):
+        for _ in range(N_IDLE):
+            project.queues.wait()
+            save_in_both("idle")
+        if word:
+            add_word(project, task, word)
+        refit()
+        while project.jobs.running:
+            save_in_both("a word added" if word else "hand codes")
+        assert not project.jobs.last.failure, project.jobs.last.failure
+    return [
+        {
+            "save": where,
+            "refit after": when,
+            "n": len(own),
+            "median": np.median(own),
+            "95%": np.percentile(own, 95),
+            "most": max(own),
+            "median / idle": np.median(own) / np.median(times["idle"]),
+        }
+        for where, times in found.items()
+        for when, own in times.items()
+    ]
 
 
 if __name__ == "__main__":
-    task = load(arguments(__doc__).parse_args().data, "nhs_fft")
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["REGBAYES_CACHE"] = cache
-        show(f"Until the new result, on {len(task.texts):,} comments", refits(task), decimals=2)
-    table = pd.DataFrame({f"{n:,} rows": page_milliseconds(task, n) for n in SIZES})
+    parser = arguments(__doc__)
+    parser.add_argument("--refits", action="store_true", help="time refits with the encoder too")
+    given = parser.parse_args()
+    task = load(given.data, "nhs_fft")
+    if given.refits:
+        with tempfile.TemporaryDirectory() as cache:
+            os.environ["REGBAYES_CACHE"] = cache
+            title = f"Until the new result, on {len(task.texts):,} comments"
+            show(title, refits(task), decimals=2)
+    table = pd.DataFrame()
+    for n in SIZES:
+        with visited(task, n) as (project, client):
+            table[f"{n:,} rows"] = page_milliseconds(client)
+            if n == SIZES[-1]:
+                show(f"Milliseconds for a save, at {n:,} rows", saves(task, project, client), 1)
+                print(f"Load: {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores")
     table["ratio"] = table.iloc[:, 1] / table.iloc[:, 0]
     show("Milliseconds for a request", table.rename_axis("request").reset_index(), decimals=1)
