@@ -74,7 +74,7 @@ def test_a_prepared_corpus_gives_the_fit_of_its_texts_under_any_rules():
 def test_a_run_tells_its_listener_and_prints_nothing(capfd):
     steps = []
     result = run_fit(OPTIONS, steps.append)
-    assert result.rows == (40, 0)
+    assert result.rows[:2] == (40, 0)
     assert result.model.rules_.status.tolist() == ["held", "held"]
     assert any(step.text.startswith("Fitting") and step.share_done for step in steps)
     assert capfd.readouterr() == ("", "")

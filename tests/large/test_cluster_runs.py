@@ -16,11 +16,12 @@ import pytest
 import toned
 from distributed import Client, LocalCluster
 from streams import FRAME, RULES, Y, assert_as_good, assert_counts_every_token_once, fit
+from studies import FLAGS, write_waves
 
 from regbayes import load
 from regbayes.corpus import inputs, on_cluster
 from regbayes.corpus.encoders import open_encoder
-from regbayes.formats import corpus_file
+from regbayes.formats import corpus_file, large_corpus
 from regbayes.project import leading
 from regbayes.runtime.cluster import Cluster
 from regbayes.runtime.progress import Progress
@@ -292,3 +293,20 @@ def test_workers_leave_out_the_lines_that_a_fit_in_memory_does(cli, on):
     reading = load("out/model.regbayes").fit_.topics.reading
     assert reading == inputs.read_documents(texts).tokens.reading
     assert (reading.placeholders, len(reading.repeated_lines)) == (("(empty)",), 1)
+
+
+@pytest.mark.parametrize("where", ["--stream", "cluster"])
+def test_a_study_is_coded_alike_in_parts(cli, on, monkeypatch, where):
+    monkeypatch.setattr(large_corpus, "BATCH_ROWS", 70)
+    write_waves(2)
+    for out, flag in {"whole": "", "parts": on if where == "cluster" else where}.items():
+        cli(f"fit wave1.csv {FLAGS} --wave Jan --score score --out {out} {flag}")
+        cli(f"add {out} wave2.csv --wave Feb {flag}")
+    cli(f"add parts --recode {flag}")
+    cli("add whole --recode")
+    for name in ("codes", "respondents", "respondent_prevalence", "drivers"):
+        assert Path(f"parts/{name}.csv").read_text() == Path(f"whole/{name}.csv").read_text()
+    passages = (
+        pd.read_csv(f"{x}/passages.csv").drop(columns="probability") for x in ("whole", "parts")
+    )
+    pd.testing.assert_frame_equal(*passages)

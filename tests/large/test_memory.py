@@ -15,11 +15,12 @@ from sklearn.exceptions import ConvergenceWarning
 from streams import FRAME, HELD_OUT, RULES, Y, assert_counts_every_token_once
 
 from regbayes import MedLDARegressor, load
+from regbayes.analysis import held_out
 from regbayes.coding import batches, training
 from regbayes.corpus.batched import BatchedCorpus
 from regbayes.estimators import base
 from regbayes.formats import large_corpus
-from regbayes.project import results, run
+from regbayes.project import results
 from regbayes.topics import driver, memory_need, room, sizes
 
 BOOK = "concept a: t0w0, t0w1, t0w2\nconcept b: t1w0, t1w1\nconcept c: t2w0, t2w1\n"
@@ -184,7 +185,7 @@ def test_a_corpus_too_large_to_read(cli, files, monkeypatch):
         (base.TopicModel, "_score", ""),
         (base.TopicModel, "_score", "--stream"),
         (results, "write_csv", ""),
-        (run, "held_out_predictions", "--target y"),
+        (held_out, "held_out_predictions", "--target y"),
     ],
 )
 def test_a_late_failure_loses_nothing(

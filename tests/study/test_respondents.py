@@ -157,7 +157,7 @@ def test_the_other_commands_read_a_wide_file(cli):
         ("--question liked --text disliked", "do not go together"),
         ("--text liked --respondent liked", "both the text and the respondent"),
         ("--question liked --score region", "region"),
-        ("--question liked --wave 1 --stream", "in memory"),
+        ("--question liked --wave 1 --target score", "without --target"),
     ],
 )
 def test_a_mistake_is_named_before_the_fit(cli, flags, cause):

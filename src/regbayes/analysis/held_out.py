@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -196,6 +198,50 @@ def held_out_predictions(
     return held_out, _score(target, _Guesses(held_out, by_topics, trivial), n_folds, residual)
 
 
+class HeldOut(Protocol):
+    """Predictions of a target that did not see the row's own label."""
+
+    target: Target
+
+    def marker(self, rows: slice) -> Callable[[Coding], pd.Series]:
+        """A function that gives these rows their `prediction_heldout`, and returns it."""
+        ...
+
+    def add(self, held_out: pd.Series) -> None:
+        """Take what the next rows' marker returned."""
+
+    def score(self, model: TopicModel, corpus: Any) -> HeldOutScore:
+        """The score, once all rows are marked."""
+        ...
+
+
+class Folds:
+    """Cross-validates a fit in memory, when its first rows are marked."""
+
+    def __init__(
+        self,
+        model: TopicModel,
+        corpus: PreparedCorpus,
+        target: Target,
+        n_folds: int,
+        fitted: Iterable[pd.Series],
+    ) -> None:
+        def run() -> tuple[pd.Series, HeldOutScore]:
+            whole = pd.concat(fitted, ignore_index=True)
+            return held_out_predictions(model, corpus, target, whole, n_folds)
+
+        self.target, self._run = target, cache(run)
+
+    def marker(self, rows: slice) -> Callable[[Coding], pd.Series]:
+        return partial(_inserted, held_out=self._run()[0][rows].reset_index(drop=True))
+
+    def add(self, held_out: pd.Series) -> None:
+        pass
+
+    def score(self, model: TopicModel, corpus: Any) -> HeldOutScore:
+        return self._run()[1]
+
+
 class HiddenLabels:
     """Hides some labels from a fit, to score it where the corpus is too large to fit in folds."""
 
@@ -203,24 +249,19 @@ class HiddenLabels:
         labelled = np.flatnonzero(target.truth.notna())
         size = min(max(len(labelled) // 10, 2), _MOST_HIDDEN)
         hidden = np.random.default_rng(0).permutation(labelled)[:size]
-        self._target, self.is_seen = target, target.truth.notna().to_numpy(copy=True)
+        self.target, self.is_seen = target, target.truth.notna().to_numpy(copy=True)
         self.is_seen[hidden] = False
         self.y = target.y.where(pd.Series(self.is_seen), axis=0)
         self._held_out: list[pd.Series] = []
 
-    def mark(self, coding: Coding) -> Coding:
-        """Give the next rows their `prediction_heldout`."""
-        first = sum(map(len, self._held_out))
-        self.add(mark_held_out(coding, self.is_seen[first : first + len(coding.documents)]))
-        return coding
+    def marker(self, rows: slice) -> Callable[[Coding], pd.Series]:
+        return partial(_where_unseen, is_seen=self.is_seen[rows])
 
     def add(self, held_out: pd.Series) -> None:
-        """Take the next rows' `prediction_heldout`, where they were marked elsewhere."""
         self._held_out.append(held_out)
 
     def score(self, model: TopicModel, corpus: DiskCorpus) -> HeldOutScore:
-        """The score on the hidden labels, once all rows are marked."""
-        target, held_out = self._target, pd.concat(self._held_out, ignore_index=True)
+        target, held_out = self.target, pd.concat(self._held_out, ignore_index=True)
         trivial = pd.Series(_trivial_guess(target, target.truth[self.is_seen]), held_out.index)
         by_topics, residual = held_out.astype(object), _residual_of(model)
         if residual:
@@ -231,9 +272,11 @@ class HiddenLabels:
         return _score(target, _Guesses(held_out, by_topics, trivial), 1, residual)
 
 
-def mark_held_out(coding: Coding, is_seen: Bools) -> pd.Series:
-    """Insert `prediction_heldout`, which is blank where the label was seen, and return it."""
-    held_out = coding.documents.prediction.mask(is_seen)
+def _where_unseen(coding: Coding, is_seen: Bools) -> pd.Series:
+    return _inserted(coding, coding.documents.prediction.mask(is_seen))
+
+
+def _inserted(coding: Coding, held_out: pd.Series) -> pd.Series:
     coding.documents.insert(4, "prediction_heldout", held_out)
     return held_out
 

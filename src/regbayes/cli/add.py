@@ -15,6 +15,8 @@ from regbayes.cli.options import (
     file_options,
     hand_code_options,
     jobs_option,
+    scheduler_option,
+    stream_option,
     tokenizer_option,
     typed,
     wave_option,
@@ -40,6 +42,8 @@ from regbayes.project.options import AddOptions, HandCodeOptions, SavedModel
 )
 @click.option("--replace", is_flag=True, help="Put CORPUS in the place of the wave of this name.")
 @click.option("--encoder", metavar="DIR", help="Where the model's encoder is, if it has moved.")
+@stream_option
+@scheduler_option
 @jobs_option
 @file_options
 @tokenizer_option

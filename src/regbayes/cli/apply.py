@@ -102,4 +102,6 @@ def apply(model: Path, corpus: Path, out: Path, client: str | None, **options: A
     with display.progress() as listener:
         rows = run_apply(wanted, listener)
     written = [str(path) for path in vars(wanted.out).values() if path is not None]
-    show_text(f"{display.scored(*rows)} Wrote {listing(written, len(written))}.")
+    show_text(
+        f"{display.scored(rows.n_rows, rows.n_empty)} Wrote {listing(written, len(written))}."
+    )

@@ -23,6 +23,7 @@ from regbayes.cli.options import (
     robust_option,
     scheduler_option,
     seed_option,
+    stream_option,
     table_options,
     typed,
     wave_option,
@@ -106,11 +107,7 @@ _MOST_TOPICS = 40
     metavar="RUN",
     help="Begin from an earlier run's topics: its folder, or its model's file.",
 )
-@click.option(
-    "--stream/--no-stream",
-    default=None,
-    help="Keep the corpus on disk, and resume a stopped fit. [default: if the corpus is large]",
-)
+@stream_option
 @scheduler_option
 @jobs_option
 @table_options
@@ -178,7 +175,7 @@ def show_run(result: RunResult, corpus: object = "CORPUS") -> None:
     for note in filter(None, [result.held_out, result.note, result.model.made_with_]):
         show_text(f"\n{note}", "bold")
     report = result.folder / "report.html"
-    show_text(f"\n{display.scored(*result.rows)} Open {report}; the tables are beside it.")
+    show_text(f"\n{display.scored(*result.rows[:2])} Open {report}; the tables are beside it.")
     if not has_model:
         show_text(
             "The folder is for sending on, so it has no model and no table by document. "

@@ -71,6 +71,11 @@ class _NumberOfTopics(click.IntRange):
 scheduler_option = click.option(
     "--scheduler", "client", metavar="ADDRESS", help="Work on the workers of this Dask cluster."
 )
+stream_option = click.option(
+    "--stream/--no-stream",
+    default=None,
+    help="Keep the corpus on disk, and resume a stopped fit. [default: if the corpus is large]",
+)
 tokenizer_option = click.option(
     "--tokenizer",
     callback=_function,

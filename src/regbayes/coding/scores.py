@@ -78,9 +78,12 @@ class Scores(NamedTuple):
 
     def out_of_sample(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The probabilities and the codes of a coder that never saw a row's own hand code."""
-        coded = self.coded
-        codes = self._table(coded and coded.out_of_sample_codes).astype("Int8")
-        return self._table(coded and coded.out_of_sample), codes
+        return self._table(self.coded and self.coded.out_of_sample), self.unseen_codes().astype(
+            "Int8"
+        )
+
+    def unseen_codes(self) -> pd.DataFrame:
+        return self._table(self.coded and self.coded.out_of_sample_codes)
 
     def evidence(self) -> pd.DataFrame:
         """The table of evidence.csv without `id`, indexed by row."""

@@ -14,8 +14,8 @@ from regbayes.formats.corpus_file import BATCH_CHARACTERS, BATCH_ROWS, CorpusFil
 from regbayes.runtime.memory import available_memory
 from regbayes.store.disk_store import DiskStore
 
-MOST_CHARACTERS, MOST_ROWS = 128_000_000, 2_000_000
-"""A fit in memory takes at least 2 GB for either."""
+MOST_CHARACTERS, MOST_ROWS = 128_000_000, 1_000_000
+"""Past either, a fit in memory would take gigabytes, and be no quicker."""
 _BYTES_PER_CHARACTER, _BYTES_PER_ROW = 20, 1000  # to read and tokenise them
 
 Wanted: TypeAlias = Mapping[str, Sequence[str]]

@@ -35,16 +35,36 @@ class Partitions:
 
     Attributes:
         stored: the rows' ids and the wanted columns, and their text only if it was read here.
+        outline: every row, with at least the wanted columns.
     """
 
     def __init__(
         self,
-        stored: LargeCorpus,
+        stored: LargeCorpus | list[CorpusFile],
         n_characters: int,
         readers: Sequence[Callable[[], CorpusFile]] = (),
     ) -> None:
         self.stored, self.n_characters, self._readers = stored, n_characters, readers
-        self._rows = _ranges(stored.batch_sizes)
+        self.is_in_memory = isinstance(stored, list)
+        if isinstance(stored, list):
+            self.outline, self._rows = stored[0], _ranges([len(stored[0].frame)])
+        else:
+            self.outline, self._rows = stored.outline, _ranges(stored.batch_sizes)
+        self.n_rows = len(self.outline.frame)
+
+    @classmethod
+    def in_memory(cls, table: CorpusFile) -> Partitions:
+        """The whole corpus as one partition."""
+        return cls([table], table.n_characters)
+
+    @classmethod
+    def on_disk(
+        cls, batches: Iterable[CorpusFile], path: Path, wanted: Wanted, folder: Path | None
+    ) -> Partitions:
+        if folder is not None:
+            folder.mkdir(parents=True, exist_ok=True)
+        stored = LargeCorpus(batches, path, wanted, folder)
+        return cls(stored, stored.n_characters)
 
     @classmethod
     def of_parquet(
@@ -65,7 +85,7 @@ class Partitions:
                 yield outline
             repeats.warn()
 
-        stored = LargeCorpus(outlines(), table.path, wanted, folder)
+        stored = cls.on_disk(outlines(), table.path, wanted, folder).stored
         return cls(stored, sum(characters), readers)
 
     def __len__(self) -> int:

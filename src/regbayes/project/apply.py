@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from threading import Event
 
 from regbayes.analysis.missed import is_unusual
 from regbayes.coding.scores import NO_TONE
 from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.estimators.base import TopicModel
-from regbayes.formats.partitions import in_partitions
+from regbayes.formats.partitions import Partition, in_partitions
 from regbayes.formats.table_output import is_parquet_output
 from regbayes.project.destinations import writing_to
 from regbayes.project.excerpts import Excerpts
@@ -22,13 +24,13 @@ from regbayes.project.inputs import (
     study_beside,
     wanted_columns,
 )
-from regbayes.project.leading import Seat, run_on_cluster
+from regbayes.project.leading import Leader, run_on_cluster
 from regbayes.project.options import (
     ApplyOptions,
     HandCodeOptions,
 )
-from regbayes.project.partition_tables import PartitionScorer
-from regbayes.project.tables import RowCount
+from regbayes.project.scoring import Part, Scoring
+from regbayes.project.tables import RowCount, write_tables
 from regbayes.report.sentences import how_to_correct
 from regbayes.runtime.progress import Listener, Progress, watched
 from regbayes.shares.breakdowns import Splits
@@ -57,32 +59,34 @@ def run_apply(
         return run_on_cluster(_apply, options, options.client, options.source.path, outputs)
 
 
-def _apply(options: ApplyOptions, seat: Seat | None) -> RowCount:
+def _apply(options: ApplyOptions, leader: Leader | None) -> RowCount:
     with writing_to("apply", vars(options.out).values()):
-        return _score_and_write(options, seat)
+        return _score_and_write(options, leader)
 
 
-def _score_and_write(options: ApplyOptions, seat: Seat | None) -> RowCount:
+def _score_and_write(options: ApplyOptions, leader: Leader | None) -> RowCount:
     source, out, report = options.source, options.out, options.report
     model, batches = open_saved(options.model, source)
     if (out.tones or out.tone_shares) and model.fit_.tone is None:
         raise RegBayesError(NO_TONE)
     model.set_params(verbose=True)
-    scorer = PartitionScorer(model, in_partitions(batches), seat and seat.cluster)
-    if out.shares or options.hand != HandCodeOptions() or (seat and seat.is_on_a_worker):
-        scorer.partitions = every = partitioned(batches, source, wanted_columns(report), None, seat)
-        frame = every.stored.outline.frame
+    partitions: Iterable[Partition] = in_partitions(batches)
+    hand, excerpts = None, None
+    if out.shares or options.hand != HandCodeOptions() or (leader and leader.is_on_a_worker):
+        partitions = every = partitioned(batches, source, wanted_columns(report), None, leader)
+        frame = every.outline.frame
         splits = Splits.of(frame, report.by, report.weights, source.path, report.cluster)
-        scorer.hand = read_hand(options.hand, ids_for(every, options.hand), model.codebook_)
+        hand = read_hand(options.hand, ids_for(every, options.hand), model.codebook_)
         if out.shares:
-            n_topics = model.n_components_
-            scorer.excerpts = Excerpts.within_limits(len(frame), scorer.hand, None, n_topics)
-    rows = scorer.write(out)
+            excerpts = Excerpts.within_limits(len(frame), hand, None, model.n_components_)
+    parts = partial(map, Part.of, partitions)
+    scoring = Scoring(model, parts, hand and hand.for_coder, leader and leader.cluster)
+    rows = write_tables(scoring, out, excerpts=excerpts)
     if model.made_with_:
         Progress(enabled=True).note(model.made_with_)
-    _warn_of_gaps(model, scorer.n_uncoded, scorer.n_coded)
-    if scorer.excerpts is not None:
-        _write_shares(scorer.excerpts.measurement(splits), scorer.excerpts.note, options)
+    _warn_of_gaps(model, rows.n_uncoded, rows.n_with_text)
+    if excerpts is not None:
+        _write_shares(excerpts.measurement(splits), excerpts.note, options)
     return rows
 
 

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from regbayes._types import Bools
-from regbayes.analysis.scored_sample import random_rows
 from regbayes.coding.scores import Coding
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.hand_codes.settled import HandCodes
-from regbayes.project.tables import ScoredBatch
+from regbayes.project.scoring import ScoredPart
 from regbayes.report.documents import (
-    LONGEST_TEXT,
     MOST_CHARACTERS,
-    MOST_ROWS,
     CodedCorpus,
     evidence_for,
+    shown_rows,
     tones_of,
     with_passages,
 )
@@ -51,7 +49,7 @@ class Selection(NamedTuple):
     has_topics: bool
     """Are the topics measured, as well as the codes?"""
 
-    def of(self, batch: ScoredBatch) -> Excerpt:
+    def of(self, batch: ScoredPart) -> Excerpt:
         shown = np.flatnonzero(self.is_shown)
         unseen = batch.scores.out_of_sample() if self.has_hand_codes else ()
         measured = [self._shares(batch.coding), batch.coding.codes, tones_of(batch.scores), *unseen]
@@ -96,8 +94,7 @@ class Excerpts:
         Without `has_topics`, only the codes are measured.
         """
         excerpts = cls(len(corpus), hand, shown=0)
-        sizes = np.minimum([len(text) for text in corpus.texts or []], LONGEST_TEXT)
-        excerpts._is_shown[random_rows(sizes, MOST_CHARACTERS, MOST_ROWS)] = True
+        excerpts._is_shown[shown_rows(corpus.texts or [])] = True
         excerpts._has_topics = has_topics
         return excerpts
 
@@ -110,13 +107,6 @@ class Excerpts:
         if n_characters is not None:
             shown = min(SHOWN_ROWS / n_rows, MOST_CHARACTERS / max(n_characters, 1))
         return cls(n_rows, hand, shown, MEASURED_SHARES / (n_rows * n_topics))
-
-    def gather(self, batches: Iterable[ScoredBatch]) -> Iterator[ScoredBatch]:
-        """Pass the batches on, and keep the chosen rows of each."""
-        first = 0
-        for batch in batches:
-            self.add(self.selection(slice(first, first := first + len(batch.labels))).of(batch))
-            yield batch
 
     def selection(self, rows: slice) -> Selection:
         has_hand_codes = self._hand is not None

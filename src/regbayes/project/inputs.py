@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -25,7 +25,7 @@ from regbayes.formats.corpus_file import (
     labelled_corpus,
     read_frames,
 )
-from regbayes.formats.large_corpus import LargeCorpus, Wanted, batches_of
+from regbayes.formats.large_corpus import Wanted, batches_of
 from regbayes.formats.partitions import ParquetCorpus, Partitions
 from regbayes.hand_codes.files import HandCodes, read_hand_codes
 from regbayes.hand_codes.matching import DocumentIndex
@@ -33,7 +33,7 @@ from regbayes.hand_codes.model_codes import read_model_codes
 from regbayes.hand_codes.names import CodeNames
 from regbayes.logic.codebook import Codebook, is_output_column
 from regbayes.project.fold_all_files import FoldAllFiles, read_fold_all
-from regbayes.project.leading import Seat
+from regbayes.project.leading import Leader
 from regbayes.project.options import (
     CorpusSource,
     HandCodeOptions,
@@ -48,7 +48,7 @@ from regbayes.store.saveable import load
 if TYPE_CHECKING:
     from regbayes.study.coded import CodedStudy
 
-_NOT_FOR_FOLD_ALL = {"beliefs", "warm_start", "checkpoint", "client"}
+_NOT_FOR_FOLD_ALL = {"beliefs", "warm_start", "client"}
 
 
 def open_batches(
@@ -150,13 +150,12 @@ def new_model(
     files: FoldAllFiles | None,
     options: ModelOptions,
     supervision: TargetOptions,
-    checkpoint: Path | None = None,
 ) -> tuple[TopicModel, Target | None]:
     """The model that the options ask for, and the column that it is to predict, if any.
 
     The estimators are named through `regbayes`, which imports one only when it is used.
     """
-    named = vars(options) | {"checkpoint": checkpoint, "verbose": True}
+    named = vars(options) | {"verbose": True}
     given: dict[str, Any] = {name: x for name, x in named.items() if x not in (None, (), [])}
     method = given.pop("method")
     if files is not None:
@@ -175,8 +174,7 @@ def new_model(
     if method == "foldall":
         if target is not None or given.keys() & _NOT_FOR_FOLD_ALL:
             raise RegBayesError(
-                "--method foldall takes none of --beliefs, --target, --warm-start, --stream and "
-                "--scheduler."
+                "--method foldall takes none of --beliefs, --target, --warm-start and --scheduler."
             )
         del given["robust"]
         return regbayes.FoldAll(**given), None
@@ -194,43 +192,25 @@ def wanted_columns(report: ReportOptions, target: str | None = None) -> Wanted:
     return {"--by": report.by} | {flag: [name] for flag, name in named.items() if name}
 
 
-def stored(
-    batches: Iterable[CorpusFile],
-    path: Path,
-    folder: Path | None,
-    report: ReportOptions,
-    target: str | None = None,
-) -> LargeCorpus:
-    """Keep the batches on disk, with the columns that the options name in memory."""
-    if folder is not None:
-        folder.mkdir(parents=True, exist_ok=True)
-    return LargeCorpus(batches, path, wanted_columns(report, target), folder)
-
-
 def partitioned(
     batches: Iterator[CorpusFile],
     source: CorpusSource,
     wanted: Wanted,
     folder: Path | None,
-    seat: Seat | None,
+    leader: Leader | None,
 ) -> Partitions:
     """Read the corpus into partitions on disk or, where a worker leads, have the others read it."""
-    if folder is not None:
-        folder.mkdir(parents=True, exist_ok=True)
-    if seat is None or not seat.is_on_a_worker or source.respondent_column:
-        large = LargeCorpus(batches, source.path, wanted, folder)
-        return Partitions(large, large.n_characters)
+    if leader is None or not leader.is_on_a_worker or source.respondent_column:
+        return Partitions.on_disk(batches, source.path, wanted, folder)
     table = ParquetCorpus(source.path, next(batches).text_columns, source.id_column, source.keep)
-    return Partitions.of_parquet(table, wanted, folder, seat.cluster)
+    return Partitions.of_parquet(table, wanted, folder, leader.cluster)
 
 
-def ids_for(corpus: Iterable[CorpusFile] | Partitions, hand: HandCodeOptions) -> DocumentIndex:
+def ids_for(corpus: Partitions, hand: HandCodeOptions) -> DocumentIndex:
     """Every row's id and text, if there are hand codes to match."""
     if not hand.files:
         return DocumentIndex([])
-    if isinstance(corpus, Partitions):  # the texts may not have been read here
-        return DocumentIndex.of(corpus.stored, lambda: (x.read() for x in corpus))
-    return DocumentIndex.of(corpus, lambda: corpus)
+    return DocumentIndex.of(corpus.stored, lambda: (x.read() for x in corpus))
 
 
 def read_hand(options: HandCodeOptions, ids: DocumentIndex, codebook: Codebook) -> HandCodes | None:

@@ -27,8 +27,8 @@ Result = TypeVar("Result")
 _SECONDS_BETWEEN_UPDATES = 0.25
 
 
-class Seat(NamedTuple):
-    """Where a run is led from."""
+class Leader(NamedTuple):
+    """The process that leads a run on a cluster: the user's own, or one of the workers."""
 
     cluster: Cluster
     address: str
@@ -42,7 +42,7 @@ class Seat(NamedTuple):
 
 
 def run_on_cluster(
-    run: Callable[[Options, Seat], Result],
+    run: Callable[[Options, Leader], Result],
     options: Options,
     address: str,
     corpus: Path,
@@ -70,7 +70,7 @@ def run_on_cluster(
                 "Parquet files are read and written by the workers, so keep the run's files on a "
                 "disk that all share, at the same path."
             )
-        return run(options, Seat(cluster, address))
+        return run(options, Leader(cluster, address))
 
 
 def _first_unseen(
@@ -125,7 +125,7 @@ def _absolute(value: Any, outputs: Sequence[Path], name: str = "") -> Any:
     return str(Path(value).absolute()) if is_folder else value
 
 
-def _follow(cluster: Cluster, run: Callable[[Options, Seat], Result], options: Options) -> Result:
+def _follow(cluster: Cluster, run: Callable[[Options, Leader], Result], options: Options) -> Result:
     """Start the leader, and pass on its progress and its warnings until it ends."""
     news = import_module("distributed").Queue(client=cluster.client)
     future = cluster.start(_lead, (run, options), (news.name, cluster.client.id))
@@ -150,7 +150,7 @@ def _follow(cluster: Cluster, run: Callable[[Options, Seat], Result], options: O
     return cluster.result(future)
 
 
-def _lead(task: tuple[Callable[[Any, Seat], Result], Any], follower: tuple[str, str]) -> Result:
+def _lead(task: tuple[Callable[[Any, Leader], Result], Any], follower: tuple[str, str]) -> Result:
     distributed, (run, options) = import_module("distributed"), task
     worker = distributed.get_worker()
     distributed.secede()  # the worker's threads are all needed for the tasks that this one sends
@@ -158,7 +158,7 @@ def _lead(task: tuple[Callable[[Any, Seat], Result], Any], follower: tuple[str, 
         news = _News(cluster, *follower)
         news.put(worker.address)
         with watched(news.tell), hearing_warnings(news.put):
-            return run(options, Seat(cluster, worker.scheduler.address, worker.state.nthreads))
+            return run(options, Leader(cluster, worker.scheduler.address, worker.state.nthreads))
 
 
 class _News:

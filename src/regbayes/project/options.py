@@ -175,6 +175,8 @@ class AddOptions:
     rules: Path | None = None
     recode: bool = False
     replace: bool = False
+    stream: bool | None = None
+    client: str | None = None
     sheet: str | None = None
     encoding: str | None = None
     delimiter: str | None = None

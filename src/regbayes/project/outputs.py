@@ -30,7 +30,10 @@ def streamed_outputs(has_hand_codes: bool, shape: Shape) -> Outputs:
 
 
 def _measured_in_a_row(has_topics: bool, has_hand_codes: bool, shape: Shape) -> float:
-    """A code takes a quarter of a number's bytes, and is kept twice."""
+    """Estimate the numbers that are kept of each row for the shares.
+
+    A code takes a quarter of a number's bytes, and is kept twice.
+    """
     n_unnamed = (
         max(shape.n_topics - shape.n_concepts, 0) if has_topics or not shape.n_concepts else 0
     )

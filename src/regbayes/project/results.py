@@ -10,24 +10,27 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from regbayes.analysis.held_out import HeldOutScore, Target
+from regbayes.analysis.held_out import HeldOut, HeldOutScore
 from regbayes.coding.scores import Coding
 from regbayes.coding.verdicts import shown_verdicts, with_sources
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError, listing
 from regbayes.estimators.base import TopicModel, topics_of
+from regbayes.formats.large_corpus import batches_of
+from regbayes.hand_codes.matching import texts_of
 from regbayes.project.excerpts import Excerpts
 from regbayes.project.options import (
     OutputFiles,
     ReportOptions,
 )
 from regbayes.project.redacted import with_names_masked
+from regbayes.project.scoring import Scoring
 from regbayes.project.study_tables import study_tables, tables_by_row
-from regbayes.project.tables import RowCount
+from regbayes.project.tables import RowCount, write_tables
 from regbayes.report.client import render_client
 from regbayes.report.contents import Contents, Quoting, gather
-from regbayes.report.documents import CodedCorpus, with_passages
+from regbayes.report.documents import CodedCorpus, evidence_for, shown_rows, with_passages
 from regbayes.report.effects import Supervision
 from regbayes.report.findings import Findings
 from regbayes.report.page import render_report
@@ -71,16 +74,12 @@ class RunResult(NamedTuple):
 
 
 class FittedRun(NamedTuple):
-    """A fitted model with its corpus, whose rows may still have to be scored."""
+    """A fitted model with its corpus, whose rows have yet to be scored."""
 
-    model: TopicModel
     corpus: PreparedCorpus | DiskCorpus
-    write_rows: Callable[[OutputFiles, bool], RowCount]
-    """Writes the tables that have lines for each row, as `write_tables`, and fills `excerpts`."""
+    scoring: Scoring
     excerpts: Excerpts
-    target: Target | None = None
-    held_out: Callable[[], HeldOutScore | None] = lambda: None
-    """To be called once the rows are written."""
+    held_out: HeldOut | None = None
 
 
 def write_run(
@@ -96,7 +95,8 @@ def write_run(
 
     `suffix` is that of the tables that have lines for each row.
     """
-    model, corpus, write_rows, excerpts, target, held_out = results
+    corpus, scoring, excerpts, held_out = results
+    model = scoring.model
     with new_run(out, not report.is_redacted) as folder, Progress(enabled=True) as progress:
         if report.is_redacted:
             splits = splits.without_small()
@@ -105,15 +105,18 @@ def write_run(
         names = () if report.is_redacted else _row_tables(model)
         files = OutputFiles(**{name: folder / f"{name}{suffix}" for name in names})
         release_memory()
-        rows = write_rows(files, report.quoting == "full")
+        rows = write_tables(scoring, files, report.quoting == "full", excerpts, held_out)
         release_memory()
         progress.stage("Writing the report", announce=False)
-        measured, score = excerpts.measurement(splits), held_out()
+        measured, score = (
+            excerpts.measurement(splits),
+            held_out.score(model, corpus) if held_out else None,
+        )
         contents = gather(model, excerpts.shown(corpus, splits), measured, report.quoting)
         has_shares = splits.groups or measured.whole.corrected or measured.whole.warnings
         tables = {"prevalence": measured.prevalence() if has_shares else None}
         _write_findings(contents, tables, title, folder, report.is_redacted)
-        supervision = Supervision(target, score) if target and score else None
+        supervision = Supervision(held_out.target, score) if held_out and score else None
         page = render_report(contents, title, excerpts.note, credit, supervision)
         write_page(page, folder / "report.html")
     return RunResult(model, out, rows, score, excerpts.note, contents.findings)
@@ -140,12 +143,12 @@ def write_study(
     with new_run(out, not is_redacted) as folder, Progress(enabled=True) as progress:
         check()
         progress.stage("Writing the report", announce=False)
-        rows = _coded_corpus(model, study)
+        rows, documents = _coded_corpus(model, study)
         contents = gather(model, rows, study.measured, quoting, study)
         tables = study_tables(study, moves)
         if not is_redacted:
             names = dict.fromkeys([*_row_tables(model), *["tones"] * study.tables.tones.shape[1]])
-            tables |= tables_by_row(study, rows.coding.documents, names, may_quote, moves)
+            tables |= tables_by_row(study, documents(), names, may_quote, moves)
         _write_findings(contents, tables, study.title, folder, is_redacted)
         write_page(render_client(contents), folder / "report.html")
         if not is_redacted:
@@ -153,14 +156,14 @@ def write_study(
             if may_quote:
                 save_study(study, folder / STUDY)
             _save_model(model, folder)
-    count = RowCount(len(study.answers), int((rows.coding.documents.n_tokens == 0).sum()))
+    count = RowCount(len(study.answers), len(study.answers) - study.answers.n_counted)
     return RunResult(model, out, count, None, "", contents.findings, study, moves)
 
 
 def client_contents(model: TopicModel, study: CodedStudy, quoting: Quoting) -> Contents:
     """What a copy of the report or the workbook says. Unless it quotes in full, it is redacted."""
     study = replace(study, is_redacted=quoting != "full")
-    return gather(model, _coded_corpus(model, study), study.measured, quoting, study)
+    return gather(model, _coded_corpus(model, study)[0], study.measured, quoting, study)
 
 
 def check_no_wave_is_lost(folder: Path) -> None:
@@ -181,19 +184,38 @@ def _save_model(model: TopicModel, folder: Path) -> None:
     copy(model).set_params(verbose=False, n_jobs=-1).save(folder / MODEL)
 
 
-def _coded_corpus(model: TopicModel, study: CodedStudy) -> CodedCorpus:
-    """The answers with the codes that they were given, and with today's topics."""
-    model = copy(model).set_params(text_column=study.file.text_columns)
-    corpus, own = model.prepare(study.file.frame), study.tables
-    documents = topics_of(model, corpus).assign(top_concept=own.top_concept.top_concept)
-    passages = own.passages.astype({"start": int, "end": int})
-    return CodedCorpus(
+def _coded_corpus(
+    model: TopicModel, study: CodedStudy
+) -> tuple[CodedCorpus, Callable[[], pd.DataFrame]]:
+    """The answers that a report shows, and a way to get the table of documents.csv for all.
+
+    They have the codes that they were given, and today's topics.
+    """
+    file, own = study.file, study.tables
+    model = copy(model).set_params(text_column=file.text_columns)
+    shown = shown_rows(texts_of(file))
+
+    def of_shown(table: pd.DataFrame) -> pd.DataFrame:
+        return table.iloc[shown].reset_index(drop=True)
+
+    corpus = model.prepare(of_shown(file.frame))
+    documents = topics_of(model, corpus).assign(top_concept=of_shown(own.top_concept).top_concept)
+
+    def of_all() -> pd.DataFrame:
+        if len(shown) == len(file.frame):
+            return documents
+        parts = (topics_of(model, model.prepare(x.frame)) for x in batches_of(file))
+        return pd.concat(parts, ignore_index=True).assign(top_concept=own.top_concept.top_concept)
+
+    lines = own.evidence, own.passages.astype({"start": int, "end": int})
+    rows = CodedCorpus(
         corpus,
-        Coding(documents, own.codes.astype("Int8")),
-        study.answers.splits.with_groups(study.file.labels),
-        with_passages(own.evidence, passages),
-        len(corpus),
+        Coding(documents, of_shown(own.codes).astype("Int8")),
+        of_shown(study.answers.splits.with_groups(file.labels)),
+        with_passages(*(evidence_for(shown, x) for x in lines)),
+        len(file.frame),
     )
+    return rows, of_all
 
 
 def _write_findings(

@@ -20,6 +20,7 @@ from regbayes.hand_codes.record import Record
 from regbayes.logic.codebook import Codebook
 from regbayes.project import later_waves
 from regbayes.project import waves as coding
+from regbayes.project.fitting import Place
 from regbayes.project.redacted import check_nothing_private
 from regbayes.project.results import RunResult, check_no_wave_is_lost, write_study
 from regbayes.project.waves import GivenCodes, UncodedWave
@@ -53,6 +54,7 @@ class Study:
     def __init__(self, model: TopicModel, coded: CodedStudy) -> None:
         self.model, self._coded = model, coded
         self._moves: Moves | None = None
+        self._place = Place()
         self._seen: set[str] = set()  # the digests of the saved studies that this one carries on
 
     @classmethod
@@ -99,7 +101,7 @@ class Study:
         model = LogicModel(rules=Codebook(rules), **(usual | settings))
         first = CodedStudy(title, columns, model.rules, [])
         return first_wave(
-            model, first, data, wave, GivenCodes(hand_codes, random_sample, model_codes)
+            model, first, data, wave, GivenCodes(hand_codes, random_sample, model_codes), Place()
         )
 
     @classmethod
@@ -172,9 +174,9 @@ class Study:
         model, kept = self.model, {} if recode else {x.name: x for x in coded.waves}
         if recode or codebook != model.codebook_:
             model = _unfitted(model, codebook)
-            fresh = coding.fit_waves(model, list(waves.values()), coded.columns)
+            fresh = coding.fit_waves(model, list(waves.values()), coded.columns, self._place)
         else:
-            fresh = [coding.code_wave(model, new, coded.columns)]
+            fresh = [coding.code_wave(model, new, coded.columns, self._place)]
         if (
             old is None
             or not new.rows.equals(old.rows)
@@ -194,7 +196,9 @@ class Study:
         codebook = self._codebook(rules)
         model = _unfitted(self.model, codebook)
         waves = [_uncoded(x, codebook) for x in self._coded.waves]
-        return self._take(model, coding.fit_waves(model, waves, self._coded.columns), self._coded)
+        return self._take(
+            model, coding.fit_waves(model, waves, self._coded.columns, self._place), self._coded
+        )
 
     def save(self, folder: str | os.PathLike[str], *, passages: Quoting = "full") -> None:
         """Write the run's folder, with the report and the tables.
@@ -304,13 +308,14 @@ def first_wave(
     data: Any,
     wave: str | None,
     given: GivenCodes,
+    place: Place,
 ) -> Study:
     """Fit `model` to the first wave of a study that has none yet."""
     name = "" if wave is None else coding.check_wave_name(cell_text(wave))
     rows, path = _rows(data, study)
     columns, codebook = coding.as_spelled(study.columns, rows, path), _with_concepts(study.codebook)
     first = coding.read_wave(name, rows, path, columns, codebook, given)
-    waves = coding.fit_waves(model, [first], columns)
+    waves = coding.fit_waves(model, [first], columns, place)
     return Study(model, changed(study, columns=columns, waves=waves))
 
 
@@ -318,8 +323,9 @@ def origin_of(study: Study) -> Origin:
     return study._coded.origin
 
 
-def set_origin(study: Study, origin: Origin) -> None:
-    study._coded = changed(study._coded, origin=origin)
+def set_up(study: Study, origin: Origin, place: Place) -> None:
+    """Say how the next file is to be read, and where it is to be coded."""
+    study._coded, study._place = changed(study._coded, origin=origin), place
 
 
 def write(study: Study, out: Path, quoting: Quoting, is_redacted: bool = False) -> RunResult:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
@@ -11,11 +13,14 @@ from msgspec.structs import replace
 from regbayes.errors import RegBayesError, counted, listing
 from regbayes.formats.answers import AnswerColumns
 from regbayes.logic.codebook import Codebook
+from regbayes.project.fitting import Place
 from regbayes.project.inputs import model_for
+from regbayes.project.leading import Leader
 from regbayes.project.options import AddOptions, FitOptions, HandCodeOptions
 from regbayes.project.results import RunResult
-from regbayes.project.study import USUAL_TITLE, Study, first_wave, origin_of, set_origin, write
+from regbayes.project.study import USUAL_TITLE, Study, first_wave, origin_of, set_up, write
 from regbayes.project.waves import GivenCodes
+from regbayes.runtime.cluster import Cluster
 from regbayes.runtime.progress import Listener, Progress, watched
 from regbayes.store.run_folder import MODEL, check_destination
 from regbayes.study.coded import CodedStudy
@@ -28,14 +33,12 @@ _USUAL_SAMPLE = 300  # answers
 def is_study(options: FitOptions) -> bool:
     """Do the options ask for a study? Refuse those that need one, where there can be none."""
     source, study, model = options.source, options.study, options.model
-    if not (
-        source.questions or source.respondent or any(x is not None for x in vars(study).values())
-    ):
+    is_titled = study.title is not None and not (options.stream or model.client)
+    if not (is_titled or source.respondent_column or (study.wave, study.score) != (None, None)):
         return False
     obstacles = {
         "a codebook with concepts": not Codebook(model.rules).concepts,
         "a fit without --target": options.target.target is not None,
-        "a fit in memory, without --stream or --scheduler": options.stream or model.client,
         "a table as the corpus": source.path.suffix == ".words",
     }
     need = next((what for what, is_missing in obstacles.items() if is_missing), None)
@@ -44,7 +47,7 @@ def is_study(options: FitOptions) -> bool:
     return need is None
 
 
-def fit_study(options: FitOptions) -> RunResult:
+def fit_study(options: FitOptions, address: str | None) -> RunResult:
     source, report, hand = options.source, options.report, options.hand
     own = tuple(source.text) or ("text",), source.id_column, tuple(source.keep)
     answers = AnswerColumns(*own, tuple(source.questions), source.respondent)
@@ -55,7 +58,9 @@ def fit_study(options: FitOptions) -> RunResult:
     origin = Origin(source.sheet, source.encoding, source.delimiter, options.model.single)
     title = options.study.title or USUAL_TITLE
     empty = CodedStudy(title, columns, model.rules, [], _with_rules(origin, rules))
-    study = first_wave(model, empty, source.path, options.study.wave, _given(hand))
+    stream = options.stream if options.model.method == "cvb0" else options.stream or False
+    with _place(stream, options.out, address) as place:
+        study = first_wave(model, empty, source.path, options.study.wave, _given(hand), place)
     return write(study, options.out, report.quoting, report.is_redacted)
 
 
@@ -69,7 +74,11 @@ def run_add(
     if corpus is not None and options.wave is None:
         raise RegBayesError("Name the wave, as in --wave 2027-02.")
     check_destination(run, [x for x in (corpus, options.rules, *hand.files) if x], is_study=True)
-    with watched(listener, cancel), Progress(enabled=True) as progress:
+    with (
+        watched(listener, cancel),
+        Progress(enabled=True) as progress,
+        _place(options.stream, run, options.client) as place,
+    ):
         study = Study.open(run)
         saved = options.model
         study.model.set_params(verbose=True, n_jobs=saved.n_jobs, tokenizer=saved.tokenizer)
@@ -85,7 +94,7 @@ def run_add(
             )
         how = {x: getattr(options, x) for x in ("sheet", "encoding", "delimiter")}
         origin = replace(origin, **{name: x for name, x in how.items() if x is not None})
-        set_origin(study, _with_rules(origin, rules))
+        set_up(study, _with_rules(origin, rules), place)
         if corpus is None or options.wave is None:
             study.recode(rules)
         else:
@@ -136,6 +145,17 @@ def how_to_correct_waves(result: RunResult, corpus: object) -> str:
         f"{which} are uncorrected. To correct them, draw a sheet with 'regbayes sample {run} "
         f"{file} --n {n:.0f} --out sheet.xlsx', code it by hand, and {again}."
     )
+
+
+@contextmanager
+def _place(stream: bool | None, folder: Path, address: str | None) -> Iterator[Place]:
+    """A study's figures are worked out here, so this process leads any cluster."""
+    if address is None:
+        yield Place(stream, folder)
+        return
+    with Cluster(address) as cluster:
+        cluster.check_versions(list(cluster.workers()))
+        yield Place(stream, folder, Leader(cluster, address))
 
 
 def _given(hand: HandCodeOptions) -> GivenCodes:

@@ -1,123 +1,65 @@
-"""Score batches of rows, and write their tables a batch at a time."""
+"""Write the tables that have lines for each row, a part at a time."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cache, partial
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from regbayes.coding.encoding import UnreadRows
-from regbayes.coding.scores import Coding, Scores
-from regbayes.errors import RuleError
-from regbayes.estimators.base import TopicModel, hand_codes_from, scores_of
-from regbayes.formats.table_output import TableOutput, table_output
-from regbayes.hand_codes.files import HandCodes
+from regbayes.analysis.held_out import HeldOut
+from regbayes.analysis.missed import is_uncoded
+from regbayes.coding.scores import Coding
+from regbayes.formats.table_output import PartWriter, table_output
+from regbayes.logic.codebook import Codebook
+from regbayes.project.excerpts import Excerpt, Excerpts, Selection
 from regbayes.project.options import OutputFiles
-from regbayes.report.documents import evidence_of, passages_of
+from regbayes.project.scoring import Part, ScoredPart, Scoring
 from regbayes.report.redaction import with_quotes_masked
-from regbayes.runtime.batch_warnings import held_back
-from regbayes.runtime.progress import Progress
 from regbayes.store.run_folder import ROW_TABLES
-
-
-class ScoredBatch(NamedTuple):
-    labels: pd.DataFrame
-    """`id` and the kept columns."""
-    scores: Scores
-    coding: Coding
-    evidence: Callable[[], pd.DataFrame]
-    passages: Callable[[], pd.DataFrame]
-    """Like `evidence`, worked out once, and only if it is wanted."""
-
-    @classmethod
-    def of(cls, labels: pd.DataFrame, scores: Scores) -> ScoredBatch:
-        evidence, passages = (cache(partial(x, scores)) for x in (evidence_of, passages_of))
-        return cls(labels, scores, scores.coding(), evidence, passages)
-
-    def row_count(self) -> RowCount:
-        return RowCount(len(self.labels), int((self.coding.documents.n_tokens == 0).sum()))
 
 
 class RowCount(NamedTuple):
     n_rows: int
     n_empty: int
     """Those with no modelled word."""
-
-
-def scored(
-    model: TopicModel, batches: Iterable[tuple[pd.DataFrame, Any]], hand: HandCodes | None
-) -> Iterator[ScoredBatch]:
-    """Score each batch, which is given as its labels and its documents."""
-    n_rows, given = 0, hand and hand.for_coder
-    with Progress(enabled=True) as progress:
-        for labels, X in batches:
-            progress.stage(f"Scoring from row {n_rows + 1:,}", announce=False)
-            yield score_batch(model, labels, X, given, n_rows)
-            n_rows += len(labels)
-
-
-def score_batch(
-    model: TopicModel, labels: pd.DataFrame, X: Any, hand: pd.DataFrame | None, n_earlier: int
-) -> ScoredBatch:
-    """Score the rows that follow `n_earlier` others. `hand` is indexed by row of the corpus."""
-    try:
-        return ScoredBatch.of(labels, scores_of(model, X, hand_codes_from(hand, n_earlier)))
-    except RuleError as error:
-        if n_earlier and isinstance(X, pd.DataFrame):
-            error.add_note(f"Rows are counted after the first {n_earlier:,}.")
-        raise
+    n_with_text: int = 0
+    n_uncoded: int = 0
+    """Of those with text, the ones that the model gives none of the concepts."""
 
 
 def write_tables(
-    batches: Iterable[ScoredBatch], out: OutputFiles, may_quote: bool = True
+    scoring: Scoring,
+    out: OutputFiles,
+    may_quote: bool = True,
+    excerpts: Excerpts | None = None,
+    held_out: HeldOut | None = None,
 ) -> RowCount:
-    """Write the tables that have lines for each row. Each appears whole, or not at all."""
-    n_rows = n_empty = 0
-    with open_tables(out) as tables, held_back() as held:
-        for number, batch in enumerate(batches):
-            for name, table in tables.items():
-                table.append(table_of(batch, name, may_quote), number)
-            own = batch.row_count()
-            n_rows, n_empty = n_rows + own.n_rows, n_empty + own.n_empty
-    warn_once(held, n_rows)
-    return RowCount(n_rows, n_empty)
-
-
-def warn_once(held: Sequence[Warning], n_rows: int) -> None:
-    """Give each of the batches' warnings once, with the count over all their rows."""
-    whole = {str(x): x for x in held if not isinstance(x, UnreadRows)}
-    if unread := [x.args for x in held if isinstance(x, UnreadRows)]:
-        encoders, examples, counts, _ = zip(*unread, strict=True)
-        whole["unread"] = UnreadRows(encoders[0], examples[0], sum(counts), n_rows)
-    for warning in whole.values():
-        warnings.warn(warning, stacklevel=2)
-
-
-@contextmanager
-def open_tables(out: OutputFiles) -> Iterator[dict[str, TableOutput]]:
+    """Each table appears whole, or not at all. `excerpts` and `held_out` get what they need."""
+    counts = np.zeros(len(RowCount._fields), int)
     with ExitStack() as stack:
         paths = {name: path for name in ROW_TABLES if (path := getattr(out, name))}
-        yield {name: stack.enter_context(table_output(path)) for name, path in paths.items()}
+        tables = {name: stack.enter_context(table_output(path)) for name, path in paths.items()}
+        writers = {name: x.parts for name, x in tables.items()}
 
+        def writer_for(part: Part) -> Callable[[ScoredPart], _Written]:
+            rows = slice(part.rows.start, part.rows.stop)
+            selection = excerpts.selection(rows) if excerpts else None
+            own = selection, held_out.marker(rows) if held_out else None
+            return _Writer(part.number, writers, may_quote, scoring.model.codebook_, *own)
 
-def table_of(batch: ScoredBatch, name: str, may_quote: bool) -> pd.DataFrame:
-    """A batch's lines in one of the `ROW_TABLES`."""
-    if name == "evidence":
-        return _evidence(batch, may_quote)
-    if name == "passages":
-        table = batch.passages() if _is_explained(batch) else batch.scores.passages()
-        return _with_ids(table.astype({"start": int, "end": int}), batch)
-    own = getattr(batch.coding, name) if name in Coding._fields else getattr(batch.scores, name)()
-    return pd.concat([batch.labels, own], axis=1)
-
-
-def _evidence(batch: ScoredBatch, may_quote: bool) -> pd.DataFrame:
-    table = batch.evidence() if _is_explained(batch) else batch.scores.evidence()
-    return _with_ids(table if may_quote else without_quotes(table), batch)
+        for done in scoring.each(writer_for):
+            for name, lines in done.lines.items():
+                tables[name].append_written(lines)
+            if excerpts and done.excerpt:
+                excerpts.add(done.excerpt)
+            if held_out and done.held_out is not None:
+                held_out.add(done.held_out)
+            counts += done.rows
+    return RowCount(*counts.tolist())
 
 
 def without_quotes(evidence: pd.DataFrame) -> pd.DataFrame:
@@ -126,12 +68,49 @@ def without_quotes(evidence: pd.DataFrame) -> pd.DataFrame:
     return evidence.assign(quote="", **masked)
 
 
-def _is_explained(batch: ScoredBatch) -> bool:
-    """If not, its `scores` say why there is no such table."""
-    return batch.scores.coded is not None and batch.scores.coded.explain is not None
+class _Written(NamedTuple):
+    rows: RowCount
+    lines: dict[str, bytes]
+    excerpt: Excerpt | None
+    held_out: pd.Series | None
 
 
-def _with_ids(table: pd.DataFrame, batch: ScoredBatch) -> pd.DataFrame:
+class _Writer(NamedTuple):
+    """Writes one part's lines, in whichever process has scored it."""
+
+    number: int
+    writers: dict[str, PartWriter]
+    may_quote: bool
+    codebook: Codebook
+    selection: Selection | None
+    mark: Callable[[Coding], pd.Series] | None
+
+    def __call__(self, part: ScoredPart) -> _Written:
+        held_out = self.mark(part.coding) if self.mark else None
+        table = partial(_table_of, part, may_quote=self.may_quote)
+        lines = {name: x.write(table(name), self.number) for name, x in self.writers.items()}
+        codes = part.scores.unseen_codes()
+        marks = part.coding.documents.n_tokens == 0, codes.notna().any(axis=1)
+        counts = (int(x.sum()) for x in (*marks, is_uncoded(self.codebook, codes)))
+        excerpt = self.selection.of(part) if self.selection else None
+        return _Written(RowCount(len(part.labels), *counts), lines, excerpt, held_out)
+
+
+def _table_of(part: ScoredPart, name: str, may_quote: bool) -> pd.DataFrame:
+    """A part's lines in one of the `ROW_TABLES`."""
+    # A model that has no reasons to give says so when its scores are asked for them.
+    is_explained = part.scores.coded is not None and part.scores.coded.explain is not None
+    if name == "evidence":
+        table = part.evidence() if is_explained else part.scores.evidence()
+        return _with_ids(table if may_quote else without_quotes(table), part)
+    if name == "passages":
+        table = part.passages() if is_explained else part.scores.passages()
+        return _with_ids(table.astype({"start": int, "end": int}), part)
+    own = getattr(part.coding, name) if name in Coding._fields else getattr(part.scores, name)()
+    return pd.concat([part.labels, own], axis=1)
+
+
+def _with_ids(table: pd.DataFrame, part: ScoredPart) -> pd.DataFrame:
     table = table.astype({"probability": float})
-    table.insert(0, "id", batch.labels.iloc[table.index, 0].to_numpy())
+    table.insert(0, "id", part.labels.iloc[table.index, 0].to_numpy())
     return table

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 
 from regbayes.coding.scores import Scores
 from regbayes.errors import RegBayesError, RegBayesWarning, counted, listing
-from regbayes.estimators.base import TopicModel, fit_with_hand_codes, scores_of
+from regbayes.estimators.base import TopicModel
 from regbayes.formats.answers import (
     AnswerColumns,
     answers_of,
@@ -22,6 +23,8 @@ from regbayes.formats.answers import (
 )
 from regbayes.formats.columns import cell_text, column_named
 from regbayes.formats.corpus_file import CorpusFile, RepeatedIds, document_text, find_column
+from regbayes.formats.large_corpus import batches_of, why_large
+from regbayes.formats.partitions import Partitions, in_partitions
 from regbayes.formats.records import OTHER_NAMES
 from regbayes.hand_codes.files import read_given_record
 from regbayes.hand_codes.matching import DocumentIndex
@@ -29,7 +32,9 @@ from regbayes.hand_codes.model_codes import beside, read_model_codes
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.record import Record
 from regbayes.logic.codebook import Codebook
+from regbayes.project.fitting import Place, fit_partitions
 from regbayes.project.inputs import check_kept_columns, with_text
+from regbayes.project.scoring import Part, ScoredPart, Scoring
 from regbayes.report.documents import evidence_of, passages_of, tones_of
 from regbayes.study.coded import read_design
 from regbayes.study.columns import StudyColumns
@@ -135,14 +140,18 @@ def _warn_of_nobodys_rows(rows: pd.DataFrame, columns: AnswerColumns, path: Path
         warnings.warn(message, RegBayesWarning, stacklevel=2)
 
 
-def code_wave(model: TopicModel, wave: UncodedWave, columns: StudyColumns) -> Wave:
+def code_wave(model: TopicModel, wave: UncodedWave, columns: StudyColumns, place: Place) -> Wave:
     """Code a wave with a fitted model. Its hand codes win, but teach nothing."""
-    answers = answers_in(wave.name, wave.rows, columns.answers).frame
-    scores = scores_of(model, answers, wave.labels(model.codebook_, len(answers)))
-    return Wave(wave.name, wave.rows, model.codebook_, tables_of(scores), *wave[2:])
+    answers = answers_in(wave.name, wave.rows, columns.answers)
+    parts = partial(map, Part.of, in_partitions(batches_of(answers)))
+    labels, cluster = wave.labels(model.codebook_, len(answers.frame)), place.leader
+    tables = _all_tables(Scoring(model, parts, labels, cluster and cluster.cluster))
+    return Wave(wave.name, wave.rows, model.codebook_, tables, *wave[2:])
 
 
-def fit_waves(model: TopicModel, waves: Sequence[UncodedWave], columns: StudyColumns) -> list[Wave]:
+def fit_waves(
+    model: TopicModel, waves: Sequence[UncodedWave], columns: StudyColumns, place: Place
+) -> list[Wave]:
     """Fit the model to all the waves and all their hand codes, and code them."""
     own = [answers_in(x.name, x.rows, columns.answers) for x in waves]
     starts, codebook = np.cumsum([0, *(len(x.frame) for x in own)]), Codebook(model.rules)
@@ -151,14 +160,31 @@ def fit_waves(model: TopicModel, waves: Sequence[UncodedWave], columns: StudyCol
         for wave, start, stop in zip(waves, starts, starts[1:], strict=False)
         if (found := wave.labels(codebook, stop - start)) is not None
     ]
-    frame = CorpusFile.joined(own).frame.fillna("")
-    model.set_params(text_column=own[0].text_columns)
-    (scores,) = fit_with_hand_codes(model, frame, None, pd.concat(hand) if hand else None)()
-    tables = tables_of(scores)
+    table = CorpusFile.joined(own)
+    table = table._replace(frame=table.frame.fillna(""))
+    partitions, is_large = (
+        Partitions.in_memory(table),
+        why_large(len(table.frame), table.n_characters),
+    )
+    if place.leader or place.stream or (is_large and place.stream is None):
+        partitions = Partitions.on_disk(batches_of(table), Path(), {}, place.folder)
+    model.set_params(text_column=table.text_columns)
+    fitted = fit_partitions(model, partitions, place, pd.concat(hand) if hand else None)
+    tables = _all_tables(fitted.scoring)
     return [
         Wave(x.name, x.rows, model.codebook_, part_of(tables, start, stop), *x[2:])
         for x, start, stop in zip(waves, starts, starts[1:], strict=False)
     ]
+
+
+def _all_tables(scoring: Scoring) -> RowTables:
+    parts = scoring.each(lambda part: partial(_tables_from, part.rows.start))
+    every = zip(*parts, strict=True)
+    return RowTables(*(pd.concat([x for x in own if len(x)] or own[:1]) for own in every))
+
+
+def _tables_from(first: int, part: ScoredPart) -> RowTables:
+    return RowTables(*(x.set_axis(x.index + first) for x in tables_of(part.scores)))
 
 
 def tables_of(scores: Scores) -> RowTables:

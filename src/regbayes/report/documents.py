@@ -43,11 +43,10 @@ class CodedCorpus(NamedTuple):
 
     def bounded(self) -> CodedCorpus:
         """Keep a random part that is within the limits, and cut the longest texts short."""
-        sizes = np.array([len(x) for x in self.corpus.texts or []])
-        rows = random_rows(np.minimum(sizes, LONGEST_TEXT), MOST_CHARACTERS, MOST_ROWS)
+        rows = shown_rows(texts := self.corpus.texts or [])
         corpus = self.corpus.take(rows)
         return CodedCorpus(
-            corpus.shortened(LONGEST_TEXT) if sizes.max() > LONGEST_TEXT else corpus,
+            corpus.shortened(LONGEST_TEXT) if max(map(len, texts)) > LONGEST_TEXT else corpus,
             Coding(*(table.iloc[rows] for table in self.coding)),
             self.labels.iloc[rows],
             evidence_for(rows, self.evidence),
@@ -85,6 +84,12 @@ class Quote(NamedTuple):
     """All those of its document."""
     marked: Span = (0, 0)
     """The passage that it is quoted for, where that is only a part of it."""
+
+
+def shown_rows(texts: Sequence[str]) -> Ints:
+    """As many random rows as a report lists, in their order."""
+    sizes = np.minimum([len(text) for text in texts], LONGEST_TEXT)
+    return random_rows(sizes, MOST_CHARACTERS, MOST_ROWS)
 
 
 def evidence_of(scores: Scores) -> pd.DataFrame:
