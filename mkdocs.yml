@@ -53,6 +53,7 @@ nav:
   - Tutorial: tutorial.md
   - How to, for analysts:
       - how-to/use-the-workbench.md
+      - how-to/code-many-at-once.md
       - how-to/write-a-codebook.md
       - how-to/test-a-codebook.md
       - how-to/correct-shares.md

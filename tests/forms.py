@@ -1,5 +1,6 @@
 """Use the workbench's forms as a browser would, and read its pages."""
 
+import html
 import io
 import re
 
@@ -41,16 +42,19 @@ def code_sample(client, project, truth=true_codes, n=None):
         save(client, project, row, codes, "coding/sample", asked=names)
 
 
-def cards(client):
+def cards(client, address="/documents?kind=hand"):
     """By row, the words on each chip of the hand-coded documents, or what stands in their place."""
-    found, page, text = {}, 0, ""
-    while page == 0 or f"page={page + 1}" in text:
-        text = client.get(f"/documents?kind=hand&page={(page := page + 1)}").text
-        for card in text.split('<li class="document">')[1:]:
+    found = {}
+    while address:
+        text = client.get(html.unescape(address)).text
+        address = next(iter(re.findall(r'rel="next" href="(.*?)"', text)), None)
+        for card in text.split('<li class="document"')[1:]:
             chips = re.search(r'(?s)<div class="chips">(.*?)</div>', card)[1].split(
                 '<span class="chip '
             )
             words = [re.sub(r"(?s)^.*?>|<.*?>", "", x) for x in chips[len(chips) > 1 :]]
             row = int(re.search(r"/documents/(\d+)", card)[1])
             found[row] = [" ".join(x.split()) for x in words]
+            if 'class="copies"' in card:
+                found |= cards(client, f"/documents?kind=hand&same={row}")
     return found

@@ -10,7 +10,7 @@ from regbayes.workbench.documents import Source
 from regbayes.workbench.settings import FitSettings, Settings
 
 __all__ = ["page", "site"]
-PARKED = [f"We parked in bay {n}" for n in range(470)] + ["Parked badly"] * 30
+PARKED = [f"We parked in bay {n}" for n in range(470)] + ["Parked askew"] * 30
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_four_actions_give_a_code_to_500_found_rows_and_one_takes_it_back(large,
     before = having(large, "service")
     page.goto("/documents")
     actions = [
-        lambda: page.get_by_role("searchbox").fill("parked"),
+        lambda: page.get_by_role("searchbox", name="Search").fill("parked"),
         lambda: page.get_by_label("Select all 500").check(),
         lambda: page.get_by_label("Code for the selected").select_option("service"),
         lambda: button(page, "Give").click(),
@@ -91,7 +91,7 @@ def test_four_actions_give_a_code_to_500_found_rows_and_one_takes_it_back(large,
 
 
 def test_identical_answers_are_one_card_that_is_ticked_and_corrected_for_all(large, page):
-    page.goto("/documents?search=badly")
+    page.goto("/documents?search=askew")
     expect(page.locator(".document")).to_contain_text(["30 identical answers"])
     correct(page, 588, "pric")
     expect(page.locator(".saved")).to_be_visible()
@@ -106,7 +106,7 @@ def test_identical_answers_are_one_card_that_is_ticked_and_corrected_for_all(lar
 
 
 def test_more_like_this_finds_the_nearest_and_all_but_one_can_be_selected(large, page):
-    page.goto("/documents?search=badly")
+    page.goto("/documents?search=askew")
     page.get_by_role("link", name="More like this").click()
     expect(page.locator(".document .text")).to_contain_text(["arked"] * 25)
     page.get_by_label("Select all 54").check()
@@ -115,6 +115,12 @@ def test_more_like_this_finds_the_nearest_and_all_but_one_can_be_selected(large,
     button(page, "Give").click()
     expect(page.locator("#told")).to_contain_text("Gave food to 24 documents.")
     assert max(large.hand.bulk_rows()) < 588
+
+
+def test_a_typed_meaning_finds_the_nearest_and_nothing_unrelated(project, page):
+    page.goto("/documents")
+    page.get_by_label("By meaning").fill("churches")
+    expect(page.locator(".document .text")).to_have_text([FRAME.text[119]])
 
 
 def test_next_skips_nothing_after_corrections_and_every_undo_works(large, page):
@@ -172,6 +178,17 @@ def test_a_wrong_code_becomes_a_rule_that_moves_the_rows_of_its_preview(project,
     button(page, "Undo").click()
     expect(page.locator(".chip[data-code=food]").first).to_be_visible()
     assert project.versions.current.text == RULES
+
+
+def test_a_correction_that_adds_a_code_offers_the_rule_for_it(project, page):
+    page.goto("/documents?search=church")
+    correct(page, 119, "ambi")
+    button(page, "Make a rule for ambience").click()
+    page.get_by_label("Always give it").fill("onload")
+    expect(page.locator(".outcome")).to_contain_text("1 document would get it.")
+    button(page, "Make the rule").click()
+    expect(page.locator("#told")).to_contain_text("Added a rule")
+    assert 118 in having(project, "ambience")
 
 
 def test_a_seed_is_dropped_from_a_wrong_code(project, page):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from projects import RULES, refit, true_codes
+from projects import FRAME, RULES, refit, true_codes
 
 from regbayes.workbench import editing
 from regbayes.workbench.bulk import answers_for, code_many
@@ -82,6 +82,16 @@ def test_a_passage_corrects_a_readers_no_and_leaves_the_other_answers(project):
     project.hand.give(119, ["food"], "Bo", "chosen", 1, 0)
     code_passage(project, 119, "church", 0, "price", "Ada")
     assert refit(project).arrays.codes[119].tolist() == [1, 0, 1, 0]
+
+
+def test_a_rule_that_hand_codes_would_set_aside_is_not_promised_to_move_rows(project, client):
+    row, *coded = FRAME.index[FRAME.text.str.contains("pizza")][:4].tolist()
+    for other in coded:
+        project.hand.give(other, true_codes(other), "Ada", "chosen", 1, 0)
+    page = client.get(f"/documents/{row}/remedies?about=food&typed=pizza").text
+    assert "would be set aside" in page and "would lose it" not in page
+    project.versions.save(f"{RULES}never check: pizza -> food", 1, "", "")
+    assert refit(project).verdicts["check"]["status"] == "set_aside"
 
 
 @pytest.mark.parametrize(

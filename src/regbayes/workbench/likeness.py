@@ -1,25 +1,51 @@
-"""How near each document is to one of them in meaning or, without an encoder, in spelling."""
+"""How near each document is to some text in meaning or, without an encoder, in spelling."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import lru_cache, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from regbayes._types import Floats
+from regbayes.analysis.teaching import text_vectors
 from regbayes.coding.algebra import unit
+from regbayes.coding.encoding import AUTO, EncoderRecord, choose_encoder
 from regbayes.workbench.documents import Documents
 from regbayes.workbench.project import Project
 from regbayes.workbench.settings import FitSettings
 
-_VECTORS = WeakKeyDictionary[Documents, tuple[FitSettings, Floats]]()
+_MOST_LETTERS = 2000  # of a text that is compared by spelling
+_Cosines = Callable[[str], Floats]
+_KEPT = WeakKeyDictionary[Documents, tuple[FitSettings, _Cosines]]()
 
 
-def likeness_to(project: Project, row: int) -> Floats:
+def likeness_to(project: Project, text: str) -> Floats:
     """By row, a cosine. Rows with the same text have the same."""
     documents, settings = project.documents, project.settings.fit
-    _, first, place = np.unique(documents.text_numbers, return_index=True, return_inverse=True)
-    if documents not in _VECTORS or _VECTORS[documents][0] != settings:
-        _VECTORS[documents] = settings, unit(project.queues.vectors(first).astype(np.float32))
-    vectors = _VECTORS[documents][1]
-    return (vectors @ vectors[place[row]]).astype(float)[place]
+    if documents not in _KEPT or _KEPT[documents][0] != settings:
+        _KEPT[documents] = settings, lru_cache(4)(_index(project))
+    return _KEPT[documents][1](text)
+
+
+def _index(project: Project) -> _Cosines:
+    """By the encoder that a fit takes, which has the texts' vectors in its cache."""
+    settings, codebook = project.settings.fit, project.versions.current.codebook
+    corpus, numbers = project.fitter.corpus(codebook), project.documents.text_numbers
+    _, first, place = np.unique(numbers, return_index=True, return_inverse=True)
+    texts = [(corpus.texts or [])[x] for x in first]
+    language = "en" if settings.language == AUTO else settings.language
+    known = corpus.tokens, language, corpus.row_lengths, codebook
+    if encoder := EncoderRecord.of(choose_encoder(settings.encoder, *known)[0]):
+        encode = partial(text_vectors, encoder=encoder)
+        vectors = unit(encode(texts))
+        return lambda text: (vectors @ unit(encode([text]))[0]).astype(float)[place]
+
+    from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+    from sklearn.pipeline import make_pipeline
+
+    runs = HashingVectorizer(analyzer="char_wb", ngram_range=(4, 4), alternate_sign=False)
+    steps = make_pipeline(runs, TfidfTransformer())
+    table = steps.fit_transform([x[:_MOST_LETTERS] for x in texts])
+    return lambda text: (table @ steps.transform([text[:_MOST_LETTERS]]).T).toarray()[place, 0]

@@ -8,6 +8,7 @@ import numpy as np
 
 from regbayes._types import Ints
 from regbayes.analysis.found_words import term_for
+from regbayes.constraints.verdicts import is_refuted_by_hand
 from regbayes.errors import RegBayesError
 from regbayes.logic.printer import show_term
 from regbayes.logic.statements import WordRule
@@ -61,7 +62,22 @@ class Case(NamedTuple):
         matches = self.project.matches
         return self._open(np.intersect1d(matches.rows(matches.terms(words)), self._wrong()))
 
+    def objection(self, words: str) -> str:
+        """Why a fit would set the rule aside, if it would."""
+        hand, matches = self.project.hand, self.project.matches
+        rows, version = matches.rows(matches.terms(words)), self.project.versions.current
+        said = [hand.settled(x, version)[self.code] for x in rows[hand.is_coded[rows]].tolist()]
+        n_right, n_wrong = said.count(self.is_missing), said.count(not self.is_missing)
+        if not is_refuted_by_hand(n_right, n := n_right + n_wrong):
+            return ""
+        return (
+            f"This rule would be set aside: it goes against {n_wrong:,} of the {n:,} documents "
+            "with these words that were coded by hand. Try a longer phrase."
+        )
+
     def with_rule(self, words: str) -> str:
+        if objection := self.objection(words):
+            raise RegBayesError(objection)
         form = editing.RuleForm(self._kind, words, codes=[self.code])
         return editing.with_rule(self.project.versions.current.text, None, form)
 

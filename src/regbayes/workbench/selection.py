@@ -17,6 +17,7 @@ from regbayes.logic.formulas import Term
 from regbayes.workbench.changes import Changes, changes_between
 from regbayes.workbench.documents import search_terms
 from regbayes.workbench.likeness import likeness_to
+from regbayes.workbench.passages import text_as_read
 from regbayes.workbench.project import Project
 from regbayes.workbench.results import Result
 
@@ -50,8 +51,10 @@ class Filters(NamedTuple):
     tone: str = ""
     wave: str = ""
     """Its key."""
+    meaning: str = ""
+    """Only the `nearest` different texts to this pass."""
     like: str = ""
-    """A row. Only the `nearest` different texts to it in meaning pass."""
+    """A row, whose text stands for `meaning`."""
     nearest: str = ""
     same: str = ""
     """A row. Only those with its text pass."""
@@ -60,18 +63,21 @@ class Filters(NamedTuple):
 def select(project: Project, result: Result | None, filters: Filters) -> Ints:
     """The rows that pass, by their `sort_keys` and then in their own order."""
     rows = np.flatnonzero(_passing(project, result, filters))
-    rows = rows[np.argsort(sort_keys(project, result, filters)[rows], kind="stable")]
-    if not filters.like:
+    keys = sort_keys(project, result, filters)
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    if not (filters.like or filters.meaning):
         return rows
     n = int(filters.nearest) if filters.nearest in map(str, NEAREST) else NEAREST[0]
-    texts = project.documents.text_numbers[rows]
-    return rows[(texts >= 0) & (pd.factorize(texts)[0] < n)]
+    rows = rows[(keys[rows] < 0) & (project.documents.text_numbers[rows] >= 0)]
+    return rows[pd.factorize(project.documents.text_numbers[rows])[0] < n]
 
 
 def sort_keys(project: Project, result: Result | None, filters: Filters) -> Floats:
     """By row, the lowest first: the nearest in meaning, or the most doubtful, if asked for."""
+    if filters.meaning:
+        return -likeness_to(project, filters.meaning)
     if filters.like:
-        return -likeness_to(project, row_named(project, filters.like))
+        return -likeness_to(project, text_as_read(project, row_named(project, filters.like)))
     if result is not None and filters.kind == "doubtful":
         return -result.doubt.astype(float)
     return np.zeros(len(project.documents))

@@ -36,7 +36,8 @@ def listing() -> Any:
         filters = filters._replace(code="", kind="", rule="", failed="", tone="")
     found = Found.of(project, result, filters)
     page = found.page(request.args.get("after", ""), request.args.get("before", ""))
-    columns, example = project.documents.outline.group_columns, filters.like or filters.same
+    columns = project.documents.outline.group_columns
+    example = filters.same if filters.meaning else filters.like or filters.same
     return render_template(
         "documents.html",
         state=state,

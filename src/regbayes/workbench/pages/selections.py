@@ -108,6 +108,7 @@ def remedies(row: int) -> Any:
         "parts/remedies.html",
         case=case,
         words=words,
+        objection=case.objection(words),
         by_rule=_preview(case.moved_by_rule(words), words) if words else None,
         seeds={seed: _preview(rows, seed) for seed, rows in seeds.items()},
     )
