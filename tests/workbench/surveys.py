@@ -36,7 +36,7 @@ def begin(client, project, table, form=WIDE, rules=CONCEPTS):
 
 
 def change_codebook(client, project, text):
-    assert edit(client, project, "", text=text)
+    assert edit(client, project, "text", text=text)
     done(project, client.get("/"))
 
 

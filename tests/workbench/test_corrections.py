@@ -26,7 +26,7 @@ def seeded_draws(monkeypatch):
 
 @pytest.fixture
 def sampled(project, client):
-    edit(client, project, "", text=f"{RULES}parent value = food, price\notherwise other\n")
+    edit(client, project, "text", text=f"{RULES}parent value = food, price\notherwise other\n")
     client.post("/coding/draw", data={"n": 60})
     code_sample(client, project)
     return project
@@ -121,7 +121,7 @@ def test_a_correction_shows_before_its_refit_and_after_a_restore(project, client
 
 
 def test_tones_are_disputed_and_the_models_is_not_shown_as_by_hand(project, client):
-    edit(client, project, "", text=f"{RULES}tone food\n")
+    edit(client, project, "text", text=f"{RULES}tone food\n")
     refit(project)
     for author, tone in [("Ada", "praise"), ("Bo", "complaint")]:
         save(client, project, 118, ["food"], "coding/second", author, **{"tone of food": tone})

@@ -69,7 +69,7 @@ def overview() -> Any:
 @pages.post("")
 def save_options() -> Any:
     sent = request.form
-    typed = {x: sent.get(x, "") for x in OptionsForm._fields if x != "toned"}
+    typed = {x: sent[x] for x in OptionsForm._fields if x != "toned"}
     form = OptionsForm(**typed, toned=sent.getlist("toned"))
     try:
         check_codes()

@@ -2,11 +2,12 @@
 import { whileTyping } from "./typing.js";
 
 const form = document.querySelector("[data-matches]"), panel = document.getElementById("matches");
-const words = form.elements.words;
+const words = form.elements.words, refusal = form.querySelector(".notice");
 
 const send = whileTyping(form, form.dataset.matches, (html) => {
   panel.innerHTML = html;  // from our own template, which escapes the user's text
   panel.ariaBusy = null;
+  if (refusal?.isConnected) panel.querySelector(".notice")?.remove();  // it says the same
 });
 
 function update() {
@@ -21,5 +22,8 @@ panel.addEventListener("click", (event) => {
   words.focus();
   update();
 });
-form.addEventListener("input", update);
+form.addEventListener("input", () => {
+  refusal?.remove();
+  update();
+});
 update();
