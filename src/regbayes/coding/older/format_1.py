@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from regbayes._types import Bools, Floats, Ints
-from regbayes.coding.rows import CodedRows, CoderInput, hand_array
+from regbayes.coding.rows import CodedRows, CoderInput, fixed_codes
 from regbayes.coding.saved_arrays import arrays_of, floats, restore_mixture
 from regbayes.coding.subject.mixture import Mixture, unit_rows
 from regbayes.coding.terms import emphasis, n_terms, word_terms
@@ -66,7 +66,7 @@ class Format1Coder(NamedTuple):
             votes = np.eye(about.shape[1])[best] * np.where(about.any(axis=1), 1, 1e-6)[:, None]
             best, about = corpus.by_row(votes).argmax(axis=1), corpus.by_row(1.0 * about) > 0
         has_words = np.bincount(corpus.tokens.document_row, corpus.lengths) > 0
-        judged = hand_array(hand, self.concepts, len(about))
+        judged = fixed_codes(hand, self.concepts, len(about))
         given = about if judged is None else np.where(np.isnan(judged), about, judged == 1)
         return CodedRows(self.concepts, given, has_words, best, None, 1.0 * about, about)
 
