@@ -24,6 +24,7 @@ def test_a_surveys_columns_are_guessed(name):
         started=pd.date_range("2026-01-01", periods=120).strftime("%a %d %B %Y"),
         job=["Works full time from home", "Is looking for work"] * 60,
     )
+    table.loc[3, "weight"] = "#N/A"
     found = guess(table[table.columns[::-1]], {})
     assert found == Guess(["disliked", "liked"], name, None, "weight", "score")
 

@@ -81,13 +81,17 @@ def _questions(table: pd.DataFrame, names: Mapping[str, str]) -> list[str]:
 
 
 def _are_weights(cells: pd.Series) -> bool:
-    """Survey weights average about 1, as the weights of people or parcels do not."""
+    """Survey weights are near 1, as the weights of people or parcels are not.
+
+    A few bad cells do not count against them: the start then names those, and does not pass
+    over the weights in silence.
+    """
     try:
         with collected():
             numbers = read_numbers(cells, str(cells.name))
     except RegBayesError:
         return False
-    return bool((numbers >= 0).all() and 0.5 < numbers.mean() < 2)
+    return bool(numbers.notna().mean() > 0.5 and 0.3 < numbers.median() < 2)
 
 
 def _is_scale(cells: pd.Series) -> bool:
