@@ -211,12 +211,13 @@ class HandCodeLog:
         return list(map(_entry, self._database.rows(f"{query} AND is_undone = 0", number)))
 
     def undo(self, author: str, number: int) -> Entry:
-        """Take back one of this person's steps, unless its document has been coded again."""
+        """Take back one of this person's steps, unless they have coded its document again."""
         with self._database.lock:
             if not (step := self.step(number)) or step[0].author != author:
                 raise Conflict("Nothing was undone: that step has been taken back already.")
-            if step[0].how != BULK and self._entries[step[0].row][-1] != step[0]:
-                raise Conflict("Nothing was undone: that document has been coded again since.")
+            own = (x for x in self.entries(step[0].row) if x.author == author)
+            if step[0].how != BULK and any(x.number > number and not x.is_from_file for x in own):
+                raise Conflict("Nothing was undone: you have coded that document again since.")
             self.take_back(step)
         return step[0]
 
