@@ -3,11 +3,13 @@
 import math
 
 import pytest
+from forms import upload
+from projects import FRAME, TRUTH
 
 from regbayes.coding.encoding import UnreadRows
 from regbayes.corpus.encoders import DEFAULT
 from regbayes.workbench.notices import plainly
-from regbayes.workbench.standing import agreement_grade
+from regbayes.workbench.standing import agreement_grade, agreement_grades, agreement_of
 
 
 @pytest.mark.parametrize(
@@ -15,7 +17,16 @@ from regbayes.workbench.standing import agreement_grade
     [(0.8, 50, "good"), (0.7, 50, "warn"), (0.66, 50, "bad"), (1, 5, ""), (math.nan, 50, "")],
 )
 def test_agreement_is_graded_by_krippendorffs_bounds(alpha, n_shared, tone):
-    assert agreement_grade(alpha, n_shared).tone == tone
+    assert agreement_grade(alpha, n_shared, 5).tone == tone
+
+
+def test_a_code_that_was_seldom_given_is_not_judged(project, client):
+    for coder, price in [("Ada", TRUTH.price), ("Ben", 1 - TRUTH.price)]:
+        table = TRUTH.assign(price=price, ambience=[1] + [0] * 119).astype(int).set_axis(FRAME.id)
+        upload(client, table[:40].assign(coder=coder).to_csv())
+    tones = {name: x.tone for name, x in agreement_grades(project).items()}
+    assert tones == {"food": "good", "service": "good", "price": "bad", "ambience": ""}
+    assert "They disagree on: price. Too few to judge: 1 code." in agreement_of(project).reason
 
 
 @pytest.mark.parametrize("encoder", [DEFAULT, "another"])

@@ -20,14 +20,10 @@ _FOR_THE_PAGES = {
     re.escape(CHANGING_NON_ANSWERS): "To code them all, change the Settings.",
     r"To code every text whole, use --non-answers none": "To keep them, change the Settings",
     r" To do it anyway, give --encoder \S+\.": "",
-    r"Translate such rows, or [^.]*--encoder.*": "Translate such rows, or name their language "
-    "in the Settings.",
+    r"^The encoder \S+ does not know": "The model does not know",
+    r"Translate such rows, or [^.]*--encoder.*": "Translate such rows, or code them by hand.",
     r"Give it as --model-codes, which weighs it": "Read it under Model codes, where it is weighed",
     r"an --unsure sheet": "a sheet of the least sure",
-    r"^(Fitting|Finding up to) [\d,]+ topics (to|in) [\d,]+ tokens": "Learning from the documents",
-    r"^Encoding ([\d,]+ texts?)(?=…|$)": r"Reading \1 for meaning",
-    r"^Scoring the documents": "Coding the documents",
-    r"^Downloading \S+ of \S+?(?=…|$)": "Downloading the model that reads for meaning",
 }
 _notices: ContextVar[list[str] | None] = ContextVar("notices", default=None)
 
@@ -47,7 +43,7 @@ def collected() -> Iterator[list[str]]:
 
 
 def plainly(message: str) -> str:
-    """A notice, an error or a step of a job, without the flags and terms of the terminal."""
+    """A notice or an error, without the flags and terms of the terminal."""
     for pattern, wording in _FOR_THE_PAGES.items():
         message = re.sub(pattern, wording, message)
     return message

@@ -6,6 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from regbayes.errors import counted, listing
 from regbayes.report.findings import Findings
 from regbayes.shares.agreement import coder_agreement
@@ -13,7 +16,7 @@ from regbayes.workbench.hand_code_files import hand_codes_of
 from regbayes.workbench.state import ProjectState
 
 _RELIABLE, _TENTATIVE = 0.8, 0.667  # Krippendorff's own bounds for alpha
-_FEWEST_SHARED, _MOST_NAMED = 20, 4
+_FEWEST_SHARED, _FEWEST_GIVEN, _MOST_NAMED = 20, 5, 4
 
 
 class Verdict(NamedTuple):
@@ -43,40 +46,59 @@ def accuracy_of(findings: Findings) -> Verdict:
     if findings.quality_note:
         return Verdict("warn", "Needs a random sample", f"So far, from chosen documents. {reason}")
     if poorly:
-        return Verdict("bad", "Not good enough yet", reason)
+        remedy = "Mend the poor codes' words, or code more of the least sure."
+        return Verdict("bad", "Not good enough yet", f"{reason} {remedy}")
     if n_unjudged:
         return Verdict("warn", "Partly measured", reason)
     if fairly:
-        return Verdict("warn", "Good enough for shares", reason)
+        return Verdict("warn", "Good enough for corrected shares", reason)
     return Verdict("good", "Good enough", reason)
 
 
-def agreement_grade(alpha: float, n_shared: int) -> Verdict:
-    """Of one code. Alpha is undefined if no coder ever gave it."""
-    if n_shared < _FEWEST_SHARED or math.isnan(alpha):
+def agreement_grade(alpha: float, n_shared: int, n_given: int) -> Verdict:
+    """Of one code. Where it was seldom given, one document would decide its alpha."""
+    if n_shared < _FEWEST_SHARED or n_given < _FEWEST_GIVEN or math.isnan(alpha):
         return Verdict("", "too few to judge")
     if alpha >= _RELIABLE:
         return Verdict("good", "agree well")
     return Verdict("warn", "agree fairly") if alpha >= _TENTATIVE else Verdict("bad", "disagree")
 
 
+def agreement_grades(project: ProjectState) -> dict[str, Verdict]:
+    """By code, for those on which two coders share a document."""
+    if (hand := hand_codes_of(project, project.versions.current)) is None:
+        return {}
+    grades, drawn = {}, hand.rows[~np.isnan(hand.draw_probability)]
+    for x in coder_agreement(hand).to_dict("records"):
+        shared = pd.concat([own[x["code"]] for own in hand.by_coder.values()], axis=1)
+        shared = shared[shared.index.isin(drawn)] if x["rows"] == "sample" else shared
+        n_given = int((shared.dropna(thresh=2) == 1).any(axis=1).sum())
+        grades[x["code"]] = agreement_grade(x["alpha"], x["n_shared"], n_given)
+    return grades
+
+
 def agreement_of(project: ProjectState) -> Verdict:
-    hand = hand_codes_of(project, project.versions.current)
-    rows = [] if hand is None else list(coder_agreement(hand).itertuples())
-    tones = {x.code: agreement_grade(x.alpha, x.n_shared).tone for x in rows}
+    codes = project.versions.current.keys
+    tones = {name: x.tone for name, x in agreement_grades(project).items() if name in codes}
     well, fairly, poorly = ([k for k in tones if tones[k] == x] for x in ("good", "warn", "bad"))
-    if not (n_judged := len(well + fairly + poorly)):
-        reason = f"It takes {_FEWEST_SHARED} documents that two people have each coded."
+    if (n_unjudged := len(codes) - len(well + fairly + poorly)) == len(codes):
+        reason = (
+            f"It takes {_FEWEST_SHARED} documents that two people have each coded, with a code "
+            f"given in {_FEWEST_GIVEN} of them."
+        )
         return Verdict("", "Not measured yet", reason)
     said = [
-        f"The coders agree well on {len(well)} of the {counted(n_judged, 'code')} judged.",
+        f"The coders agree well on {len(well)} of {counted(len(codes), 'code')}.",
         _named("They agree fairly on", fairly),
         _named("They disagree on", poorly),
+        f"Too few to judge: {counted(n_unjudged, 'code')}." * bool(n_unjudged),
         "Sharpen those definitions, and settle the disagreements." * bool(fairly or poorly),
     ]
     reason = " ".join(filter(None, said))
     if poorly:
         return Verdict("bad", "Not good enough yet", reason)
+    if n_unjudged:
+        return Verdict("warn", "Partly measured", reason)
     if fairly:
         return Verdict("warn", "Good enough for a first look", reason)
     return Verdict("good", "Good enough", reason)

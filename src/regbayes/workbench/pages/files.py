@@ -89,7 +89,7 @@ PURPOSES = [
         "To carry on elsewhere",
         "Take the codes to NVivo, MAXQDA or ATLAS.ti, or the model to Python.",
         {
-            "codebook.qdc": "The codebook for other tools",
+            "codebook.qdc": "The codebook",
             "codes.csv": "Each document's codes",
             "model.regbayes": "The model",
         },

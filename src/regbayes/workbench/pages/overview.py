@@ -78,7 +78,7 @@ def _steps(result: Result | None, found: Findings | None, accuracy: Verdict) -> 
         ),
         Step(
             "Cover what people say",
-            is_covered or is_sampled,
+            bool(is_covered or is_taught),
             f"No code fits {counted(n_uncoded, 'document')}. They may hold a theme that you lack.",
             "See what has no code",
             url_for("quality.missed"),

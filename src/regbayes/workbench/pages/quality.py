@@ -13,11 +13,11 @@ from regbayes.workbench.pages.results import current_result, needs_a_result
 from regbayes.workbench.results import MissedTheme
 from regbayes.workbench.selection import Filters, last_changes
 from regbayes.workbench.shares import findings
-from regbayes.workbench.standing import accuracy_of, agreement_grade, agreement_of
+from regbayes.workbench.standing import accuracy_of, agreement_grades, agreement_of
 
 pages = Blueprint("quality", __name__, url_prefix="/results")
 pages.before_request(needs_a_result)
-pages.add_app_template_global(agreement_grade)
+pages.add_app_template_global(agreement_grades)
 
 _LONGEST_EXAMPLE = 240
 
