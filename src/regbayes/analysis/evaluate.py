@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.utils.validation import check_is_fitted
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.constraints.documents.columns import FALSE, TRUE, CodeColumns
@@ -27,6 +26,7 @@ from regbayes.shares.agreement import agreement
 from regbayes.shares.breakdowns import Splits
 from regbayes.shares.correction import corrected_within_codes
 from regbayes.shares.prevalence import checked_clusters, checked_weights
+from regbayes.store.saveable import check_fitted
 
 _FEW_POSITIVES = 10
 _NOT_CHANCE = 1e-4
@@ -62,7 +62,7 @@ def evaluate(
         95% interval, which assume that the hand codes are right and were made on a random sample.
         They are missing if the hand codes cannot be one. `warning` says what is amiss, if anything.
     """
-    check_is_fitted(model)
+    check_fitted(model)
     corpus, codebook = model.prepare(X, metadata=metadata, vocabulary=vocabulary), model.codebook_
     weights, clusters = (
         checked_weights(weights, len(corpus)),

@@ -21,11 +21,11 @@ from regbayes.analysis.drafting.material import Material
 from regbayes.analysis.drafting.names import names_in
 from regbayes.analysis.drafting.reading import encoding
 from regbayes.analysis.found_words import term_for
+from regbayes.analysis.uncoded import is_uncoded
 from regbayes.constraints.matching import Matcher
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.estimators.base import TopicModel
 from regbayes.logic import statements as s
-from regbayes.logic.codebook import Codebook
 from regbayes.logic.printer import show_statement
 
 _MOST_THEMES, _FEWEST_ROWS, _MOST_WORDS, _N_WORDS, _GROUPS_TRIED = 8, 4, 300, 6, 30
@@ -35,7 +35,6 @@ _LEAST_COHERENCE = 0.03
 _NEW_LIFT = 4.0  # how much commoner a word is in the latest wave than before
 _CHANCE = 0.01
 _LEAST_PART = 0.015  # of the uncoded rows
-_MANY_TIMES, _MANY_POINTS = 1.5, 0.05
 
 
 class Theme(NamedTuple):
@@ -49,21 +48,6 @@ class Theme(NamedTuple):
     """How many uncoded rows hold one of the words."""
     line: str
     """A `concept` statement to paste into the codebook."""
-
-
-def is_uncoded(codebook: Codebook, codes: pd.DataFrame) -> Bools:
-    """Mark the rows that have text but none of the concepts."""
-    concepts = codes[[x.name for x in codebook.concepts if x.name in codes]]
-    values = concepts.to_numpy(float, na_value=np.nan)  # an earlier wave may lack a concept
-    return (values == 0).any(axis=1) & ~(values > 0).any(axis=1)
-
-
-def is_unusual(n_uncoded: int, n_rows: int, usual_share: float) -> bool:
-    """Are the uncoded rows many more than usual, and more than chance would give?"""
-    many = min(max(_MANY_TIMES * usual_share, usual_share + _MANY_POINTS), (1 + usual_share) / 2)
-    if n_uncoded < max(many * n_rows, _FEWEST_ROWS):
-        return False
-    return bool(special.bdtrc(n_uncoded - 1, n_rows, usual_share) < _CHANCE / 10)
 
 
 def missed_themes(

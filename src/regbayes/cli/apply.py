@@ -9,6 +9,7 @@ import click
 
 from regbayes.cli import display
 from regbayes.cli.display import show_text
+from regbayes.cli.loading import loading
 from regbayes.cli.options import (
     PATH,
     group_options,
@@ -89,7 +90,8 @@ from regbayes.project.options import (
 @tokenizer_option
 def apply(model: Path, corpus: Path, out: Path, client: str | None, **options: Any) -> None:
     """Code and score documents with a saved MODEL: its file, or the folder of its fit."""
-    from regbayes.project.apply import run_apply
+    with loading():
+        from regbayes.project.apply import run_apply
 
     wanted = ApplyOptions(
         typed(SavedModel, options, path=model),

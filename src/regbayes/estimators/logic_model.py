@@ -16,7 +16,7 @@ from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Claim
 from regbayes.runtime import parameters
 from regbayes.store.run_folder import model_file
-from regbayes.store.saveable import load
+from regbayes.store.saveable import load_with
 from regbayes.topics.compiled_codebook import RuleOptions
 from regbayes.topics.fit import TopicFit
 from regbayes.topics.settings import Inference
@@ -25,7 +25,7 @@ OF_ONE_RUN = ("warm_start", "checkpoint", "client")
 
 
 class LogicModel(TopicModel):
-    """`LogicLDA` without scikit-learn, as `regbayes fit` uses it. It loads as a `LogicLDA`."""
+    """`LogicLDA` without scikit-learn, as the commands use it. It loads as a `LogicLDA`."""
 
     _saved_as = "LogicLDA"
 
@@ -112,7 +112,7 @@ class LogicModel(TopicModel):
         """The model that `warm_start` names, if any."""
         earlier = self if self.warm_start is True else self.warm_start
         if isinstance(earlier, str | os.PathLike):
-            earlier = load(model_file(Path(earlier)))
+            earlier = load_plain(Path(earlier))
         if isinstance(earlier, TopicModel) and hasattr(earlier, "fit_"):
             return earlier.fit_.topics
         if earlier is None or earlier is False or earlier is self:
@@ -132,3 +132,8 @@ class LogicModel(TopicModel):
             "beliefs": self.fit_.topics.beliefs or None,
             "warm_start": self.warm_start is True,
         }
+
+
+def load_plain(path: Path) -> Any:
+    """The model in a file or a run's folder. A `LogicLDA` opens as the quicker `LogicModel`."""
+    return load_with(model_file(path), {LogicModel._saved_as: LogicModel})

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from threading import Event
 
-from regbayes.analysis.missed import is_unusual
+from regbayes.analysis.uncoded import is_unusual
 from regbayes.coding.scores import NO_TONE
 from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.estimators.base import TopicModel

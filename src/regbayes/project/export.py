@@ -21,7 +21,7 @@ from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Term
 from regbayes.project.data_files import syntax_of, write_excel_data, write_spss_data
 from regbayes.project.destinations import writing_to
-from regbayes.store.run_folder import STUDY, model_file, table_file
+from regbayes.store.run_folder import STUDY, table_file
 from regbayes.study.storage import load_study
 
 if TYPE_CHECKING:
@@ -96,13 +96,13 @@ def export_data(study: CodedStudy, out: Path) -> None:
 
 def _export_for_client(run: Path, out: Path, quoting: Quoting) -> None:
     from regbayes.estimators.base import TopicModel  # these are slow to import
+    from regbayes.estimators.logic_model import load_plain
     from regbayes.project.results import client_contents
     from regbayes.report.client import render_client
     from regbayes.report.templates import write_page
     from regbayes.report.workbook import write_results
-    from regbayes.store.saveable import load
 
-    study, model = load_study(run / STUDY), load(model_file(run))
+    study, model = load_study(run / STUDY), load_plain(run)
     assert isinstance(model, TopicModel)
     contents = client_contents(model, study, quoting)
     if out.suffix.lower() == ".html":
@@ -144,9 +144,9 @@ def _export_table(source: Path, out: Path) -> None:
 def _codebook_of(source: Path) -> Codebook:
     if not (source.is_dir() or source.suffix == ".regbayes"):
         return Codebook(source)
-    from regbayes.store.saveable import load  # slow to import
+    from regbayes.estimators.logic_model import load_plain  # slow to import
 
-    return getattr(load(model_file(source)), "codebook_", Codebook())
+    return getattr(load_plain(source), "codebook_", Codebook())
 
 
 def _entries(codebook: Codebook) -> Concepts:

@@ -15,7 +15,7 @@ from regbayes.analysis.held_out import REGRESSION, Target, read_target
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.errors import RegBayesError, listing
 from regbayes.estimators.base import TopicModel
-from regbayes.estimators.logic_model import LogicModel
+from regbayes.estimators.logic_model import LogicModel, load_plain
 from regbayes.formats.answers import AnswerColumns, answers_of
 from regbayes.formats.corpus_file import (
     CorpusFile,
@@ -43,7 +43,6 @@ from regbayes.project.options import (
     TargetOptions,
 )
 from regbayes.store.run_folder import STUDY, model_file
-from regbayes.store.saveable import load
 
 if TYPE_CHECKING:
     from regbayes.study.coded import CodedStudy
@@ -124,7 +123,7 @@ def as_in_study(study: CodedStudy | None, source: CorpusSource) -> CorpusSource:
 
 def open_saved(saved: SavedModel, source: CorpusSource) -> tuple[TopicModel, Iterator[CorpusFile]]:
     """A saved model, set to read this corpus, and the corpus in batches."""
-    model = load(model_file(saved.path))
+    model = load_plain(saved.path)
     if not isinstance(model, TopicModel):
         raise RegBayesError(
             f"{saved.path} holds a {type(model).__name__}, which is used from Python."

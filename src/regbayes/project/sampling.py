@@ -17,8 +17,7 @@ from regbayes.analysis.learning_curve import FEWEST, LearningCurve, learning_cur
 from regbayes.analysis.teaching import ranked, text_vectors
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.estimators.base import TopicModel, scores_of
-from regbayes.estimators.coder import Coder
-from regbayes.estimators.logic_lda import LogicLDA
+from regbayes.estimators.logic_model import LogicModel
 from regbayes.formats.answers import numbered
 from regbayes.formats.columns import loosely
 from regbayes.formats.corpus_file import CorpusFile, find_column
@@ -213,7 +212,7 @@ def _curve(
     model: TopicModel, hand: HandCodes, n_rows: int, batches: Iterable[CorpusFile]
 ) -> LearningCurve | None:
     """A supervised model has none, since it cannot be fitted again without its target."""
-    if len(hand.rows) < FEWEST or not isinstance(model, Coder | LogicLDA):
+    if len(hand.rows) < FEWEST or not isinstance(model, LogicModel):
         return None
     frame = _rows_of(batches, rows_for_curve(hand.rows, n_rows), lambda x: x.frame)
     encoder = model.fit_.encoder and (model.fit_.encoder.name or model.encoder)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from regbayes.analysis.held_out import HeldOut
-from regbayes.analysis.missed import is_uncoded
+from regbayes.analysis.uncoded import is_uncoded
 from regbayes.coding.scores import Coding
 from regbayes.formats.table_output import PartWriter, table_output
 from regbayes.logic.codebook import Codebook

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 import pandas as pd
 
 from regbayes._types import Bools
-from regbayes.analysis.missed import is_uncoded, missed_themes
+from regbayes.analysis.missed import missed_themes
 from regbayes.analysis.scored_sample import ScoredSample, draw_sample
+from regbayes.analysis.uncoded import is_uncoded
 from regbayes.estimators.base import TopicModel
 from regbayes.formats.answers import QUESTION, WAVE
 from regbayes.report.checks import Checks, examine, seeds_of

@@ -93,11 +93,15 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises:
         ModelFileError: if the file is missing, damaged, or from a later version that it needs.
     """
-    path = Path(path)
+    return load_with(Path(path), {})
+
+
+def load_with(path: Path, stand_ins: Mapping[str, type[Saveable]]) -> Any:
+    """As `load`, but a model that was saved under one of these names opens as its stand-in."""
     archive, package = read_archive(path), import_module("regbayes")
     try:
         name = archive.value("estimator", str)
-        kind = getattr(package, name) if name in package.__all__ else None
+        kind = stand_ins.get(name) or (getattr(package, name) if name in package.__all__ else None)
         if not (isinstance(kind, type) and issubclass(kind, Saveable)):
             raise ModelFileError(f"{path} holds a '{name}', which needs a later regbayes.")
         parameters = archive.value("parameters", dict[str, Any])
