@@ -33,8 +33,6 @@ def test_a_page_writes_only_into_its_own_project(project, client, shelf):
     assert words_alone(client, project=other.identity).status_code == 410
     from_other = {"Referer": f"http://localhost:8000/p/{key}/settings"}
     assert client.post("/refit", headers=from_other).status_code == 410
-    by_script = client.post("/refit", headers=from_other | {"Sec-Fetch-Dest": "empty"})
-    assert by_script.location.startswith(f"/p/{key}/refit")
     assert words_alone(client, "/p/0123456789ab").status_code == 410
     assert project.title == "comments.csv"
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from regbayes._types import Bools
 from regbayes.analysis.missed import missed_themes
+from regbayes.coding.encoding import AUTO, EncoderRecord, choose_encoder
 from regbayes.coding.fit import EARLIER_RELEASE
 from regbayes.coding.scores import Scores
 from regbayes.coding.verdicts import shown_verdicts
@@ -86,6 +87,14 @@ class Fitter:
             if key not in (corpora := self._corpora.setdefault(documents, {})):
                 corpora[key] = new_model(settings, codebook).prepare(documents.frame)
             return corpora[key]
+
+    def as_a_fit_reads(self) -> tuple[PreparedCorpus, EncoderRecord | None]:
+        """The documents, and the encoder that a fit would take for them."""
+        settings, codebook = self._project.settings.fit, self._project.versions.current.codebook
+        corpus = self.corpus(codebook)
+        language = "en" if settings.language == AUTO else settings.language  # texts may still tell
+        known = corpus.tokens, language, corpus.row_lengths, codebook
+        return corpus, EncoderRecord.of(choose_encoder(settings.encoder, *known)[0])
 
     def refit(self, on_all_waves: bool = False) -> Fitted:
         """Bring the result up to date, and return the model that gives its codes.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from threading import Condition, Event, Thread
 
 from regbayes.corpus.encoders import EncoderUnavailable
-from regbayes.errors import RegBayesError
+from regbayes.errors import RegBayesError, RuleError
 from regbayes.runtime.progress import Cancelled, Listener, Step, watched
 from regbayes.workbench.notices import plainly
 
@@ -132,6 +132,8 @@ def _attempt(job: Job) -> str:
     except EncoderUnavailable as error:
         job.lacks_encoder = True
         return error.without_remedy
+    except RuleError as error:
+        return error.reason
     except (RegBayesError, OSError) as error:
         return str(error)
     except MemoryError:

@@ -11,7 +11,6 @@ import numpy as np
 from regbayes._types import Floats
 from regbayes.analysis.teaching import text_vectors
 from regbayes.coding.algebra import unit
-from regbayes.coding.encoding import AUTO, EncoderRecord, choose_encoder
 from regbayes.workbench.documents import Documents
 from regbayes.workbench.project import Project
 from regbayes.workbench.settings import FitSettings
@@ -31,13 +30,10 @@ def likeness_to(project: Project, text: str) -> Floats:
 
 def _index(project: Project) -> _Cosines:
     """By the encoder that a fit takes, which has the texts' vectors in its cache."""
-    settings, codebook = project.settings.fit, project.versions.current.codebook
-    corpus, numbers = project.fitter.corpus(codebook), project.documents.text_numbers
+    (corpus, encoder), numbers = project.fitter.as_a_fit_reads(), project.documents.text_numbers
     _, first, place = np.unique(numbers, return_index=True, return_inverse=True)
     texts = [(corpus.texts or [])[x] for x in first]
-    language = "en" if settings.language == AUTO else settings.language
-    known = corpus.tokens, language, corpus.row_lengths, codebook
-    if encoder := EncoderRecord.of(choose_encoder(settings.encoder, *known)[0]):
+    if encoder is not None:
         encode = partial(text_vectors, encoder=encoder)
         vectors = unit(encode(texts))
         return lambda text: (vectors @ unit(encode([text]))[0]).astype(float)[place]

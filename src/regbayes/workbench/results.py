@@ -126,10 +126,6 @@ class Result:
         return np.minimum(own, 1 - own).max(axis=1) * self.arrays.has_text
 
     @cached_property
-    def by_doubt(self) -> Ints:
-        return np.argsort(-self.doubt, kind="stable")
-
-    @cached_property
     def verdicts(self) -> dict[str, dict[str, Any]]:
         """By rule. `n_rows` counts the rows that it applies to, and `n_failed` its exceptions."""
         place, _, fails = self.arrays.rule_cases

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import secrets
 import socket
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -22,8 +21,6 @@ from regbayes.workbench.projects import OWN, Projects
 from regbayes.workbench.starting import start_demo
 from regbayes.workbench.uploads import MOST_MEGABYTES
 
-_TURN_SECONDS = 0.0005  # how long a fit may keep Python's lock while a page waits for it
-
 
 def serve(folder: Path, port: int, announce: Callable[[str], None], demo: bool = False) -> None:
     """Serve until stopped. Port 0 takes a free one. `announce` gets the address once it answers."""
@@ -38,7 +35,6 @@ def serve(folder: Path, port: int, announce: Callable[[str], None], demo: bool =
             app, sockets=[listener], max_request_body_size=(MOST_MEGABYTES + 1) * 2**20
         )
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        sys.setswitchinterval(_TURN_SECONDS)
         announce(f"http://{HOST}:{port}{HOME if has_others else '/'}?token={token}")
         server.run()
 

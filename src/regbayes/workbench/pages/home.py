@@ -17,7 +17,6 @@ from regbayes.workbench import backups, projects, uploads
 from regbayes.workbench.addresses import HOME, KEY, key_in, root_of
 from regbayes.workbench.pages.common import all_projects, author, go_to, say
 from regbayes.workbench.project import Project
-from regbayes.workbench.projects import OWN
 from regbayes.workbench.starting import start_demo
 
 pages = Blueprint("home", __name__, url_prefix=HOME)
@@ -33,8 +32,6 @@ def only_to_its_own_project() -> Any:
     if request.blueprint == pages.name:
         return redirect(request.path, 307) if request.script_root else None
     key, sender = request.environ[KEY], key_in(urlsplit(request.referrer or request.url).path)
-    if key == OWN != sender and request.headers.get("Sec-Fetch-Dest") == "empty":
-        return redirect(root_of(sender) + request.full_path, 307)  # a script asks for its page
     try:
         found = all_projects().find(key)
     except RegBayesError as error:

@@ -9,6 +9,7 @@ from flask import Blueprint, abort, render_template, request
 
 from regbayes._types import Ints
 from regbayes.errors import RegBayesError, counted
+from regbayes.workbench import soundness
 from regbayes.workbench.bulk import answers_for, code_many
 from regbayes.workbench.cards import Card, cards
 from regbayes.workbench.database import Conflict
@@ -122,6 +123,7 @@ def apply_remedy(row: int) -> Any:
     else:
         words, verb = sent.get("words", "").strip(), "always" if case.is_missing else "never"
         text, note = case.with_rule(words), f"Added a rule: {words} is {verb} {case.code}"
+    soundness.check(project, text)
     version = project.versions.save(text, number("version"), note, author())
     project.refit()
     return {"said": f"{note}.", "version": version.number}

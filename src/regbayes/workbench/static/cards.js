@@ -1,5 +1,6 @@
 // What is done to one card of a list: correct it, undo that, code a passage, or mend the codebook.
 import { once, send, tell } from "./dock.js";
+import { own } from "./status.js";
 import { setUpPassages } from "./passages.js";
 import { setUpPicker } from "./picker.js";
 
@@ -41,7 +42,7 @@ async function press(button, card) {
   if (button.matches(".shut, [aria-expanded=true]")) return shut(card);
   if (about) return show(card, await sendFor(card, "/remedies", null, { about, missing }));
   if (!steps) return show(card, await sendFor(card, "", null, { in_place: 1 }));
-  const undone = await send("/documents/undo", steps.split(" ").map((step) => ["step", step]));
+  const undone = await send(own("documents/undo"), steps.split(" ").map((step) => ["step", step]));
   if (undone) show(card, await sendFor(card, "/card"));
 }
 
@@ -51,13 +52,13 @@ async function submit(form, card) {
   const done = await sendFor(card, "/remedies", fields);
   if (!done) return;
   shut(cardOf(form) ?? card);
-  tell(done.said, { undo: async () => (await send("/documents/undo-remedy", { version: done.version })) && tell("Undone.") });
+  tell(done.said, { undo: async () => (await send(own("documents/undo-remedy"), { version: done.version })) && tell("Undone.") });
 }
 
 async function preview(form) {
-  const { about, missing, words } = Object.fromEntries(new FormData(form)), own = ++latest;
+  const { about, missing, words } = Object.fromEntries(new FormData(form)), turn = ++latest;
   const answer = await sendFor(cardOf(form), "/remedies", null, { about, missing, typed: words });
-  if (answer && own === latest) form.querySelector(".outcome").replaceChildren(...answer.querySelector(".outcome").childNodes);
+  if (answer && turn === latest) form.querySelector(".outcome").replaceChildren(...answer.querySelector(".outcome").childNodes);
 }
 
 document.addEventListener("click", ({ target }) => {

@@ -21,6 +21,7 @@ export async function send(path, fields, query = {}) {
   const url = new URL(path, location), author = document.body.dataset.author;
   url.search = new URLSearchParams({ ...Object.fromEntries(new URLSearchParams(location.search)), ...query, author });
   const options = fields && { method: "POST", body: new URLSearchParams(fields) };
+  options?.body.set("project", document.body.dataset.project);
   const response = await fetch(url, options).catch(() => null);
   const fail = (text) => tell(text, { isBad: true }) ?? null;
   if (!response || response.status === 403) return fail(`${fields ? "Nothing was saved. " : ""}${NO_ANSWER}`);

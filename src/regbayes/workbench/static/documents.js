@@ -1,6 +1,7 @@
 // The list of documents: filters that act at once, a code for many, and codes that follow a refit.
 import { PAUSE_MS } from "./cards.js";
 import { once, send, tell } from "./dock.js";
+import { own } from "./status.js";
 
 const byId = (id) => document.getElementById(id);
 const ticks = () => [...document.querySelectorAll(".tick input")];
@@ -9,8 +10,8 @@ const filters = byId("filters");
 let timer, latest = 0, isTyping = false;
 
 async function fetchList() {
-  const own = ++latest, answer = await send(location.pathname);
-  return own === latest ? answer : null;
+  const turn = ++latest, answer = await send(location.pathname);
+  return turn === latest ? answer : null;
 }
 
 // One search is one step of the back button, however many keys it took.
@@ -84,11 +85,11 @@ function count() {
 
 async function codeMany(form, action) {
   const rows = singledOut(form.elements.all).flatMap(({ row, place }) => [["row", row], ["place", place]]);
-  const done = await send("/documents/many", [...new FormData(form), ...rows, ["action", action]]);
+  const done = await send(own("documents/many"), [...new FormData(form), ...rows, ["action", action]]);
   if (!done) return;
   ticks().forEach((tick) => (tick.checked = false));
   await renew();
-  const undo = async () => (await send("/documents/undo", { step: done.step })) && (tell("Undone."), renew());
+  const undo = async () => (await send(own("documents/undo"), { step: done.step })) && (tell("Undone."), renew());
   tell(done.said, { undo: done.step && undo });
 }
 
@@ -115,6 +116,6 @@ addEventListener("popstate", () => location.reload());
 
 // Each time that the top of the page hears from the server, ask whether the codes have changed.
 new MutationObserver(() => once(byId("announcer"), async () => {
-  const response = await fetch("/documents/state").catch(() => null);
+  const response = await fetch(own("documents/state")).catch(() => null);
   if (response?.ok && !byId("found").inert && (await response.text()) !== byId("found").dataset.state) await renew();
 })).observe(byId("status"), { attributeFilter: ["data-state"] });
