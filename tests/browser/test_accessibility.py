@@ -83,3 +83,13 @@ def test_every_screen_is_accessible(study, page, width, colours):
     assert len(faults) > 25
     lines = [f"{address} {x}" for address, own in faults.items() for x in own]
     assert not lines, "\n".join(lines)
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_the_screens_before_a_project_starts_are_accessible(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    assert faults_of(page, width) == []
+    upload(page, "comments.csv", FRAME.to_csv(index=False))
+    with page.expect_navigation():
+        press(page, "Preview")
+    assert faults_of(page, width) == []
