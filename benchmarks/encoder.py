@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import arguments, read_set, show, timed
+from common import arguments, cpu_timed, read_set, show, timed
 
 from regbayes.corpus.encoders import DEFAULT, MULTILINGUAL, open_encoder, opening
 from regbayes.corpus.encoders.cache import VectorCache
@@ -18,7 +18,7 @@ from regbayes.runtime.progress import Progress
 from regbayes.runtime.threads import Threads
 
 FULL = "sentence-transformers, float32"
-N_CACHED = 100_000
+N_A_BLOCK, N_A_PARTITION = 4000, 50_000  # short texts in one write, and in one call
 
 
 def ours(encoder, n_threads):
@@ -30,12 +30,13 @@ def ours(encoder, n_threads):
 
 
 def kinds_of_text(data):
-    """Words, clauses and whole texts, of which no library cuts any off."""
+    """Words, clauses, and short and long texts, of which no library cuts any off."""
     reviews = read_set(data, "oats_hotels").text
     clauses = reviews.map(lambda text: re.split("[.,;!?]", text)).explode().str.strip()
     return {
         "words": reviews.str.lower().str.findall("[a-z]+").explode().dropna(),
         "passages": clauses[clauses.str.count(" ") >= 3],
+        "questions": read_set(data, "banking77").text,
         "reviews": reviews[reviews.str.count(" ").between(60, 90)],
     }
 
@@ -50,17 +51,18 @@ def peers(model, n_threads):
     transformer.max_seq_length = 128
     found = {FULL: lambda texts: transformer.encode(texts, normalize_embeddings=True)}
     if model == DEFAULT:
-        found["fastembed, int8"] = fastembed(n_threads)
+        found["fastembed, float32"] = fastembed("onnx/model.onnx", n_threads)
+        found["fastembed, int8"] = fastembed("onnx/model_quantized.onnx", n_threads)
     return found
 
 
-def fastembed(n_threads):
+def fastembed(file, n_threads):
+    """Its own copy of the model is in float32. Here it is given Xenova's, in both forms."""
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 
-    name = f"Xenova/{DEFAULT}"
-    file = "onnx/model_quantized.onnx"
-    TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), 384, file)
+    name, source = f"{DEFAULT}/{file}", ModelSource(hf=f"Xenova/{DEFAULT}")
+    TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, 384, file)
     embedding = TextEmbedding(name, threads=n_threads)
     embedding.model.tokenizer.enable_truncation(128)
     embedding.model.tokenizer.enable_padding()  # to the batch's longest, and not always to 128
@@ -94,39 +96,51 @@ def race(contenders, texts, rounds):
         }
 
 
-def cached_reading(encoder):
-    """Fill a cache with random vectors, and time that and `encode` on their texts."""
-    texts = [f"Comment {k}: the parcel came late, and nobody answered." for k in range(N_CACHED)]
-    vectors = np.random.default_rng(0).random((N_CACHED, 384), np.float32)
+def cache_costs(encoder, n_texts):
+    """Fill a cache with random vectors, as `encode` would, and time that and `encode` on them."""
+    texts = [f"Comment {k}: the parcel came late, and nobody answered." for k in range(n_texts)]
+    vectors = np.random.default_rng(0).random((N_A_BLOCK, 384), np.float32)
+    encode, writing, reading = ours(encoder, 1), 0, 0
+    encoding = cpu_timed(encode, texts[:1000])[1] * n_texts / 1000
     with tempfile.TemporaryDirectory() as folder:
         os.environ["REGBAYES_CACHE"] = folder
-        cache = VectorCache(encoder.checksum, opening.open_model(DEFAULT).runtime)
-        _, writing = timed(cache.write, texts, vectors)
-        found, seconds = timed(ours(encoder, 1), texts)
+        cache = VectorCache(encoder.checksum, opening.open_model(encoder.name).runtime)
+        for start in range(0, n_texts, N_A_BLOCK):
+            block = texts[start : start + N_A_BLOCK]
+            writing += cpu_timed(cache.write, block, vectors[: len(block)])[1]
+        for start in range(0, n_texts, N_A_PARTITION):
+            found, seconds = cpu_timed(encode, texts[start : start + N_A_PARTITION])
+            assert np.array_equal(found[0], vectors[start % N_A_BLOCK])
+            reading += seconds
         size = sum(path.stat().st_size for path in Path(folder).rglob("*.sqlite"))
-    assert np.array_equal(found, vectors)
-    return [{"vectors": N_CACHED, "writing, s": writing, "reading, s": seconds, "MB": size / 1e6}]
+    return {
+        "vectors": n_texts,
+        "writing, CPU s": writing,
+        "reading, CPU s": reading,
+        "writing / encoding": writing / encoding,
+        "reading / encoding": reading / encoding,
+        "MB": size / 1e6,
+    }
 
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--texts", type=int, default=500, help="of each kind")
+    parser.add_argument("--words", type=int, default=5000, help="in the texts of each kind")
+    parser.add_argument("--cached", type=int, default=100_000, help="vectors to write and read")
+    parser.add_argument("--model", default=DEFAULT, choices=(DEFAULT, MULTILINGUAL))
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     os.environ.update(REGBAYES_CACHE="off", TOKENIZERS_PARALLELISM="false")
-    encoder = open_encoder(DEFAULT)  # first, so that the peers too run without telemetry
-    for model in (DEFAULT, MULTILINGUAL):
-        contenders = {
-            "regbayes": ours(open_encoder(model), args.threads),
-            **peers(model, args.threads),
-        }
-        for kind, texts in kinds_of_text(args.data).items():
-            texts = texts.drop_duplicates().sample(frac=1, random_state=0)[: args.texts]
-            words = texts.str.split().str.len().mean()
-            title = f"{model}: {len(texts)} {kind} of {words:.0f} words, {args.threads} thread(s)"
-            show(title, list(race(contenders, texts.tolist(), args.rounds)))
-    show("The cache", cached_reading(encoder), decimals=2)
+    encoder = open_encoder(args.model)  # first, so that the peers too run without telemetry
+    contenders = {"regbayes": ours(encoder, args.threads), **peers(args.model, args.threads)}
+    for kind, texts in kinds_of_text(args.data).items():
+        texts = texts.drop_duplicates().sample(frac=1, random_state=0)
+        texts = texts[(texts.str.split().str.len() + 2).cumsum() <= args.words]
+        words = texts.str.split().str.len().mean()
+        title = f"{len(texts)} {kind} of {words:.0f} words, {args.threads} thread(s)"
+        show(title, list(race(contenders, texts.tolist(), args.rounds)))
+    show("The cache", [cache_costs(encoder, args.cached)])
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from safetensors.numpy import save_file
 from scipy.special import erf, softmax
 
-from regbayes.corpus.encoders.bert_graph import quantised
 from regbayes.corpus.encoders.bert_model import open_bert
+from regbayes.corpus.encoders.bert_weights import quantised
 from regbayes.corpus.encoders.cache import kept_graph
 from regbayes.corpus.encoders.onnx_model import open_tokenizer
 

@@ -45,6 +45,16 @@ def test_a_copy_of_the_default_is_the_same_encoder(default, folder, monkeypatch)
     assert_array_equal(encode(encoder, TEXTS[:3]), encode(default, TEXTS[:3]))
 
 
+def test_the_two_files_may_lie_side_by_side(default, folder):
+    (folder / "onnx/model_quantized.onnx").rename(folder / "model_quantized.onnx")
+    assert open_encoder(folder).checksum == default.checksum
+
+
+def test_our_graph_gives_nearly_what_the_file_of_its_weights_does(default, token_vectors):
+    expected = token_vectors.mean(axis=0)
+    assert encode(default, [SENTENCE])[0] @ expected / np.linalg.norm(expected) > 0.99
+
+
 def test_a_copy_of_the_multilingual_model_is_the_same_encoder(tmp_path):
     for name in MULTILINGUAL_FILES.sums:
         (tmp_path / name).symlink_to(MULTILINGUAL_FILES.file(name))
@@ -78,6 +88,7 @@ def test_a_folder_reads_all_of_a_text_except_for_a_released_model(folder):
     ],
 )
 def test_the_folder_chooses_the_pooling(folder, token_vectors, config, pool):
+    (folder / "onnx/model_quantized.onnx").rename(folder / "mine.onnx")  # to be run as it is
     plain = open_encoder(folder)
     write(folder / "1_Pooling/config.json", config)
     encoder, expected = open_encoder(folder), pool(token_vectors)

@@ -6,30 +6,30 @@ no padding. So nothing about a text depends on the others in its batch.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from regbayes._types import Floats
+from regbayes.corpus.encoders.bert_weights import Weights
 
 _EPSILON = 1e-12  # BERT's, in its normalisation
 _LOWEST_GELU = -0.17
 _FUSED = "com.microsoft"  # the operators that ONNX Runtime adds to the standard ones
 
 
-def bert_graph(weight: Callable[[str], Floats], n_layers: int, n_heads: int) -> bytes:
-    """A graph from "words", of shape (texts, tokens, width), to the last layer's vectors.
+def bert_graph(weights: Weights, n_heads: int) -> bytes:
+    """A graph from "pieces" to the last layer's vectors, of shape (texts, tokens, width).
 
-    "words" holds the sum of each token's embeddings. `weight` gives a tensor by the name that
-    the transformers library saves it under.
+    "pieces" holds each token's number or, for weights with no table of them, its embedding.
     """
-    graph = _Graph(weight)
+    graph, weight = _Graph(weights), weights.tensor
+    words = graph.embedded()
     width = len(weight("embeddings.LayerNorm.bias"))
-    by_text, by_token = graph.add("Shape", "words"), np.array([-1, width], np.int64)
-    x = graph.normalised(graph.add("Reshape", "words", by_token), "embeddings.LayerNorm")
-    for number in range(n_layers):
+    by_text, by_token = graph.add("Shape", words), np.array([-1, width], np.int64)
+    x = graph.normalised(graph.add("Reshape", words, by_token), "embeddings.LayerNorm")
+    for number in range(weights.n_layers):
         layer = f"encoder.layer.{number}"
         parts = [f"{layer}.attention.self.{part}" for part in ("query", "key", "value")]
         query, key, value = graph.products(x, parts)
@@ -50,23 +50,11 @@ def bert_graph(weight: Callable[[str], Floats], n_layers: int, n_heads: int) -> 
     return graph.ending_in(graph.add("Reshape", x, by_text))
 
 
-def quantised(matrix: Floats) -> tuple[np.ndarray, Floats]:
-    """A matrix of outputs by inputs in 8 bits, and the scale of each output.
-
-    Processors with AVX2 but no VNNI add the products of two neighbouring inputs in 16 bits, and
-    clip the sum. An input is at most 255, so it fits if neighbouring weights add up to at most 128.
-    """
-    pairs = matrix[:, ::2] + matrix[:, 1::2]
-    largest = np.maximum(np.abs(matrix).max(axis=1), np.abs(pairs).max(axis=1))
-    scale = np.where(largest > 0, largest / np.float32(127), np.float32(1))
-    return np.rint(matrix / scale[:, None]).astype(np.int8), scale
-
-
 class _Graph:
     """A graph being built. Each method returns the names of the values that it adds."""
 
-    def __init__(self, weight: Callable[[str], Floats]) -> None:
-        self._weight = weight
+    def __init__(self, weights: Weights) -> None:
+        self._weights = weights
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
         self._model = ModelProto(ir_version=8, opset_import=versions)
         self._graph = self._model.graph
@@ -79,8 +67,22 @@ class _Graph:
         self._graph.node.append(node)
         return output
 
+    def embedded(self) -> str:
+        """Declare the input, and sum the embeddings of each token's piece, place and type."""
+        tensor, _, _, table = self._weights
+        words = "pieces"
+        kind, rank = (TensorProto.INT64, 2) if table else (TensorProto.FLOAT, 3)
+        self._graph.input.append(helper.make_tensor_value_info(words, kind, [None] * rank))
+        if table:
+            rows = self.add("Gather", table.small, words)
+            words = self.add("DequantizeLinear", rows, table.scale, table.zero)
+        places = tensor("embeddings.position_embeddings.weight")
+        places = places + tensor("embeddings.token_type_embeddings.weight")[0]
+        n_tokens = self.add("Shape", words, start=1, end=2)
+        return self.add("Add", words, self.add("Slice", places, np.zeros(1, np.int64), n_tokens))
+
     def normalised(self, x: str, name: str) -> str:
-        scale, bias = self._weight(f"{name}.weight"), self._weight(f"{name}.bias")
+        scale, bias = self._weights.tensor(f"{name}.weight"), self._weights.tensor(f"{name}.bias")
         return self.add("LayerNormalization", x, scale, bias, epsilon=_EPSILON)
 
     def products(self, x: str, names: list[str], lowest: float | None = None) -> list[str]:
@@ -99,7 +101,7 @@ class _Graph:
             [],
         )
         for name in names:
-            matrix, scale = quantised(self._weight(f"{name}.weight"))
+            matrix, scale = self._weights.matrix(f"{name}.weight")
             y = self.add("MatMulIntegerToFloat", small, matrix.T, one, scale, zero, fused=True)
             products.append(self.add("Mul", y, step))
         return products
@@ -113,8 +115,8 @@ class _Graph:
 
     def ending_in(self, output: str) -> bytes:
         self._graph.name = "bert"
-        for place, name in [(self._graph.input, "words"), (self._graph.output, output)]:
-            place.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * 3))
+        described = helper.make_tensor_value_info(output, TensorProto.FLOAT, [None] * 3)
+        self._graph.output.append(described)
         return self._model.SerializeToString()
 
     def _constant(self, array: Any) -> str:

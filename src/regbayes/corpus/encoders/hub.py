@@ -23,7 +23,12 @@ def _client() -> ModuleType:
 
 def cached(repository: str, file: str, revision: str = "main") -> Path | None:
     """Where a file is, if it was downloaded before. This makes no request."""
-    found = _client().try_to_load_from_cache(repository, file, revision=revision)
+    hub = _client()
+    # A commit's files have a documented place, and the client's own look-up is slow to import.
+    folder = Path(hub.constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    if (path := folder / "snapshots" / revision / file).is_file():
+        return path
+    found = hub.try_to_load_from_cache(repository, file, revision=revision)
     return Path(found) if isinstance(found, str) else None
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
 
@@ -13,22 +14,21 @@ from regbayes.corpus.encoders.bert_model import open_bert
 from regbayes.corpus.encoders.model import MAX_TOKENS, Model, sha256, unavailable, whole_checksum
 from regbayes.corpus.encoders.onnx_model import open_onnx
 from regbayes.corpus.encoders.pinned import (
+    BUILT_IN,
     DEFAULT,
-    DEFAULT_FILES,
     MULTILINGUAL,
-    MULTILINGUAL_CHECKSUM,
-    MULTILINGUAL_FILES,
-    MULTILINGUAL_HEADS,
     TOKENIZER,
     WEIGHTS,
+    Pinned,
 )
 from regbayes.runtime.progress import Cancelled
 
 _SPELLINGS = {
     spelling.lower(): name
-    for name, files in [(DEFAULT, DEFAULT_FILES), (MULTILINGUAL, MULTILINGUAL_FILES)]
+    for name, files in BUILT_IN.items()
     for spelling in (name, f"sentence-transformers/{name}", files.repository)
 }
+_OWN_GRAPHS = {whole_checksum(pinned.checksum) for pinned in BUILT_IN.values()}
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _opening = Lock()
 
@@ -48,14 +48,11 @@ def full_name(spec: str | os.PathLike[str]) -> str:
 def open_model(name: str, checksum: str | None = None) -> Model:
     """Open the model of a `full_name`. A folder is read again if its files have changed.
 
-    A saved model's `checksum` tells whether our own graph ran the multilingual model, or PyTorch.
+    A saved model's `checksum` tells whether a built-in model was run by our own graph.
     """
     try:
         with _opening:
-            own_graph = name != DEFAULT and checksum in (
-                None,
-                whole_checksum(MULTILINGUAL_CHECKSUM),
-            )
+            own_graph = checksum is None or checksum in _OWN_GRAPHS
             return _open(name, own_graph, _changes(Path(name)))
     except Cancelled:
         raise
@@ -70,10 +67,10 @@ def _changes(place: Path) -> frozenset[tuple[Path, int, int]]:
 
 @lru_cache(maxsize=4)
 def _open(name: str, own_graph: bool, changes: object) -> Model:
-    if name == MULTILINGUAL and own_graph:
-        return _multilingual(*map(MULTILINGUAL_FILES.file, (WEIGHTS, TOKENIZER)))
+    if name in BUILT_IN and own_graph:
+        return _batched(BUILT_IN[name], BUILT_IN[name].file)
     if name == DEFAULT:
-        graph, tokenizer = map(DEFAULT_FILES.file, DEFAULT_FILES.sums)
+        graph, tokenizer = map(BUILT_IN[name].file, BUILT_IN[name].sums)
         return open_onnx(graph, tokenizer)
     place = Path(name)
     if not place.is_absolute():
@@ -82,8 +79,9 @@ def _open(name: str, own_graph: bool, changes: object) -> Model:
         raise ValueError(
             "it is a file, not a folder" if place.exists() else "no such folder exists"
         )
-    if own_graph and _is_multilingual(place):
-        return _multilingual(place / WEIGHTS, place / TOKENIZER)
+    for pinned in BUILT_IN.values():
+        if own_graph and _holds(place, pinned):
+            return _batched(pinned, partial(_copy_in, place))
     if (found := folder.onnx_file(place)) is not None:
         return open_onnx(found, place / TOKENIZER, folder.pooling(place), folder.max_tokens(place))
     if not any((place / file).is_file() for file in ("modules.json", "config.json")):
@@ -94,17 +92,23 @@ def _open(name: str, own_graph: bool, changes: object) -> Model:
     return torch_model.open_folder(place)
 
 
-def _multilingual(weights: Path, tokenizer: Path) -> Model:
-    return open_bert(weights, tokenizer, MULTILINGUAL_HEADS, MULTILINGUAL_CHECKSUM)
+def _batched(pinned: Pinned, file: Callable[[str], Path]) -> Model:
+    weights, tokenizer = map(file, pinned.sums)
+    return open_bert(weights, tokenizer, pinned.n_heads, pinned.checksum)
 
 
-def _is_multilingual(place: Path) -> bool:
-    """Whether a folder holds that model's pinned files, and asks for nothing different."""
-    sums = MULTILINGUAL_FILES.sums
+def _holds(place: Path, pinned: Pinned) -> bool:
+    """Whether a folder holds a model's pinned files, and asks for nothing different."""
     return (
         folder.is_plain(place)
         and (folder.pooling(place), folder.max_tokens(place)) == (("mean",), MAX_TOKENS)
         and all(
-            (place / x).is_file() and sha256(place / x) == sums[x] for x in (TOKENIZER, WEIGHTS)
+            (path := _copy_in(place, name)).is_file() and sha256(path) == pinned.sums[name]
+            for name in reversed(pinned.sums)
         )
     )
+
+
+def _copy_in(place: Path, name: str) -> Path:
+    """A file of the hub may have been copied without the folder that it is in there."""
+    return place / name if (place / name).is_file() else place / Path(name).name

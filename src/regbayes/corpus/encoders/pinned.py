@@ -20,6 +20,12 @@ class Pinned(NamedTuple):
     revision: str
     sums: dict[str, str]
     """By name, of its weights and then of its tokenizer."""
+    n_heads: int
+
+    @property
+    def checksum(self) -> str:
+        """Saved models hold this, so a graph that gives other vectors needs a new `format`."""
+        return checksum_of(self.sums.values(), format="bert in 8 bits", tokens=MAX_TOKENS)
 
     def file(self, name: str) -> Path:
         """One of its files, downloaded if it is missing or damaged."""
@@ -40,8 +46,9 @@ DEFAULT_FILES = Pinned(
         ),
         TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     },
+    n_heads=12,
 )
-"""Its weights in our own graph would take four times the download, for a tenth less time."""
+"""This copy is a quarter of the size of its makers' own."""
 
 MULTILINGUAL_FILES = Pinned(
     f"sentence-transformers/{MULTILINGUAL}",
@@ -50,9 +57,6 @@ MULTILINGUAL_FILES = Pinned(
         WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
         TOKENIZER: "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
     },
+    n_heads=12,
 )
-MULTILINGUAL_HEADS = 12
-MULTILINGUAL_CHECKSUM = checksum_of(
-    MULTILINGUAL_FILES.sums.values(), format="bert in 8 bits", tokens=MAX_TOKENS
-)
-"""Saved models and kept graphs go by this, so a new graph needs a new `format`."""
+BUILT_IN = {DEFAULT: DEFAULT_FILES, MULTILINGUAL: MULTILINGUAL_FILES}
