@@ -1,4 +1,4 @@
-"""What a small fit loads and compiles, and that each shortcut gives the same result."""
+"""What a command loads and compiles for a small input, and that its shortcuts change nothing."""
 
 import json
 import subprocess
@@ -19,36 +19,79 @@ from regbayes.inference import kernels
 from regbayes.runtime import jit
 from regbayes.screening.support import _rates
 
-FIT_AND_TELL = """
+RUN_AND_TELL = """
 import gc, json, sys
 from regbayes.__main__ import run
 try:
     run()
 finally:
-    from numba.core.dispatcher import Dispatcher
+    modules = [name for name, x in sys.modules.items() if "Lazy" not in type(x).__name__]
     gc.unfreeze()
-    found = [x for x in gc.get_objects() if issubclass(type(x), Dispatcher)]
+    found = [x for x in gc.get_objects() if type(x).__name__ == "CPUDispatcher"]
     found = [x for x in found if not x.targetoptions.get("no_cpython_wrapper")]  # no subroutines
     used = [x.__name__ for x in found if "regbayes" in x.py_func.__module__ for _ in x.signatures]
     with open("told.json", "w") as file:
-        json.dump({"modules": list(sys.modules), "kernels": used}, file)
+        json.dump({"modules": modules, "kernels": used}, file)
 """
-UNUSED = {"sklearn", "scipy.stats", "snowballstemmer", "onnxruntime", "huggingface_hub", "flask"}
+NEVER = {"sklearn", "scipy.stats", "scipy.optimize", "numpy.f2py", "snowballstemmer", "flask"}
+ENCODING = {"onnxruntime", "huggingface_hub"}
+FITTING = {"regbayes.coding.driver", "regbayes.topics.driver", "asyncio", "filelock", "joblib"}
+REPORTING = {"jinja2", "scipy.cluster", "regbayes.analysis.drafting", "rich.progress"}
+NOT_FOR_APPLY = NEVER | FITTING | REPORTING | {"regbayes.study", "openpyxl", "rich", "scipy.linalg"}
+FIT = "fit a.csv --rules a.rules"
+
+
+def run(folder, command):
+    subprocess.run([sys.executable, "-c", RUN_AND_TELL, *command.split()], cwd=folder, check=True)
+    told = json.loads((folder / "told.json").read_text("utf-8"))
+    assert "pandas" in told["modules"]
+    return told | {"modules": set(told["modules"])}
 
 
 @pytest.fixture(scope="module")
-def small_fit(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("small")
-    pd.DataFrame({"text": reviews(30)[0]}).to_csv(folder / "a.csv", index=False)
+def folder(tmp_path_factory):
+    folder, texts = tmp_path_factory.mktemp("small"), pd.DataFrame({"text": reviews(30)[0]})
+    texts.to_csv(folder / "a.csv", index=False)
+    texts[:1].to_csv(folder / "one.csv", index=False)
     (folder / "a.rules").write_text(CONCEPTS, "utf-8")
-    command = ["fit", "a.csv", "--rules", "a.rules", "--encoder", "none", "--out", "out"]
-    subprocess.run([sys.executable, "-c", FIT_AND_TELL, *command], cwd=folder, check=True)
-    return json.loads((folder / "told.json").read_text("utf-8"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def small_fit(folder):
+    return run(folder, f"{FIT} --encoder none --out words")
 
 
 def test_a_small_fit_imports_no_slow_library_that_it_does_not_use(small_fit):
-    assert "scipy.sparse" in small_fit["modules"]
-    assert not UNUSED & set(small_fit["modules"])
+    assert not (NEVER | ENCODING | {"scipy.cluster"}) & small_fit["modules"]
+
+
+@pytest.mark.parametrize(
+    ("command", "unused"),
+    [
+        ("apply words one.csv --out one-row.csv", NOT_FOR_APPLY),
+        ("sample words a.csv --n 5 --out sheet.csv", NEVER | REPORTING),
+        ("export words --out codes.qdc", NEVER | FITTING | REPORTING),
+        ("export a.rules --out rules.qdc", NEVER | FITTING | REPORTING | {"numba"}),
+        ("export words/codes.csv --out codes.xlsx", NEVER | FITTING | REPORTING | {"numba"}),
+    ],
+)
+def test_a_command_imports_nothing_slow_that_it_does_not_use(folder, small_fit, command, unused):
+    assert not (unused | ENCODING) & run(folder, command)["modules"]
+
+
+def test_applying_an_encoder_that_is_on_disk_imports_no_means_to_download_or_build_it(folder):
+    run(folder, f"{FIT} --out encoded")
+    modules = run(folder, "apply encoded one.csv --out encoded.csv")["modules"]
+    assert "onnxruntime" in modules
+    assert not (NOT_FOR_APPLY | {"huggingface_hub.file_download", "onnx", "torch"}) & modules
+
+
+def test_what_is_put_off_at_the_start_works_once_it_is_used():
+    script = "from regbayes.cli.loading import loading\nwith loading(): import scipy.sparse\n"
+    script += "from numpy.testing import assert_equal\nassert_equal(1, 2)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "Items are not equal" in done.stderr
 
 
 def test_a_small_fit_compiles_few_kernels_and_each_once(small_fit):

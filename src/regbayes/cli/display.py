@@ -40,7 +40,10 @@ def scored(n_rows: int, n_empty: int) -> str:
 
 
 def show_text(text: str, style: str = "", indent: int = 0) -> None:
-    show_styled([(text, style)], indent)
+    if style or indent:
+        show_styled([(text, style)], indent)
+    else:
+        print(printable(text), flush=True)
 
 
 def show_styled(pieces: Iterable[Styled], indent: int = 0) -> None:

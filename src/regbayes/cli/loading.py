@@ -4,6 +4,10 @@ import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module, util
+
+_NEVER_CALLED = ("f2py", "testing")
+"""NumPy's Fortran wrapper and test helpers, which SciPy imports by copying all of its names."""
 
 
 @contextmanager
@@ -15,8 +19,21 @@ def loading() -> Iterator[None]:
     n_modules = len(sys.modules)
     gc.disable()
     try:
+        for name in _NEVER_CALLED:
+            _defer("numpy", name)
         yield
     finally:
         if len(sys.modules) > n_modules:
             gc.freeze()
         gc.enable()
+
+
+def _defer(package: str, submodule: str) -> None:
+    """Put off running a submodule until something in it is used."""
+    parent, name = import_module(package), f"{package}.{submodule}"
+    if name in sys.modules or (spec := util.find_spec(name)) is None or spec.loader is None:
+        return
+    spec.loader = util.LazyLoader(spec.loader)
+    module = sys.modules[name] = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    setattr(parent, submodule, module)

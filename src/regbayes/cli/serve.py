@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import webbrowser
 from pathlib import Path
 from threading import Thread
 
@@ -20,6 +19,8 @@ from regbayes.cli.options import PATH
 @click.option("--demo", is_flag=True, help="Start an empty folder with a made-up survey.")
 def serve(folder: Path, port: int, no_browser: bool, demo: bool) -> None:
     """Read, code, correct and refit in the browser. DIR keeps the projects, and may hold a run."""
+    import webbrowser
+
     from regbayes.workbench import server
 
     def announce(address: str) -> None:

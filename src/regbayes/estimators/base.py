@@ -12,7 +12,6 @@ import pandas as pd
 
 from regbayes._types import Floats
 from regbayes.coding import storage
-from regbayes.coding.driver import fit_model
 from regbayes.coding.encoding import AUTO, NONE, described
 from regbayes.coding.fit import CodingFit, ScoringTools
 from regbayes.coding.scores import Coding, Scores, joined
@@ -33,7 +32,6 @@ from regbayes.screening.vocabulary import VocabularyOptions
 from regbayes.store.saveable import check_fitted
 from regbayes.store.saved import Archive
 from regbayes.topics.compiled_codebook import Plan, RuleOptions
-from regbayes.topics.driver import plan_fit
 from regbayes.topics.fit import TopicFit
 from regbayes.topics.labels import Labels
 from regbayes.topics.perplexity import completion_perplexity
@@ -252,6 +250,8 @@ class TopicModel(TextModel):
             else:
                 corpus = self._read(X, metadata, vocabulary, settings.codebook)
             tools = ScoringTools(threads, progress, settings.predicates, self.encoder)
+            from regbayes.coding.driver import fit_model  # a model that only scores needs none
+
             fit, scores, _ = fit_model(corpus, settings, labels, tools)
             self._after_topics(fit, corpus, labels, tools)
         self._publish(fit)
@@ -397,6 +397,8 @@ def prepare_by(model: TopicModel, reading: Reading, X: Any) -> PreparedCorpus:
 
 def plan_of(model: TopicModel, corpus: PreparedCorpus) -> Plan:
     """What a fit of `model` would start from: its vocabulary and its compiled rules."""
+    from regbayes.topics.driver import plan_fit
+
     return plan_fit(corpus, model._settings())
 
 

@@ -1,15 +1,14 @@
-"""The decorators that compile every Numba kernel."""
+"""The decorators that compile every Numba kernel.
+
+Numba is slow to import, so a kernel that runs as Python leaves it out.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.extending import register_jitable
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -18,35 +17,15 @@ MICROSECONDS_IN_PYTHON = 50_000
 """How long a kernel under `jit_when_needed` may run as Python, summed over its calls."""
 
 
-class _OptionalCache(FunctionCache):
-    """Numba's disk cache, made to ignore damaged files and errors of the file system.
-
-    A full disk, a file cut short or another user's cache then costs only the time to compile.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own method first loads the whole compiler, where a kept kernel needs only the
-        # memory allocator. The compiler loads itself if the kernel is not found.
-        rtsys.initialize(context)
-        try:
-            return self._load_overload(signature, context)
-        except OSError:
-            return None
-        except Exception:  # a damaged pickle may raise anything
-            with suppress(OSError):
-                self.flush()  # an empty index, so that the kernel can be kept again
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):  # it reads the index, which may be damaged and closed to writing
-            super().save_overload(signature, compiled)
-
-
 def jit(function: Kernel) -> Kernel:
     """Compile on first call, release the GIL, and cache on disk where a folder is writable."""
+    import numba
+
+    from regbayes.runtime.kernel_cache import OptionalCache
+
     kernel = numba.njit(function, **_OPTIONS)
     with suppress(RuntimeError):  # Numba found nowhere to keep its cache
-        kernel._cache = _OptionalCache(function)  # as `cache=True` does with Numba's own class
+        kernel._cache = OptionalCache(function)  # as `cache=True` does with Numba's own class
     return kernel
 
 
@@ -58,7 +37,7 @@ def jit_when_needed(microseconds: Callable[..., float]) -> Callable[[Kernel], Ke
     """
 
     def decorate(function: Kernel) -> Kernel:
-        kernel, spent = jit(function), 0.0
+        kernel, spent = cache(lambda: jit(function)), 0.0
 
         @wraps(function)
         def call(*arguments: Any) -> Any:
@@ -66,7 +45,7 @@ def jit_when_needed(microseconds: Callable[..., float]) -> Callable[[Kernel], Ke
             if spent < MICROSECONDS_IN_PYTHON:
                 spent += microseconds(*arguments)
             if spent >= MICROSECONDS_IN_PYTHON:
-                return kernel(*arguments)
+                return kernel()(*arguments)
             with np.errstate(all="ignore"):
                 return function(*arguments)
 
@@ -77,4 +56,6 @@ def jit_when_needed(microseconds: Callable[..., float]) -> Callable[[Kernel], Ke
 
 def subroutine(function: Kernel) -> Kernel:
     """Leave a function as Python, and compile it into each kernel that calls it."""
+    from numba.extending import register_jitable
+
     return register_jitable(**_OPTIONS)(function)

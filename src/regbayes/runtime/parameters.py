@@ -69,12 +69,7 @@ def threads(n_jobs: Any) -> Threads:
     """As in scikit-learn: None is one, and -1 is every core."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise RegBayesError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
-    n_threads = 1 if n_jobs is None else int(n_jobs)
-    if n_threads > 0:
-        return Threads(n_threads)
-    from joblib import cpu_count
-
-    return Threads(max(1, cpu_count() + 1 + n_threads))
+    return Threads(1 if n_jobs is None else int(n_jobs))
 
 
 def _range(low: float, high: float) -> str:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import partial
 from threading import Event
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TextIO, TypeAlias
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 
 class Step(NamedTuple):
@@ -89,13 +94,38 @@ class Progress:
         self._stack.close()
 
 
-@contextmanager
-def terminal_listener(show_note: Callable[[str], None] | None = None) -> Iterator[Listener]:
+def terminal_listener(
+    show_note: Callable[[str], None] | None = None,
+) -> AbstractContextManager[Listener]:
     """Show steps on standard error: a live line in a terminal, and plain lines elsewhere."""
-    from rich import progress
-    from rich.console import Console
+    if _is_terminal(sys.stderr):
+        from rich.console import Console
 
-    console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
+        console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
+        if console.is_terminal:
+            return _live_line(console, show_note or console.print)
+    return nullcontext(partial(_show_plainly, show_note or _print_line))
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+def _print_line(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def _show_plainly(show_note: Callable[[str], None], step: Step) -> None:
+    if step.kind == "note":
+        show_note(step.text)
+    elif step.kind == "stage":
+        _print_line(f"{step.text}...")
+
+
+@contextmanager
+def _live_line(console: Console, show_note: Callable[[str], None]) -> Iterator[Listener]:
+    from rich import progress
+
     bar = progress.Progress(
         progress.SpinnerColumn(),
         progress.TextColumn("{task.description}", markup=False),
@@ -104,20 +134,18 @@ def terminal_listener(show_note: Callable[[str], None] | None = None) -> Iterato
         progress.TimeElapsedColumn(),
         console=console,
         transient=True,
-        disable=not console.is_terminal,
+        redirect_stdout=_is_terminal(sys.stdout),  # what goes to a file stays there
     )
 
     def show(step: Step) -> None:
         if step.kind == "note":
-            (show_note or console.print)(step.text)
+            show_note(step.text)
         elif step.share_done is not None and bar.task_ids:
             bar.update(bar.task_ids[0], total=1, completed=step.share_done, detail=step.detail)
         else:
             for task in bar.task_ids:
                 bar.remove_task(task)
             bar.add_task(step.text, total=None, detail="")
-            if step.kind == "stage" and not console.is_terminal:
-                console.print(f"{step.text}...")
 
-    with bar if console.is_terminal else ExitStack():
+    with bar:
         yield show

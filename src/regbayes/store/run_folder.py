@@ -21,8 +21,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
-
 from regbayes.errors import RegBayesError, RegBayesWarning, listing
 from regbayes.store.own_outputs import LEDGER, may_replace, own_outputs
 from regbayes.store.run_record import RECORD, not_as_written, read_record, write_record
@@ -192,6 +190,8 @@ def _save_beside_open_files(draft: Path, folder: Path) -> None:
 @contextmanager
 def _lock(folder: Path) -> Iterator[bool]:
     """Wait for any other run that is writing here. Yields False where files cannot be locked."""
+    from filelock import FileLock  # slow to import
+
     lock = FileLock(folder / _LOCK)
     with suppress(OSError):
         lock.acquire()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.cluster.hierarchy import cut_tree, fcluster, linkage
+import scipy  # `scipy.cluster` is slow to import, and loads on first use
 from scipy.special import gammainc
 
 from regbayes._types import Floats, Ints
@@ -46,15 +46,17 @@ def natural_groups(material: Material, words: Ints) -> list[Ints]:
     """As many groups as these words have subjects."""
     label = np.zeros(len(words), int)
     if len(words) > 1:
-        tree = linkage(material.meaning[words], "average", "sqeuclidean")
-        label = fcluster(tree, 2 * _FARTHEST, "distance")
+        hierarchy = scipy.cluster.hierarchy
+        tree = hierarchy.linkage(material.meaning[words], "average", "sqeuclidean")
+        label = hierarchy.fcluster(tree, 2 * _FARTHEST, "distance")
     return _ranked(material, words, label)
 
 
 def ward(vectors: Floats, n_groups: int) -> Ints:
     if len(vectors) <= n_groups:
         return np.arange(len(vectors))
-    return cut_tree(linkage(vectors, "ward"), n_groups)[:, 0]
+    hierarchy = scipy.cluster.hierarchy
+    return hierarchy.cut_tree(hierarchy.linkage(vectors, "ward"), n_groups)[:, 0]
 
 
 def middle(material: Material, group: Ints) -> Floats:

@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.linalg import svds
 
 from regbayes._types import Floats, Ints
 from regbayes.analysis.drafting.entries import STEM, Entries, meant
@@ -150,6 +149,7 @@ def _from_words(words: list[str], holds: sparse.csr_array, by_row: sparse.csr_ar
     texts = sparse.csr_array(sparse.vstack([holds, by_row > 0]) * rarity)
     texts = texts / np.sqrt((texts * texts).sum(axis=1) + 1e-9)[:, None]
     n_axes = min(_DIMENSIONS, len(words) // 3 + 1)
-    *_, axes = svds(texts.tocsr(), n_axes, v0=np.random.default_rng(0).random(min(texts.shape)))
+    start = np.random.default_rng(0).random(min(texts.shape))
+    *_, axes = sparse.linalg.svds(texts.tocsr(), n_axes, v0=start)
     vectors = unit((holds * rarity) @ axes.T)
     return unit(vectors - vectors.mean(axis=0)) * vectors.any(axis=1, keepdims=True)
