@@ -53,9 +53,10 @@ def test_the_next_step_leads_to_a_delivered_study(project, page):
 
 def test_one_badly_coded_code_is_named_and_holds_the_study_back(project, page):
     read_hand_codes(page, project, TRUTH[:80].assign(price=[1, 0, 0, 0] * 20))
-    page.goto("/results/quality")
+    page.goto("/overview")
+    expect(page.locator("#next h2")).to_have_text("Next: teach the model")
+    press(page, "Each code")
+    page.wait_for_url("**/results/quality")
     verdict = page.locator(".verdict", has_text="accurate")
     expect(verdict).to_contain_text("Not good enough yet")
     expect(verdict).to_contain_text("Coded poorly: price.")
-    press(page, "Overview")
-    expect(page.locator("#next h2")).to_have_text("Next: teach the model")
