@@ -1,5 +1,6 @@
 """Which encoder `auto` takes, and the warning about rows that it cannot read."""
 
+import re
 import warnings
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from regbayes import Codebook, Coder
 from regbayes.coding import encoding
-from regbayes.coding.encoding import choose_encoder, warn_of_unread_rows
+from regbayes.coding.encoding import choose_encoder, seconds_to_encode, warn_of_unread_rows
 from regbayes.corpus.encoders import DEFAULT, MULTILINGUAL
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.tokens import tokenize
@@ -92,9 +93,28 @@ def test_the_codebook_counts_too(chosen, rules, expected):
     assert chosen(ENGLISH, rules=rules) == expected
 
 
-def test_too_many_words_take_none_and_name_the_right_one():
-    encoder, note = choose_encoder("auto", tokenize(KNOWN), "en", np.array([3_000_001]))
-    assert encoder is None and note.endswith(f"--encoder {MULTILINGUAL}.")
+@pytest.mark.parametrize(
+    ("wanted", "texts", "n_rows", "name", "said"),
+    [
+        ("auto", ENGLISH, 1000, DEFAULT, rf"^Coding with the sentence encoder {DEFAULT}\.$"),
+        ("auto", ENGLISH, 10**6, DEFAULT, "takes about 54 minutes on one core"),
+        ("auto", KNOWN, 10**6, MULTILINGUAL, "not all the texts are English. Encoding .* 108 min"),
+        ("auto", ENGLISH, 3 * 10**6, DEFAULT, "takes about 3 hours"),
+        ("auto", KNOWN, 3 * 10**6, None, f"words alone.* 5 hours .*--encoder {MULTILINGUAL}"),
+        (DEFAULT, ENGLISH, 10**7, DEFAULT, "^Encoding .* 9 hours"),
+        (DEFAULT, ENGLISH, 1000, DEFAULT, "^$"),
+    ],
+)
+def test_the_time_that_encoding_takes_decides_and_is_said(wanted, texts, n_rows, name, said):
+    encoder, note = choose_encoder(wanted, tokenize(texts), "en", np.broadcast_to(20, n_rows))
+    assert (encoder and encoder.name) == name
+    assert re.search(said, note)
+
+
+def test_long_texts_are_read_in_passages_alone():
+    short, long = (seconds_to_encode(DEFAULT, np.full(6000 // n, n)) for n in (60, 600))
+    assert short == pytest.approx(2 * long, rel=0.05)
+    assert seconds_to_encode(DEFAULT, np.zeros(3, int)) == 0
 
 
 @pytest.mark.parametrize(

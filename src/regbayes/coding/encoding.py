@@ -22,8 +22,13 @@ from regbayes.logic.codebook import Codebook
 from regbayes.runtime.batch_warnings import warn_of_batch
 
 AUTO, NONE = "auto", "none"
-MOST_WORDS = 3_000_000
-"""`auto` takes words alone for a larger corpus."""
+_MINUTE, _HOUR = 60, 3600
+_MOST_SECONDS = 4 * _HOUR  # of one core, past which `auto` takes words alone
+_SECONDS_A_PIECE = {DEFAULT: 60e-6, MULTILINGUAL: 120e-6}
+"""Fixed, from one core of an AMD EPYC, so that the same texts get the same encoder anywhere."""
+_PIECES_A_WORD, _PIECES_A_TEXT = 1.25, 2
+MOST_WORDS_FOR_VECTORS = 70
+"""If the median document is no longer, documents are encoded whole as well as in passages."""
 _FOREIGN_ROWS = 0.035  # plainly foreign. About 5% are then foreign, since short rows do not show it
 _FOREIGN_CODEBOOK = 0.5
 _MANY = """ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn
@@ -76,15 +81,39 @@ def choose_encoder(
     if wanted != AUTO:
         if tokens.sentence is None:
             raise RegBayesError("An encoder reads text, and a count matrix has none.")
-        return open_encoder(wanted), ""
+        encoder = open_encoder(wanted)
+        return encoder, _time_to_encode(encoder.name, row_lengths).strip()
     if tokens.sentence is None:
         return None, "Coding from words alone: a count matrix has no text for an encoder."
     why = why_multilingual(tokens, language, codebook)
     name = MULTILINGUAL if why else DEFAULT
-    if row_lengths.sum() > MOST_WORDS:
-        remedy = f"To do it anyway, give --encoder {name}."
-        return None, f"Coding from words alone: encoding so much text is slow. {remedy}"
-    return open_encoder(name), f"Coding with the sentence encoder {name}{why}."
+    if (seconds := seconds_to_encode(name, row_lengths)) > _MOST_SECONDS:
+        return None, (
+            f"Coding from words alone: encoding so much text would take {_on_one_core(seconds)}. "
+            f"To do it anyway, give --encoder {name}."
+        )
+    time = _time_to_encode(name, row_lengths)
+    return open_encoder(name), f"Coding with the sentence encoder {name}{why}.{time}"
+
+
+def seconds_to_encode(name: str, row_lengths: Ints) -> float:
+    """About what a built-in encoder takes on one core for a fit, if no text is repeated or kept."""
+    lengths = row_lengths[row_lengths > 0]
+    n_readings = 2 if len(lengths) and np.median(lengths) <= MOST_WORDS_FOR_VECTORS else 1
+    n_pieces = _PIECES_A_WORD * lengths.sum() + _PIECES_A_TEXT * len(lengths)
+    return float(n_readings * n_pieces * _SECONDS_A_PIECE[name])
+
+
+def _time_to_encode(name: str | None, row_lengths: Ints) -> str:
+    """A further sentence, or nothing if the time is short or unknown."""
+    if name not in _SECONDS_A_PIECE or (seconds := seconds_to_encode(name, row_lengths)) < _MINUTE:
+        return ""
+    return f" Encoding these texts for the first time takes {_on_one_core(seconds)}."
+
+
+def _on_one_core(seconds: float) -> str:
+    unit, size = ("hour", _HOUR) if seconds >= 2 * _HOUR else ("minute", _MINUTE)
+    return f"about {counted(round(seconds / size), unit)} on one core, and less on several"
 
 
 class UnreadRows(RegBayesWarning):

@@ -23,13 +23,13 @@ from regbayes.coding.algebra import (
     unit,
 )
 from regbayes.coding.descriptions import Description
+from regbayes.coding.encoding import MOST_WORDS_FOR_VECTORS
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import SeedEvidence
 from regbayes.coding.subject.evidence import Evidence, LinearMap, SubjectInput
 from regbayes.coding.subject.mixture import fit_mixture, left_out_fit, unit_rows
 from regbayes.coding.terms import description_terms
 
-MOST_WORDS_FOR_VECTORS = 70  # in the median document
 _WORD_ROUNDS, _VECTOR_ROUNDS, _NEIGHBOURS = 3, 5, 10
 _NEIGHBOUR_AXES = 128  # neighbours are sought along the main axes only, which is quicker
 _ANCHOR_DOCUMENTS = 8  # a concept's description counts as this many documents

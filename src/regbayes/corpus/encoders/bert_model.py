@@ -1,4 +1,4 @@
-"""Runs a BERT encoder from its safetensors or its quantised ONNX file, in batches and with no PyTorch."""
+"""Runs a BERT encoder in batches, from safetensors or a quantised ONNX file, with no PyTorch."""
 
 from __future__ import annotations
 
