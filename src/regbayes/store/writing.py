@@ -16,18 +16,15 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
 
-import msgspec
-import numpy as np
 import pandas as pd
 import regex
 
-from regbayes._types import Floats
 from regbayes.errors import RegBayesError
+from regbayes.store.decimals import decimal_rows
 
 _FORMULA = regex.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = regex.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_DIGITS, _CELLS_AT_ONCE = 7, 200_000
-_POWERS_OF_TEN = 10.0 ** np.arange(301)
+_CELLS_AT_ONCE = 200_000
 _guard: ContextVar[Callable[[Path, Path], bool] | None] = ContextVar("guard", default=None)
 
 
@@ -111,14 +108,14 @@ def append_csv(table: pd.DataFrame, file: IO[bytes], header: bool) -> None:
         (names,) = _lines([[as_inert(str(name)) for name in table.columns]])
         file.write(f"{names}\r\n".encode("utf-8", "replace"))
     cut = max((k for k, kind in enumerate(table.dtypes) if not _is_short_number(kind)), default=0)
+    others = table.iloc[:, : cut + 1]
+    numbers = table.iloc[:, cut + 1 :].to_numpy(float, na_value=math.nan)
     for first in range(0, len(table), n_rows := _CELLS_AT_ONCE // table.shape[1] + 1):
-        rows = table.iloc[first : first + n_rows]
-        cells = [_cells(x) for _, x in rows.iloc[:, : cut + 1].items()]
-        gap = [[""] * len(rows)] if cut + 1 < table.shape[1] else []  # gives the last comma
-        starts = _lines(zip(*cells, *gap, strict=True))
-        ends = _numbers(rows.iloc[:, cut + 1 :].to_numpy(float, na_value=math.nan))
-        lines = (f"{start}{end}\r\n" for start, end in zip(starts, ends, strict=True))
-        file.write("".join(lines).encode("utf-8", "replace"))
+        rows = slice(first, first + n_rows)
+        cells, ends = [_cells(x) for _, x in others.iloc[rows].items()], decimal_rows(numbers[rows])
+        gap = [[""] * len(ends)] if numbers.size else []  # gives the last comma
+        starts = (x.encode("utf-8", "replace") for x in _lines(zip(*cells, *gap, strict=True)))
+        file.write(b"".join(map(b"%b%b\r\n".__mod__, zip(starts, ends, strict=True))))
 
 
 def _is_short_number(kind: Any) -> bool:
@@ -133,33 +130,20 @@ def _lines(rows: Iterable[Iterable[Any]]) -> list[str]:
     return [line[:-2] for line in lines]
 
 
-def _numbers(values: Floats) -> list[str]:
-    """Format each row of numbers to seven digits, with a blank for NaN.
-
-    A JSON writer does this many times faster than pandas or Python's own formatting.
-    """
-    with np.errstate(all="ignore"):
-        places = np.clip(_DIGITS - 1 - np.floor(np.log10(np.abs(values))), 0, 300)
-        scale = _POWERS_OF_TEN[np.nan_to_num(places).astype(np.intp)]
-        rounded = np.rint(values * scale) / scale
-    rows = rounded.tolist()
-    for row, column in np.argwhere(np.isinf(values)).tolist():
-        rows[row][column] = str(values[row, column])
-    text = msgspec.json.encode(rows).replace(b"null", b"").replace(b'"', b"")
-    return text.replace(b".0,", b",").replace(b".0]", b"]")[2:-2].decode().split("],[")
-
-
 def _cells(column: pd.Series) -> list[Any]:
     if pd.api.types.is_float_dtype(column):
-        return _numbers(column.to_numpy(float, na_value=math.nan)[:, None])
+        return [
+            x.decode() for x in decimal_rows(column.to_numpy(float, na_value=math.nan)[:, None])
+        ]
     cells = column.astype(object).where(column.notna(), None).tolist()
     return cells if pd.api.types.is_numeric_dtype(column) else list(map(as_inert, cells))
 
 
 def as_inert(cell: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    runs = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if runs else cell
+    if not isinstance(cell, str) or cell[:1].isalnum():
+        return cell
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def remove_table(path: Path) -> None:
