@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 import numpy as np
@@ -26,6 +26,7 @@ from regbayes.logic.codebook import Codebook
 COLUMNS = ["code", "probability", "source", "quote", "why"]
 _LONGEST_QUOTE = 400
 _NO_TOKEN = _NO_PASSAGE = -1
+_OF_NON_ANSWER = "It is a non-answer, and the codebook or the hand codes give those this code."
 
 
 def explain(
@@ -40,49 +41,54 @@ def explain(
 ) -> pd.DataFrame:
     """A line for each given code, indexed by its row."""
     row, column = np.nonzero(given.codes & is_coded[:, None])
-    columns = CodeColumns(rules.codebook, rules.concepts)
-    quoter = _Quoter(rows.passages, rules.codebook, seeds.atoms.matcher)
-    is_by_hand = (
-        np.zeros(len(row), bool) if hand is None else columns.of_hand(hand)[row, column] != UNKNOWN
-    )
-    passages = rows.passages
+    columns, passages = CodeColumns(rules.codebook, rules.concepts), rows.passages
+    quoter, width = _Quoter(passages, rules.codebook, seeds.atoms.matcher), len(columns.names)
+    cells, names = row * width + column, np.array(columns.names, object)[column]
     best, concept = located.passage[located.is_best], located.concept[located.is_best]
-    first = passages.first[best]
-    telling = telling_tokens(evidence, rows, first, first + passages.sizes[best], concept)
-    cells = zip(passages.row[best].tolist(), concept.tolist(), strict=True)
-    best_of = dict(zip(cells, zip(best.tolist(), telling.tolist(), strict=True), strict=True))
-    hit_of = _strongest_hits(seeds, passages, best, concept)
+    line = cells.searchsorted(passages.row[best].astype(int) * width + concept)
+    own = np.full(len(row), _NO_PASSAGE)
+    own[line] = best
+
     like = "It reads like the rows that have this code"
     if rows.encode is not None:
         like = "Its meaning is close to the code's description and to the rows that have the code"
+    source, why = (np.array([x], object).repeat(len(row)) for x in ("model", f"{like}."))
+    hit, token, sender = _strongest_hits(seeds, passages, best, concept)
+    rest = np.delete(np.arange(len(best)), hit)
+    first = passages.first[best[rest]]
+    telling = telling_tokens(
+        evidence, rows, first, first + passages.sizes[best[rest]], concept[rest]
+    )
+    words = quoter.words(telling[telling >= 0])
+    why[line[rest[telling >= 0]]] = [f"{like}, most of all in {x}." for x in words]
+    why[np.isin(row, list(rows.corpus.non_answers))] = _OF_NON_ANSWER
+    why[line[hit]] = _why_hits(token, sender, names[line[hit]], rules, quoter)
 
-    lines = []
-    for r, k, by_hand in zip(*(x.tolist() for x in (row, column, is_by_hand)), strict=True):
-        passage, token = best_of.get((r, k), (_NO_PASSAGE, _NO_TOKEN))
-        source, why = (
-            "model",
-            f"{like}{f', most of all in {quoter.word(token)}' if token >= 0 else ''}.",
-        )
-        if r in rows.corpus.non_answers:
-            why = "It is a non-answer, and the codebook or the hand codes give those this code."
-        if (passage, k) in hit_of:
-            why = _why_hit(*hit_of[passage, k], columns.names[k], rules, quoter)
-        if k == columns.otherwise:
-            source, why = "rule", "It has none of the other codes."
-        elif k >= columns.n_concepts:
+    passage = own.copy()
+    for at in np.flatnonzero(column >= columns.n_concepts).tolist():
+        r, k = int(row[at]), int(column[at])
+        source[at], why[at] = "rule", "It has none of the other codes."
+        if k != columns.otherwise:
             children = columns.below[k][given.codes[r, columns.below[k]]].tolist()
-            source, (passage, _) = "rule", best_of.get((r, children[0]), (_NO_PASSAGE, 0))
-            why = f"It is the parent of {listing(columns.names[x] for x in children)}."
-        if (reason := given.reasons.get((r, k))) is not None:
-            source, why = "rule", f"It follows from the rule '{reason.rule}'."
+            passage[at] = own[cells.searchsorted(r * width + children[0])]
+            why[at] = f"It is the parent of {listing(columns.names[x] for x in children)}."
+    for (r, k), reason in given.reasons.items():
+        if given.codes[r, k] and is_coded[r]:
+            at, sentence = (
+                cells.searchsorted(r * width + k),
+                f"It follows from the rule '{reason.rule}'",
+            )
             if reason.token is not None:
-                passage = passages.of_token[reason.token]
-                why = f"{why[:-1]}, as the text has {quoter.match(reason.token, reason.rule)}."
-        if by_hand:
-            source, why = "hand", "It was coded by hand."
-        lines.append((columns.names[k], 0.0, source, quoter.passage(r, passage), why))
-    table = pd.DataFrame(lines, index=row, columns=COLUMNS)
-    return table.assign(probability=given.probabilities[row, column].astype(float))
+                passage[at] = passages.of_token[reason.token]
+                (found,) = quoter.matches(np.array([reason.token]), [reason.rule])
+                sentence += f", as the text has {found}"
+            source[at], why[at] = "rule", f"{sentence}."
+    if hand is not None:
+        is_by_hand = columns.of_hand(hand)[row, column] != UNKNOWN
+        source[is_by_hand], why[is_by_hand] = "hand", "It was coded by hand."
+    probability = given.probabilities[row, column].astype(float)
+    table = names, probability, source, quoter.passages(row, passage), why
+    return pd.DataFrame(dict(zip(COLUMNS, table, strict=True)), index=row)
 
 
 def with_copies(evidence: pd.DataFrame, copied: Ints, concepts: list[str]) -> pd.DataFrame:
@@ -106,28 +112,36 @@ def with_model_codes(
 
 def _strongest_hits(
     seeds: SeedEvidence, passages: Passages, passage: Ints, concept: Ints
-) -> dict[tuple[int, int], tuple[int, int]]:
-    """By these passages and concepts, the token of the strongest hit, and the rule that sent it."""
+) -> tuple[Ints, Ints, Ints]:
+    """Which of these passages have a hit of their concept, the strongest, and what sent it."""
     hits, n_concepts = seeds.hits, seeds.counts.shape[1]
-    of_hit = passages.of_token[hits.token].astype(int)
-    wanted = np.flatnonzero(
-        np.isin(of_hit * n_concepts + hits.concept, passage * n_concepts + concept)
-    )
-    order = wanted[np.lexsort((-hits.token[wanted], hits.weight[wanted]))]
-    cells = zip(of_hit[order].tolist(), hits.concept[order].tolist(), strict=True)
-    values = zip(hits.token[order].tolist(), hits.rule[order].tolist(), strict=True)
-    return dict(zip(cells, values, strict=True))
+    of_hit = passages.of_token[hits.token].astype(int) * n_concepts + hits.concept
+    place = pd.Index(passage * n_concepts + concept).get_indexer(of_hit)
+    wanted = np.flatnonzero(place >= 0)
+    order = wanted[np.lexsort((-hits.token[wanted], hits.weight[wanted], place[wanted]))]
+    strongest = order[np.diff(place[order], append=-1) != 0]
+    return place[strongest], hits.token[strongest], hits.rule[strongest]
 
 
-def _why_hit(token: int, sender: int, name: str, rules: SeedRules, quoter: _Quoter) -> str:
-    if sender == FOUND_WORD:
-        return f"It has {quoter.word(token)}, a word that fits the code's name or definition."
-    if sender == TRANSLATED_SEED:
-        return f"It has {quoter.word(token)}, which means much the same as a seed."
-    if sender == OWN_SEED:
-        return f"It has the seed {quoter.match(token, name)}."
-    rule = rules.rules[sender].name
-    return f"The rule '{rule}' sends {quoter.match(token, rule)} to it."
+def _why_hits(
+    token: Ints, sender: Ints, names: np.ndarray, rules: SeedRules, quoter: _Quoter
+) -> np.ndarray:
+    why = np.empty(len(token), object)
+    for rule in np.unique(sender).tolist():
+        own = token[is_own := sender == rule]
+        if rule == FOUND_WORD:
+            ending = "a word that fits the code's name or definition"
+            why[is_own] = [f"It has {x}, {ending}." for x in quoter.words(own)]
+        elif rule == TRANSLATED_SEED:
+            ending = "which means much the same as a seed"
+            why[is_own] = [f"It has {x}, {ending}." for x in quoter.words(own)]
+        elif rule == OWN_SEED:
+            why[is_own] = [f"It has the seed {x}." for x in quoter.matches(own, names[is_own])]
+        else:
+            name = rules.rules[rule].name
+            found = quoter.matches(own, [name] * len(own))
+            why[is_own] = [f"The rule '{name}' sends {x} to it." for x in found]
+    return why
 
 
 def telling_tokens(
@@ -155,25 +169,34 @@ class _Quoter:
         claims = {str(claim.name): claim for claim in codebook.claims}
         self._phrases_of = cache(lambda name: matcher.phrases(codebook.terms_in(claims[name])))
 
-    def word(self, token: int) -> str:
-        return self._quoted([token])
+    def words(self, tokens: Ints) -> list[str]:
+        return self._quoted(tokens, tokens)
 
-    def match(self, token: int, rule: str) -> str:
-        """The word that a rule or concept matched or, if it is in one of its phrases, that."""
-        return self._quoted(self._phrases_of(rule).get(token, [token]))
+    def matches(self, tokens: Ints, rules: Iterable[str]) -> list[str]:
+        """The words that rules or concepts matched or, for one in a phrase of its rule, that."""
+        pairs = zip(tokens.tolist(), rules, strict=True)
+        spans = [self._phrases_of(rule).get(token, (token,)) for token, rule in pairs]
+        return self._quoted(*(np.array([x[end] for x in spans], int) for end in (0, -1)))
 
-    def _quoted(self, span: Sequence[int]) -> str:
-        tokens, written = self._tokens, ""
-        if self._texts is not None and tokens.start is not None and tokens.end is not None:
-            text = self._texts[tokens.document_row[tokens.document[span[0]]]]
-            written = text[tokens.start[span[0]] : tokens.end[span[-1]]].replace("”", '"')
-        written = written or " ".join(tokens.lexicon[tokens.word[k]] for k in span)
-        return f"“{written[:60]}”"
+    def _quoted(self, first: Ints, last: Ints) -> list[str]:
+        tokens, texts, written = self._tokens, self._texts, [""] * len(first)
+        if texts is not None and tokens.start is not None and tokens.end is not None:
+            spans = (
+                tokens.document_row[tokens.document[first]],
+                tokens.start[first],
+                tokens.end[last],
+            )
+            places = zip(*(x.tolist() for x in spans), strict=True)
+            written = [texts[row][start:end].replace("”", '"') for row, start, end in places]
+        for k in (k for k, x in enumerate(written) if not x):
+            written[k] = " ".join(tokens.lexicon[x] for x in tokens.word[first[k] : last[k] + 1])
+        return [f"“{x[:60]}”" for x in written]
 
-    def passage(self, row: int, passage: int) -> str:
-        """A passage or, without one, the start of the row."""
-        text = "" if self._texts is None else self._texts[row]
-        if text and passage >= 0:
-            start, end = self._passages.spans
-            text = text[start[passage] : end[passage]]
-        return self._non_answers.get(row, text).strip()[:_LONGEST_QUOTE]
+    def passages(self, row: Ints, passage: Ints) -> np.ndarray:
+        """Passages or, where there is none, the start of the row."""
+        texts = np.full(len(row), "", object)
+        if self._texts is not None:
+            texts[:] = [self._texts[r] for r in row.tolist()]
+            texts[passage >= 0] = self._passages.texts(passage[passage >= 0])
+        found = map(self._non_answers.get, row.tolist(), texts)
+        return np.array([x.strip()[:_LONGEST_QUOTE] for x in found], object)

@@ -150,7 +150,7 @@ def save_workbook(book: Any, path: Path, fill: Callable[[Any], None] | None = No
 def set_text(cell: Any, text: str) -> None:
     """Put text in a cell so that Excel shows it as it is and never runs it, even after an edit."""
     text = _ESCAPE.sub("_x005F_", _ILLEGAL.sub(" ", text))
-    if _cut(text, _LONGEST_CELL) != text:
+    if 2 * len(text) > _LONGEST_CELL and _cut(text, _LONGEST_CELL) != text:
         text = _cut(text, _LONGEST_CELL - len(_CUT)) + _CUT
     cell.value, cell.data_type = text, "s"
     if as_inert(text) != text:

@@ -19,6 +19,7 @@ from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.hand_codes.tones import NEUTRAL, TONES
 from regbayes.report.passages import unlike
 from regbayes.report.redaction import MASK, QUOTED, Redactor, evenly_masked, spans_when_even
+from regbayes.runtime.memory import building_many_objects
 
 MOST_ROWS, MOST_CHARACTERS, LONGEST_TEXT = 50_000, 20_000_000, 30_000
 _USUAL_QUOTE, _LONGEST_QUOTE, _CANDIDATES = 110, 320, 40
@@ -108,6 +109,7 @@ def passages_of(scores: Scores) -> pd.DataFrame:
     return pd.DataFrame(columns=located.COLUMNS, index=np.zeros(0, int))
 
 
+@building_many_objects()
 def with_passages(evidence: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFrame:
     """The evidence, with all of each code's `passages` in the place of its quote.
 
@@ -146,6 +148,7 @@ def evidence_for(rows: Ints, evidence: pd.DataFrame) -> pd.DataFrame:
     return kept.set_axis(np.searchsorted(rows, kept.index))
 
 
+@building_many_objects()
 def list_documents(
     rows: CodedCorpus, redactor: Redactor | None, harmless: Mapping[str, Sequence[str]]
 ) -> list[Document]:
@@ -183,6 +186,7 @@ def _redacted(masked: str, codes: list[GivenCode]) -> tuple[str, list[GivenCode]
     return evenly_masked(masked), list(map(redacted, codes))
 
 
+@building_many_objects()
 def typical_quotes(documents: Iterable[Document]) -> dict[str, list[Quote]]:
     """For each code, a few passages that surely have it, are easy to read, and differ.
 
