@@ -81,7 +81,7 @@ def case_of(task, weight, encoder, like):
         columns = [
             share * x[name] for share, own in zip(shares, like, strict=False) for name in own
         ]
-        least = scorer.mentions.least_with_seed(x)
+        least = scorer.mentions.least_with_seed(x["shared_seed"])
         blocks.append(np.stack([*columns, x["seed"], least, x["vetoed"]], -1, dtype=np.float32))
     cells = np.concatenate(blocks)[:n].reshape(n * len(concepts), -1)
     kept = np.flatnonzero(np.diff(passages.row_start[: n_rows + 1]))

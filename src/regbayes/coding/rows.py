@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy import sparse
 
 from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.passages import Passages
-from regbayes.coding.terms import singular_stem, stems_of
+from regbayes.coding.terms import singular_stem, singular_stems
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.symbols import is_symbol
@@ -21,6 +22,7 @@ from regbayes.corpus.words import can_carry_topic
 from regbayes.hand_codes.bulk import bulk_column
 
 _VECTORS_A_BLOCK = 50_000
+_FEW_PASSAGES = 100
 
 
 class WordVectors(NamedTuple):
@@ -61,9 +63,29 @@ class CoderInput:
 
     @cached_property
     def word_vectors(self) -> WordVectors:
-        tokens, used = self.corpus.tokens, np.flatnonzero(self._is_content)
+        return WordVectors(self._content_place, self._encoded(self._content_words))
+
+    def encode_together(self, with_documents: bool) -> None:
+        """Make the vectors of a few rows in one call of the encoder, whose start costs the most."""
+        made = vars(self)
+        if self.encode is None or len(self.passages) > _FEW_PASSAGES or "word_vectors" in made:
+            return
+        documents = document_texts(self.corpus) if with_documents else []
+        found = self.encode([*documents, *self.passages.texts(), *self._content_words])
+        own, passages, words = np.split(found, np.cumsum([len(documents), len(self.passages)]))
+        made["passage_vectors"] = passages.astype(np.float16)
+        made["word_vectors"] = WordVectors(self._content_place, words.astype(np.float16))
+        if with_documents:
+            made["vectors"] = own
+
+    @property
+    def _content_words(self) -> list[str]:
+        return list(compress(self.corpus.tokens.lexicon, self._is_content))
+
+    @property
+    def _content_place(self) -> Ints:
         place = np.where(self._is_content, np.cumsum(self._is_content, dtype=np.int32) - 1, -1)
-        return WordVectors(place[tokens.word], self._encoded([tokens.lexicon[x] for x in used]))
+        return place[self.corpus.tokens.word]
 
     def _encoded(self, texts: list[str]) -> Floats:
         """In half precision, since there are many."""
@@ -75,10 +97,9 @@ class CoderInput:
     @cached_property
     def passage_stems(self) -> sparse.csr_array:
         """Passages by the vocabulary's stems: 1 where the passage has a word with that stem."""
-        tokens, stems = self.corpus.tokens, pd.Index(stems_of(self.vocabulary, singular_stem))
-        column = np.where(
-            self._is_content, stems.get_indexer(list(map(singular_stem, tokens.lexicon))), -1
-        )
+        tokens, stems = self.corpus.tokens, singular_stems(self.vocabulary)
+        places = np.array([stems.get(singular_stem(x), -1) for x in tokens.lexicon], int)
+        column = np.where(self._is_content, places, -1)
         at = np.flatnonzero(column[tokens.word] >= 0)
         entries = np.ones(len(at), bool), (self.passages.of_token[at], column[tokens.word[at]])
         return sparse.csr_array(entries, (len(self.passages), len(stems))).astype(np.float32)

@@ -69,7 +69,10 @@ class Scores(NamedTuple):
             summary["prediction"] = self.predictions
         by_topic = pd.DataFrame(np.where(empty[:, None], np.nan, self.shares), columns=list(names))
         documents = pd.concat([pd.DataFrame(summary), by_topic], axis=1)
-        return Coding(documents, self._table(coded and coded.codes).astype("Int8"))
+        return Coding(documents, self.codes())
+
+    def codes(self) -> pd.DataFrame:
+        return self._whole_numbers(self.coded and self.coded.codes)
 
     def probabilities(self) -> pd.DataFrame:
         if self.coded is not None and self.coded.probabilities is None:
@@ -78,9 +81,8 @@ class Scores(NamedTuple):
 
     def out_of_sample(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The probabilities and the codes of a coder that never saw a row's own hand code."""
-        return self._table(self.coded and self.coded.out_of_sample), self.unseen_codes().astype(
-            "Int8"
-        )
+        codes = self._whole_numbers(self.coded and self.coded.out_of_sample_codes)
+        return self._table(self.coded and self.coded.out_of_sample), codes
 
     def unseen_codes(self) -> pd.DataFrame:
         return self._table(self.coded and self.coded.out_of_sample_codes)
@@ -113,6 +115,14 @@ class Scores(NamedTuple):
         given = self.coded.tones.set_index("code", append=True).tone
         table = given.unstack().reindex(index=range(len(self.lengths)), columns=self.coded.toned)
         return table.astype(object).rename_axis(columns=None)
+
+    def _whole_numbers(self, codes: Any) -> pd.DataFrame:
+        """As `_table`, at a byte a cell."""
+        if self.coded is None:
+            return self._table(codes)
+        by_code, is_missing = np.ascontiguousarray(codes.T, np.int8), ~self.coded.is_coded
+        columns = (pd.arrays.IntegerArray(x, is_missing.copy()) for x in by_code)
+        return pd.DataFrame(dict(zip(self.coded.columns, columns, strict=True)), copy=False)
 
     def _table(self, values: Any) -> pd.DataFrame:
         if self.coded is None:

@@ -13,7 +13,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from regbayes._arrays import union
 from regbayes._types import Bools, Floats, Ints
@@ -22,6 +21,7 @@ from regbayes.coding.terms import emphasis
 from regbayes.constraints.documents.matching import RowMatcher
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.constraints.single import DocumentClassRule, TokenClassRule, compile_single
+from regbayes.constraints.triggers import Triggers, premise_terms
 from regbayes.constraints.weights import Weight
 from regbayes.logic import statements as s
 from regbayes.logic.clauses import clauses_of
@@ -51,14 +51,21 @@ class Hits(NamedTuple):
         none = cls.of(np.zeros(0, int), 0)
         return cls._make(map(np.concatenate, zip(none, *parts, strict=True)))
 
-    def by_passage(self, passages: Passages, n_concepts: int) -> sparse.csr_array:
-        """Passages by concepts: the largest weight of a hit."""
-        keys = passages.of_token[self.token].astype(np.int64) * n_concepts + self.concept
-        cells, cell = np.unique(keys, return_inverse=True)
-        largest = np.zeros(len(cells), np.float32)
-        np.maximum.at(largest, cell, self.weight.astype(np.float32))
-        entries = largest, np.divmod(cells, n_concepts)
-        return sparse.csr_array(entries, (len(passages), n_concepts))
+    def by_passage(self, passages: Passages, n_concepts: int, some: Ints | slice) -> Floats:
+        """Some ascending passages by concepts: the largest weight of a hit."""
+        some = np.arange(some.start, some.stop) if isinstance(some, slice) else some
+        largest = np.zeros((len(some), n_concepts), np.float32)
+        passage = passages.of_token[self.token]
+        place = some.searchsorted(passage)
+        own = np.flatnonzero(np.append(some, -1)[place] == passage)
+        np.maximum.at(largest, (place[own], self.concept[own]), self.weight[own].astype(np.float32))
+        return largest
+
+    def by_block(self, passages: Passages, blocks: Sequence[slice]) -> Iterator[Hits]:
+        """The hits in each run of passages. The runs follow each other from the first."""
+        order = np.argsort(self.token, kind="stable")
+        edges = self.token[order].searchsorted(passages.first[[x.start for x in blocks[1:]]])
+        return (Hits._make(x[own] for x in self) for own in np.split(order, edges))
 
 
 class SeedEvidence(NamedTuple):
@@ -114,24 +121,42 @@ class SeedRules:
     def _own_hits(self, opened: ObservedAtoms) -> tuple[Hits, Hits]:
         """The hits before any rule, and the tokens that are barred."""
         hits, barred = [], []
-        for k, (name, terms) in enumerate(self.seeds().items()):
+        for k in sorted(self._concept_triggers.possible(opened.tokens)):
+            terms = self._seeds[name := self.concepts[k]]
             kept = [x for x in terms if (name, show_term(x)) not in self.dropped]
             hits.append(Hits.of(own := matches(kept, opened), k, self.beliefs.get(name, 0.0)))
             unwanted = [replace(x, excluded=False) for x in terms if x.excluded or x not in kept]
-            tokens = np.setdiff1d(opened.matcher.positions(unwanted), own)
-            barred.append(Hits.of(tokens, k)._replace(weight=_against(tokens, terms, opened)))
-            if words := self.found.get(name):
-                found = matches([Term(word, "literal") for word in words], opened)
-                found = np.setdiff1d(found, union(own, barred[-1].token))
+            tokens = own[:0]
+            if unwanted:
+                tokens = np.setdiff1d(opened.matcher.positions(unwanted), own)
+                barred.append(Hits.of(tokens, k)._replace(weight=_against(tokens, terms, opened)))
+            if words := self._found_terms(name):
+                found = np.setdiff1d(matches(words, opened), union(own, tokens))
                 rule = FOUND_WORD if all(x.excluded for x in terms) else TRANSLATED_SEED
                 hits.append(Hits.of(found, k, _OF_FOUND_WORD, rule))
         return Hits.joined(hits), Hits.joined(barred)
 
     def seeds(self) -> dict[str, tuple[Term, ...]]:
         """Each concept's seeds and `-words`. One whose words are set aside has none."""
+        return dict(self._seeds)
+
+    @cached_property
+    def _seeds(self) -> dict[str, tuple[Term, ...]]:
         concepts, is_seedless = self.codebook.concepts, self.codebook.is_seedless
         words = {x.name: x.words for x in concepts if x.name in self.beliefs or is_seedless(x)}
         return {name: self.codebook.terms(words.get(name, ())) for name in self.concepts}
+
+    def _found_terms(self, name: str) -> list[Term]:
+        return [Term(word, "literal") for word in self.found.get(name, ())]
+
+    @cached_property
+    def _concept_triggers(self) -> Triggers:
+        return Triggers([*terms, *self._found_terms(name)] for name, terms in self._seeds.items())
+
+    @cached_property
+    def _rule_triggers(self) -> Triggers:
+        formulas = map(self.codebook.formula_of, self.rules)
+        return Triggers(premise_terms(x, self.codebook) for x in formulas)
 
     def opened(self, atoms: ObservedAtoms) -> ObservedAtoms:
         """The same rows, with all words modelled but stop words, and wildcards matched anew."""
@@ -145,7 +170,8 @@ class SeedRules:
 
     def _demands(self, atoms: ObservedAtoms) -> Iterator[_Demand]:
         topics, corpus = [self.codebook.positions(x)[0] for x in self.concepts], atoms.corpus
-        for place, claim in enumerate(self.rules):
+        for place in sorted(self._rule_triggers.possible(atoms.tokens)):
+            claim = self.rules[place]
             atoms.reset_budget()
             clauses = clauses_of(self.codebook.formula_of(claim), self.codebook, self.n_topics)
             rule = compile_single(clauses, atoms, self.n_topics, Weight(1.0))

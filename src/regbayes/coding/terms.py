@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -17,6 +18,7 @@ from regbayes.corpus.tokens import Tokens
 _LEAD_BOOST, _LEAD_TOKENS = 3.0, 8.0  # titles and first sentences say what a text is about
 _STEM_LETTERS = 5  # words that begin alike share a feature, in any language that adds suffixes
 _PLURAL = re.compile(r"(?<=\w\w)ies$|(?:(?<=x)|(?<=[cs]h|ss)|(?<=[^ao]us))es$|(?<=\w\w[^su])s$")
+_VOCABULARIES_KEPT = 4
 _MIXER = np.int64(0x1E3779B97F4A7C15)  # makes a pair's hash depend on the order of its words
 
 
@@ -47,6 +49,21 @@ def word_terms(corpus: Corpus, vocabulary: Sequence[str]) -> sparse.csr_array:
 
 def terms_of_words(vocabulary: Sequence[str]) -> sparse.csr_array:
     """Words by terms: each word counts for itself and for its stem."""
+    return _terms_of_words(tuple(vocabulary))
+
+
+def singular_stems(vocabulary: Sequence[str]) -> Mapping[str, int]:
+    """The place of each of the vocabulary's stems without plurals."""
+    return _singular_stems(tuple(vocabulary))
+
+
+@lru_cache(_VOCABULARIES_KEPT)
+def _singular_stems(vocabulary: tuple[str, ...]) -> Mapping[str, int]:
+    return {stem: place for place, stem in enumerate(stems_of(vocabulary, singular_stem))}
+
+
+@lru_cache(_VOCABULARIES_KEPT)
+def _terms_of_words(vocabulary: tuple[str, ...]) -> sparse.csr_array:
     stems, n = np.array([stem_of(word) for word in vocabulary], object), len(vocabulary)
     terms = np.column_stack([np.arange(n), n + pd.factorize(stems)[0]]).ravel()
     return sparse.csr_array((np.ones(2 * n, np.float32), terms, 2 * np.arange(n + 1)))

@@ -40,7 +40,7 @@ class TopicEstimator(TextEstimator, TopicModel):
     @available_if(_predicts_codes)
     def predict(self, X: Any, **inputs: Any) -> pd.DataFrame:
         """The table of codes.csv without `id`: 0 or 1 by code, or missing for a blank text."""
-        return self.code(X, **inputs).codes
+        return indexed_like(X, self._score(X, **inputs).codes())
 
     @available_if(_predicts_codes)
     def predict_proba(self, X: Any, **inputs: Any) -> pd.DataFrame:

@@ -218,7 +218,7 @@ class Codebook:
             variables |= set(formula.variables)
         return {k for child in f.children(formula) for k in self.topics_in(child, variables)}
 
-    @property
+    @cached_property
     def needs_tags(self) -> bool:
         nodes = (node for claim in self.token_claims for node in f.walk(self.formula_of(claim)))
         return any(isinstance(node, f.Tag) for node in nodes)

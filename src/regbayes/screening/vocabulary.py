@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -56,10 +57,16 @@ class Vocabulary(NamedTuple):
         if corpus.columns == self.words:
             column: Ints = np.arange(len(self.words), dtype=np.int32)
         else:
-            column = Corpus.over(tokens, list(map(normalize, self.words)), corpus.metadata).column
+            place = _places(tuple(self.words))
+            column = np.array([place.get(word, -1) for word in tokens.lexicon], np.int32)
         column[np.isin(column, self.ignored_columns)] = -1
         modelled = Corpus(tokens, column, len(self.words), corpus.metadata)
         return ObservedAtoms(modelled, Matcher(tokens, self.wildcards), predicates)
+
+
+@lru_cache(4)
+def _places(words: tuple[str, ...]) -> dict[str, int]:
+    return {normalize(word): column for column, word in enumerate(words)}
 
 
 class ModelInput(NamedTuple):

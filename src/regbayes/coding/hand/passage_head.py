@@ -33,9 +33,9 @@ class PassageHead(NamedTuple):
 
     def log_odds(self, texts: Texts, space: Space, before: Floats) -> Floats:
         """Passages by concepts, from the log-odds that the codebook alone gives them."""
-        after, seeded = np.empty_like(before), _seeded(texts)
-        for block in texts.blocks():
-            own = _own_features(before[block], seeded[block].toarray())
+        after, passages, blocks = np.empty_like(before), texts.rows.passages, texts.blocks()
+        for block, hits in zip(blocks, texts.seeds.hits.by_block(passages, blocks), strict=False):
+            own = _own_features(before[block], hits.by_passage(passages, texts.n_concepts, block))
             after[block] = before[block] + product(space.vectors(texts.rows, block), self.by_vector)
             after[block] += (own * self.by_own[:, None]).sum(axis=0)
         return after
@@ -57,10 +57,11 @@ def learn_passage_head(
     taught = np.flatnonzero(place[passages.row] >= 0)
     text = place[passages.row[taught]]
 
-    vectors, seeded = space.vectors(texts.rows, taught), _seeded(texts)
+    vectors = space.vectors(texts.rows, taught)
+    seeded = texts.seeds.hits.by_passage(passages, texts.n_concepts, taught)
     width = vectors.shape[1]
     used = np.arange(width) if isinstance(vectors, np.ndarray) else np.unique(vectors.indices)
-    own = _own_features(before[taught], seeded[taught].toarray())
+    own = _own_features(before[taught], seeded)
     lesson = _Lesson(vectors[:, used] * np.float32(_OF_VECTOR), own, before[taught], text)
     mean, unseen = np.zeros((len(used) + len(own), hand.shape[1]), np.float32), before.copy()
     for is_held in (text % _FOLDS == fold for fold in range(_FOLDS)):
@@ -74,10 +75,6 @@ def learn_passage_head(
         is_unused = place[passages.row] < 0
         unseen[is_unused] = head.log_odds(texts, space, before)[is_unused]
     return head, unseen
-
-
-def _seeded(texts: Texts) -> scipy.sparse.csr_array:
-    return texts.seeds.hits.by_passage(texts.rows.passages, texts.n_concepts)
 
 
 def _own_features(log_odds: Floats, seeded: Floats) -> Floats:

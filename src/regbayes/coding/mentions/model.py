@@ -65,7 +65,7 @@ class Mentions(NamedTuple):
             space,
             space.vectors(rows, chosen),
             _weights_of_copies(rows.passages, chosen),
-            hits.by_passage(rows.passages, n_concepts)[chosen].toarray(),
+            hits.by_passage(rows.passages, n_concepts, chosen),
             space.described(rows, descriptions),
         )
         has_seeds = np.isin(np.arange(n_concepts), hits.concept[hits.rule != FOUND_WORD])
@@ -87,24 +87,27 @@ class Mentions(NamedTuple):
         by_concept = {
             name: np.where(self.has_seeds, without_seed.get(name, 0), no_seeds.get(name, 0))
             for name in without_seed | no_seeds
+            if (name in without_seed and self.has_seeds.any())
+            or (name in no_seeds and not self.has_seeds.all())
         }
         for block, features in self.features(texts):
             own, seed = z[block], features["seed"]
             own[:] = weighed(by_concept, features)
             cells = np.nonzero(seed)
             at_seeds = {x: np.broadcast_to(features[x], own.shape)[cells] for x in with_seed}
-            seeded = np.maximum(weighed(with_seed, at_seeds), self.least_with_seed(features)[cells])
+            least = self.least_with_seed(features["shared_seed"][cells], cells[1])
+            seeded = np.maximum(weighed(with_seed, at_seeds), least)
             own[cells] += seed[cells] * (seeded - own[cells])
             own -= VETO * features["vetoed"]
         return z
 
-    def least_with_seed(self, features: Features) -> Floats:
+    def least_with_seed(self, shared_seed: Floats, concept: Ints | slice = slice(None)) -> Floats:
         """A seed that no other concept has is enough for the code, whatever is said around it.
 
         That is not so where the encoder finds the concept to be one of several that are much alike.
         """
         is_crowded = (self.main_subject.alike.sum(axis=0) > _CROWDED) & bool(self.near_words)
-        return np.where((features["shared_seed"] > 0) | is_crowded, -np.inf, _PLAIN_MENTION)
+        return np.where((shared_seed > 0) | is_crowded[concept], -np.inf, _PLAIN_MENTION)
 
 
 def weighed(weights: Mapping[str, Any], features: Features) -> Any:

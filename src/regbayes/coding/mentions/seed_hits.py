@@ -20,15 +20,17 @@ class SeedHits:
     """
 
     def features(self, texts: Texts, blocks: Sequence[slice]) -> Iterator[Features]:
-        hits, lost = texts.seeds.hits, texts.seeds.lost
-        is_found = hits.rule == FOUND_WORD
-        _, token, n_sharing = np.unique(hits.token, return_inverse=True, return_counts=True)
-        shape = texts.rows.passages, texts.n_concepts
-        weights = hits.weight * ~is_found, hits.weight * is_found, ~is_found / n_sharing[token]
-        tables = [x.by_passage(*shape) for x in (*(hits._replace(weight=w) for w in weights), lost)]
-        for block in blocks:
-            seed, found, own, taken = (x[block].toarray() for x in tables)
-            whole = texts.seeds.vetoed[texts.rows.passages.document[block]]
+        passages, all_hits = texts.rows.passages, (texts.seeds.hits, texts.seeds.lost)
+        by_block = (x.by_block(passages, blocks) for x in all_hits)
+        for block, hits, lost in zip(blocks, *by_block, strict=False):
+            is_found = hits.rule == FOUND_WORD
+            _, token, n_sharing = np.unique(hits.token, return_inverse=True, return_counts=True)
+            weights = hits.weight * ~is_found, hits.weight * is_found, ~is_found / n_sharing[token]
+            seed, found, own, taken = (
+                x.by_passage(passages, texts.n_concepts, block)
+                for x in (*(hits._replace(weight=w) for w in weights), lost)
+            )
+            whole = texts.seeds.vetoed[passages.document[block]]
             yield {
                 "seed": seed,
                 "shared_seed": (1 - own) * (own > 0),

@@ -12,7 +12,7 @@ from regbayes.coding.seeds import SeedEvidence
 Features: TypeAlias = dict[str, Floats]
 """By name, arrays that broadcast to passages by concepts."""
 
-_CELLS_A_BLOCK, _MOST_PASSAGES = 250_000, 4096
+_CELLS_A_BLOCK, _MOST_PASSAGES = 60_000, 4096
 
 
 class Texts(NamedTuple):

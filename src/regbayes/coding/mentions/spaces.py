@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from regbayes._types import Floats, Ints
@@ -14,7 +13,7 @@ from regbayes.coding.algebra import Whitening, exact_product, unit
 from regbayes.coding.descriptions import Description
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.subject.mixture import unit_rows
-from regbayes.coding.terms import singular_stem, stems_of
+from regbayes.coding.terms import singular_stem, singular_stems
 
 Vectors: TypeAlias = "Floats | sparse.csr_array"
 _OF_NAME = 0.75  # beside the seeds and the definition, in a concept's description
@@ -54,10 +53,10 @@ class StemSpace(NamedTuple):
 
     def described(self, rows: CoderInput, descriptions: Sequence[Description]) -> Floats:
         """Concepts by stems. A stem that several descriptions have counts less for each."""
-        stems = pd.Index(stems_of(rows.vocabulary, singular_stem))
+        stems = singular_stems(rows.vocabulary)
         has = np.zeros((len(descriptions), len(stems) + 1), np.float32)  # the last is for others
         for k, description in enumerate(descriptions):
-            has[k, stems.get_indexer(list(map(singular_stem, description.words)))] = 1
+            has[k, [stems.get(singular_stem(x), -1) for x in description.words]] = 1
         return unit((has / np.maximum(has.sum(axis=0), 1))[:, :-1] * self.rarity**2)
 
 
