@@ -7,7 +7,7 @@ from regbayes.constraints.controller import PIController
 
 @pytest.mark.parametrize(
     ("gain", "integral_gain", "proportional_gain"),
-    [(1, 0.5, 0.5), (1, 0.03, 1.5), (1.5, 0.03, 0.7)],
+    [(1, 0.5, 0.5), (1, 0.03, 1.5), (1.5, 0.03, 0.7), (5, 0.03, 0.3)],
 )
 def test_a_weight_settles_even_if_a_high_proportional_gain_makes_it_zigzag(
     gain, integral_gain, proportional_gain

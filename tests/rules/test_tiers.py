@@ -10,11 +10,11 @@ from enumeration import World
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from regbayes.constraints.batching import batched
 from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.contract import Layout
 from regbayes.constraints.explicit import compile_explicit
 from regbayes.constraints.weights import FixedWeight
-from regbayes.constraints.witnesses import batched
 from regbayes.inference.loop import totals_of
 from regbayes.inference.potentials import gather
 from regbayes.inference.state import Priors, State
@@ -123,7 +123,9 @@ def test_explicit_groundings_can_do_them_all(statement):
 def test_rules_add_up_in_one_pass():
     statements = [statement for statement, _ in EXAMPLES] + ["exclusion: b, a", "inclusion: b -> b"]
     rules = compare(TEXTS, "\n".join(statements))
-    assert len(batched(rules)) == len(rules) - 3
+    kinds = Counter(type(x).__name__ for x in batched(rules))
+    assert kinds["TokenClassBatch"] == kinds["DocumentClassBatch"] == 1
+    assert kinds["WitnessBatch"] == sum(type(x).__name__ == "WitnessRule" for x in rules) - 3
 
 
 RELATIONS = [

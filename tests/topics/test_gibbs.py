@@ -6,10 +6,10 @@ from corpora import atoms_of
 from enumeration import World, log_lda
 from scipy.special import softmax
 
+from regbayes.constraints.batching import batched
 from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.contract import Layout
 from regbayes.constraints.weights import FixedWeight
-from regbayes.constraints.witnesses import batched
 from regbayes.inference.gibbs import Gibbs
 from regbayes.inference.state import Priors, State
 from regbayes.runtime.threads import Threads

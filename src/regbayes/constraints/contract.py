@@ -84,6 +84,11 @@ class Constraint(ABC):
     """The tokens that it couples, or None if its potentials do not depend on the posterior."""
     quadratic: Quadratic | None = None
 
+    @property
+    def all_token_classes(self) -> Sequence[TokenClasses]:
+        """Its own classes or, for a batch, those of each rule."""
+        return [] if self.token_classes is None else [self.token_classes]
+
     @abstractmethod
     def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
         """Add this constraint's log-potentials for a shard."""
@@ -135,7 +140,7 @@ class Layout:
         threads: Threads | None = None,
     ) -> None:
         self.constraints = constraints
-        all_classes = [c.token_classes for c in constraints if c.token_classes is not None]
+        all_classes = [x for constraint in constraints for x in constraint.all_token_classes]
         token_row, self.n_rows = _joint_rows(all_classes, len(corpus.tokens))
         self._rows: dict[TokenClasses, tuple[Ints, Ints]] = {}
         for token_classes in all_classes:
@@ -202,11 +207,12 @@ class Posterior:
         """Expected tokens per class and topic."""
         rows, label = self.layout.rows_of(token_classes)
         counts = np.zeros((token_classes.n_classes, self.n_topics))
-        np.add.at(counts, label, self._by_row[rows])
+        np.add.at(counts, label, self.by_row[rows])
         return counts
 
     @cached_property
-    def _by_row(self) -> Floats:
+    def by_row(self) -> Floats:
+        """Expected tokens per row of potentials and topic."""
         counts = np.zeros((self.layout.n_rows, self.n_topics))
         with_class = self.layout.cells_with_class[self.shard]
         add_cells(counts, self.shard.row, self.shard.count, self.psi, with_class)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 _NOISE = 0.02  # errors this small say nothing about the gains
 _LARGEST_ERROR = 3.0
-_MIN_PROPORTIONAL_GAIN = 0.3
+_LASTING_ZIGZAGS = 8
 
 
 @dataclass
@@ -26,6 +26,7 @@ class PIController:
     integral_gain: float = 0.5
     proportional_gain: float = 0.5
     max_integral_gain: float = 2.0
+    _least_proportional_gain: float = 0.3
     _previous: float = math.nan
     _steps_since_sign_change: int = 0
     _change: float = 0.0
@@ -60,7 +61,7 @@ class PIController:
                 )
             self.integral_gain, self.proportional_gain = (
                 max(self.integral_gain, 0.03),
-                max(self.proportional_gain, _MIN_PROPORTIONAL_GAIN),
+                max(self.proportional_gain, self._least_proportional_gain),
             )
             self._steps_since_sign_change = 0
         elif self._steps_since_sign_change > 10 and abs(error) > 0.9 * abs(previous):
@@ -72,13 +73,18 @@ class PIController:
     def _damp_zigzag(self, change: float) -> None:
         """Lower the proportional gain if the error changes direction at every step.
 
-        Too high a gain does that, even while the error keeps its sign.
+        Too high a gain does that, even while the error keeps its sign. A rule over a few
+        tokens that all turn together can need less than the usual least gain.
         """
         has_turned = change * self._change < 0
         is_lasting = abs(change) > max(0.7 * abs(self._change), _NOISE)
         self._change, self._zigzags = change, self._zigzags + 1 if has_turned and is_lasting else 0
+        if self._zigzags > _LASTING_ZIGZAGS:
+            self._least_proportional_gain *= 0.7
         if self._zigzags > 1:
-            self.proportional_gain = max(0.7 * self.proportional_gain, _MIN_PROPORTIONAL_GAIN)
+            self.proportional_gain = max(
+                0.7 * self.proportional_gain, self._least_proportional_gain
+            )
 
     def reset(self) -> None:
         """Forget the last error, while the weight stays at 0."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from regbayes._types import Floats
@@ -70,3 +72,29 @@ class CompiledRule(Constraint):
     def gain(self, premises: Floats, held: Floats) -> Floats:
         """Compute the log-potential w (H - gamma P) from tables of the two counts."""
         return self.weight.per_grounding * (held - self.weight.target * premises)
+
+
+class RuleBatch(Constraint):
+    """Rules that are computed together. Its sums are H and P for each rule in turn."""
+
+    def __init__(self, rules: Sequence[CompiledRule]) -> None:
+        self.rules = rules
+
+    def update(self, total: Floats, sweep: int) -> None:
+        for rule, own in zip(self.rules, total.reshape(-1, 2), strict=True):
+            rule.update(own, sweep)
+
+    @property
+    def learned_values(self) -> Floats:
+        return np.concatenate([rule.learned_values for rule in self.rules])
+
+    def adopt(self, learned_values: Floats) -> None:
+        for rule, own in zip(self.rules, learned_values.reshape(len(self.rules), -1), strict=True):
+            rule.adopt(own)
+
+    def is_idle(self, sweep: int) -> bool:
+        return all(rule.is_idle(sweep) for rule in self.rules)
+
+    @property
+    def settled(self) -> bool:
+        return all(rule.settled for rule in self.rules)

@@ -7,17 +7,19 @@ potentials are then exact, and do not depend on the posterior.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from regbayes._types import Floats, Ints
+from regbayes._types import Bools, Floats, Ints
 from regbayes.constraints.contract import Posterior, Potentials, TokenClasses
 from regbayes.constraints.observed import Bindings, ObservedAtoms
 from regbayes.constraints.rule import CompiledRule
+from regbayes.constraints.single_batches import DocumentClassBatch, Terms, TokenClassBatch
 from regbayes.constraints.tables import ClauseTemplate, classify
 from regbayes.constraints.weights import Weight
-from regbayes.corpus.shards import Shard
+from regbayes.logic import formulas as f
 from regbayes.logic.clauses import Clauses, all_of, negate
 from regbayes.logic.scopes import is_local, relaxed, sees_only_document, share_a_document
 
@@ -48,47 +50,48 @@ class TokenClassRule(SingleTokenRule):
         super().__init__(weight, premises, held)
         self.token_classes = token_classes
 
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms.of(np.stack([self.held, self.premises], axis=2))
+
     def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
-        potentials.add_by_class(self.token_classes, self.gain(self.premises, self.held))
+        TokenClassBatch([self]).add_potentials(posterior, potentials)
 
     def sums(self, posterior: Posterior) -> Floats:
-        counts = posterior.by_class(self.token_classes)
-        return np.array([(counts * self.held).sum(), (counts * self.premises).sum()])
+        return TokenClassBatch([self]).sums(posterior)
 
 
 class DocumentClassRule(SingleTokenRule):
     """A single-token rule that treats all of a document's tokens alike, such as a docseed.
 
     `label` gives each document's class. The last is for those that the rule leaves alone.
+
+    `default` is P and H where nothing that the rule looks for is found. It follows from the rule
+    alone, so that no document's potentials depend on the others, even in their rounding.
     """
 
-    def __init__(self, weight: Weight, premises: Floats, held: Floats, label: Ints) -> None:
+    def __init__(
+        self,
+        weight: Weight,
+        premises: Floats,
+        held: Floats,
+        label: Ints,
+        default: tuple[Floats, Floats],
+        has_tokens: Bools,
+    ) -> None:
         super().__init__(weight, premises, held)
         self.label = label
-        self._reached = np.flatnonzero(np.count_nonzero(premises, axis=1)[label])
-        tables = np.stack([held, premises])
-        self._usual = np.median(tables, axis=2)
-        self._topics = np.flatnonzero((tables != self._usual[..., None]).any(axis=(0, 1)))
-        self._unusual = (tables - self._usual[..., None]).transpose(2, 0, 1)[self._topics]
+        tables, usual = np.stack([held, premises], axis=2), np.stack(default[::-1], axis=1)
+        self.terms = Terms.of(np.vstack([tables - usual, usual[None]]))
+        """Each class less the default, and then the default."""
+        is_exception = (tables != usual).any(axis=(1, 2)).take(label) & has_tokens
+        self.exceptions = np.flatnonzero(is_exception).astype(np.int32)
 
     def add_potentials(self, posterior: Posterior, potentials: Potentials) -> None:
-        documents, label = self._reached_in(posterior.shard)
-        for k, (held, premises) in zip(self._topics, self._unusual, strict=True):
-            potentials.by_document[documents, k] += self.gain(premises, held).astype("f4")[label]
+        DocumentClassBatch([self]).add_potentials(posterior, potentials)
 
     def sums(self, posterior: Posterior) -> Floats:
-        """Return H and P. Most topics have one value in a class, so only the others are read."""
-        (documents, label), n_classes = self._reached_in(posterior.shard), len(self.held)
-        total = self._usual @ np.bincount(label, posterior.shard.lengths[documents], n_classes)
-        for k, unusual in zip(self._topics, self._unusual, strict=True):
-            total += unusual @ np.bincount(label, posterior.by_document[documents, k], n_classes)
-        return total
-
-    def _reached_in(self, shard: Shard) -> tuple[Ints, Ints]:
-        """The shard's documents that can ground the rule, and their classes."""
-        first, stop = np.searchsorted(self._reached, [shard.documents.start, shard.documents.stop])
-        documents = self._reached[first:stop]
-        return documents - shard.documents.start, self.label[documents]
+        return DocumentClassBatch([self]).sums(posterior)
 
 
 def compile_single(
@@ -106,8 +109,9 @@ def compile_single(
     corpus, guard = atoms.corpus, relaxed(clauses.guard, others)
     by_document = all(sees_only_document(leaf, variable) for leaf in template.leaves)
     if by_document:
-        positions = corpus.modelled[corpus.modelled_start[:-1][corpus.lengths > 0]]
-        positions = positions[atoms.truth(guard, Bindings.of(variable, positions))]
+        positions = corpus.first_modelled
+        if guard not in (f.TRUE, f.Modelled((variable,))):
+            positions = positions[atoms.truth(guard, Bindings.of(variable, positions))]
     else:
         positions = atoms.select(variable, guard)
     rows, topics = Bindings.of(variable, positions), {variable: np.arange(n_topics)}
@@ -124,15 +128,32 @@ def compile_single(
 
     rule: SingleTokenRule
     if by_document:
-        document_label = np.full(corpus.n_documents, len(premises))
+        document_label = np.full(corpus.n_documents, len(premises), np.min_scalar_type(len(held)))
         document_label[corpus.tokens.document[positions]] = label
         premises, held = (np.vstack([table, np.zeros(n_topics)]) for table in (premises, held))
-        rule = DocumentClassRule(weight, premises, held, document_label)
+        default = premises[-1], held[-1]
+        if not others:
+            signature = [np.bool_(_holds_by_default(leaf)) for leaf in template.leaves]
+            default = template.tables(signature, topics, (n_topics,))
+        has_tokens = corpus.lengths > 0
+        rule = DocumentClassRule(weight, premises, held, document_label, default, has_tokens)
     else:
         rule = TokenClassRule(weight, premises, held, TokenClasses(positions, label, len(premises)))
     in_one_document = share_a_document(clauses.variables, clauses.guard)
     rule.is_local = in_one_document and is_local(clauses.formulas)
     return rule
+
+
+def _holds_by_default(formula: f.Formula) -> bool:
+    """Is it true of a modelled token in a document that has nothing which it looks for?"""
+    match formula:
+        case f.Not(parts=(part,)):
+            return not _holds_by_default(part)
+        case f.And():
+            return all(map(_holds_by_default, formula.parts))
+        case f.Or():
+            return any(map(_holds_by_default, formula.parts))
+    return isinstance(formula, f.Modelled)
 
 
 def _joined_classes(

@@ -19,8 +19,8 @@ import numpy as np
 
 from regbayes._types import Floats
 from regbayes.constraints import witness_kernels as kernels
-from regbayes.constraints.contract import Constraint, Posterior, Potentials
-from regbayes.constraints.rule import CompiledRule
+from regbayes.constraints.contract import Posterior, Potentials
+from regbayes.constraints.rule import CompiledRule, RuleBatch
 from regbayes.constraints.weights import Weight
 from regbayes.constraints.witness_tokens import WitnessTokens
 from regbayes.runtime.lanes import padded
@@ -63,14 +63,17 @@ class WitnessRule(CompiledRule):
         return self._own_batch.sums(posterior)
 
 
-class WitnessBatch(Constraint):
+class WitnessBatch(RuleBatch):
     """Rules that read the same tokens in the same scope, computed in one pass over psi.
 
     A last term, with no witness and so with Q = 1, carries the part that does not depend on Q.
     """
 
+    rules: Sequence[WitnessRule]
+
     def __init__(self, rules: Sequence[WitnessRule]) -> None:
-        self.rules, self._witness_tokens = rules, rules[0].witness_tokens
+        super().__init__(rules)
+        self._witness_tokens = rules[0].witness_tokens
         self._owner = np.repeat(np.arange(len(rules)), [x.terms.witness.shape[1] for x in rules])
         self._terms = WitnessTables(
             *(np.concatenate(x, axis=1) for x in zip(*(r.terms for r in rules), strict=True))
@@ -134,25 +137,6 @@ class WitnessBatch(Constraint):
             totals.append(np.bincount(self._owner, (by_q + by_one).sum(axis=0)[: len(self._owner)]))
         return np.column_stack(totals).ravel().astype(float)
 
-    def update(self, total: Floats, sweep: int) -> None:
-        for rule, own in zip(self.rules, total.reshape(-1, 2), strict=True):
-            rule.update(own, sweep)
-
-    @property
-    def learned_values(self) -> Floats:
-        return np.concatenate([rule.learned_values for rule in self.rules])
-
-    def adopt(self, learned_values: Floats) -> None:
-        for rule, own in zip(self.rules, learned_values.reshape(len(self.rules), -1), strict=True):
-            rule.adopt(own)
-
-    def is_idle(self, sweep: int) -> bool:
-        return all(rule.is_idle(sweep) for rule in self.rules)
-
-    @property
-    def settled(self) -> bool:
-        return all(rule.settled for rule in self.rules)
-
     def _for_chunks(
         self,
         posterior: Posterior,
@@ -193,13 +177,3 @@ class WitnessBatch(Constraint):
         out = np.zeros((*both.shape[:3], padded(width)), dtype=np.float32)
         out[..., :width] = (both - both[..., -1:])[..., :width]
         return out.reshape(-1, out.shape[3])
-
-
-def batched(rules: Sequence[Constraint]) -> list[Constraint]:
-    """The same constraints, with witness rules gathered into as few passes as possible."""
-    batches: dict[WitnessTokens, list[WitnessRule]] = {}
-    for rule in rules:
-        if isinstance(rule, WitnessRule):
-            batches.setdefault(rule.witness_tokens, []).append(rule)
-    others = [rule for rule in rules if not isinstance(rule, WitnessRule)]
-    return [*others, *map(WitnessBatch, batches.values())]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from regbayes._types import Floats, Ints
+from regbayes._types import Bools, Floats, Ints
 from regbayes.corpus.tokens import Tokens
 
 
@@ -45,6 +45,11 @@ class Corpus:
         return np.searchsorted(self.modelled, self.tokens.document_start)
 
     @cached_property
+    def first_modelled(self) -> Ints:
+        """The first modelled token of each document that has any."""
+        return self.modelled[self.modelled_start[:-1][self.lengths > 0]]
+
+    @cached_property
     def lengths(self) -> Floats:
         """Modelled tokens per document."""
         documents = self.tokens.document[self.modelled]
@@ -59,9 +64,10 @@ class Corpus:
     def counts_by_word(self) -> sparse.csc_array:
         return self.count(self.weights(self.modelled))
 
-    def count(self, weights: Floats) -> sparse.csc_array:
+    def count(self, weights: Floats | Bools) -> sparse.csc_array:
         """The documents-by-words matrix, with these weights for the modelled tokens."""
-        entries = (weights, self.words(self.modelled), self.modelled_start)
+        start = self.modelled_start.astype(np.int32 if len(weights) < 2**31 else np.int64)
+        entries = (weights, self.words(self.modelled), start)
         matrix = sparse.csr_array(entries, shape=(self.n_documents, self.n_words)).tocsc()
         matrix.sum_duplicates()
         return matrix

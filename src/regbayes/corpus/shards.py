@@ -139,13 +139,14 @@ def _build_shard(
     edges = [0, *np.cumsum(np.bincount(block, minlength=2 * side * side)).tolist()]
     ranges = list(pairwise(edges))
     blocks = [Block(*x) for x in zip(ranges[: side * side], ranges[side * side :], strict=True)]
+    zeros = np.zeros(len(word), np.int32)  # never written to, and so it takes no memory
     return Shard(
         documents=documents,
         document=document,
         word=word,
         count=count,
-        row=row,
-        private=np.cumsum(private, dtype=np.int32) * private,
+        row=row if row.any() else zeros,
+        private=np.cumsum(private, dtype=np.int32) * private if private.any() else zeros,
         positions=positions,
         token_cell=cell,
         diagonals=[blocks[b : b + side] for b in range(0, side * side, side)],

@@ -9,7 +9,7 @@ import numpy as np
 
 from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint, Posterior
-from regbayes.corpus.shards import Block
+from regbayes.corpus.shards import Block, Shard
 from regbayes.inference.fold_in import word_factors
 from regbayes.inference.kernels import Factors, count_cells, lanes_of, start_cells, sweep_cells
 from regbayes.inference.loop import LocalAlgorithm
@@ -94,35 +94,41 @@ class CVB0(LocalAlgorithm):
         self._document_noise = _WORD_NOISE if is_supervised else _DOCUMENT_NOISE
         self._most_left_out = 1 if is_supervised else _MOST_LEFT_OUT
         self._factors = {shard: DampedFactors() for shard in state.layout.shards}
-        self._start = start or Start.cold(state.layout.n_words, state.priors.n_topics, random)
-        self._seed, self.is_warm = int(random.integers(2**63)), self._start.is_warm
+        self._document_factors: dict[Shard, Floats] = {}
+        """The last sweep's, where they are needed to pick leading topics again."""
+        start = start or Start.cold(state.layout.n_words, state.priors.n_topics, random)
+        self._start: Start | None = start
+        self._seed, self.is_warm = int(random.integers(2**63)), start.is_warm
         self._schedule = Relaxation.of(is_supervised, self.is_warm)
         self.relaxation = self._schedule.after(0)
 
     def start(self, constraints: Sequence[Constraint]) -> None:
+        assert self._start is not None
         self.state.set_counts(self.counts_at_start(constraints, self._start))
 
     def counts_at_start(self, constraints: Sequence[Constraint], start: Start) -> Floats:
         """Initialise psi under these constraints, with the same noise each time. Returns n_wk."""
         priors, random = self.state.priors, np.random.default_rng(self._seed)
-        by_word = np.zeros(start.word_factor.shape)
+        by_word = topic_rows(*start.word_factor.shape)
         for posterior in self.state.posteriors():
-            factors = self._factors[posterior.shard].factors = factors_of(constraints, posterior)
+            factors = self._noted(posterior, factors_of(constraints, posterior))
             if start.is_warm:
                 doc_weight = priors.alpha
                 for _ in range(_PASSES_FROM_TOPICS):
-                    _start_shard(posterior, start.word_factor, factors, doc_weight)
+                    _start_shard(posterior, start.word_factor, factors, doc_weight, None)
                     doc_weight = priors.alpha + posterior.by_document
             else:
                 doc_weight = _noise(
                     posterior.shard.n_documents, priors.n_topics, self._document_noise, random
                 )
-            by_word += _start_shard(posterior, start.word_factor, factors, doc_weight)
+            _start_shard(posterior, start.word_factor, factors, doc_weight, by_word)
         return by_word
 
     def sweep_shard(self, posterior: Posterior, constraints: Sequence[Constraint]) -> None:
         state, cells = self.state, cells_of(posterior.shard)
-        factors = self._factors[posterior.shard].refresh(constraints, posterior)
+        factors = self._noted(
+            posterior, self._factors[posterior.shard].refresh(constraints, posterior)
+        )
         psi, leading = posterior.psi, posterior.leading
         counts = posterior.by_document, state.word_topic
         priors, step = (state.priors.alpha, state.priors.topic_word), float(self.relaxation)
@@ -149,7 +155,7 @@ class CVB0(LocalAlgorithm):
         by_diagonals(state, posterior, sweep_block)
 
     def end_sweep(self, sweep: int, is_last: bool) -> None:
-        self.relaxation = self._schedule.after(sweep)
+        self.relaxation, self._start = self._schedule.after(sweep), None
         if is_last or is_recounted(sweep, self.state.form):
             self.state.set_counts(self.recounted())
 
@@ -157,26 +163,51 @@ class CVB0(LocalAlgorithm):
         """Sum the documents' counts afresh, pick leading topics again, and return n_wk."""
         state, priors = self.state, self.state.priors
         size = state.layout.n_words * priors.topic_word + np.maximum(state.topic_total, 0)
-        by_word = np.zeros(state.word_topic.shape)
+        by_word, rest = (
+            topic_rows(*state.word_topic.shape),
+            (priors.topic_word, self._most_left_out),
+        )
         for posterior in state.posteriors():
-            factor = self._factors[posterior.shard].factors.document * (1 / size).astype(np.float32)
-            counts = posterior.by_document, state.word_topic
-            by_word += _count(
-                posterior, *counts, factor, priors.alpha, priors.topic_word, self._most_left_out
-            )
+            picking = None
+            if posterior.leading is not None:
+                factor = self._document_factors[posterior.shard] * (1 / size).astype(np.float32)
+                counts = posterior.by_document.copy(), state.word_topic
+                picking = _Picking(*counts, factor, priors.alpha, *rest)
+            _count(posterior, by_word, picking)
         return by_word
+
+    def _noted(self, posterior: Posterior, factors: Factors) -> Factors:
+        if posterior.leading is not None:
+            self._document_factors[posterior.shard] = factors.document
+        return factors
+
+
+class _Picking(NamedTuple):
+    """What a cell's leading topics are picked by."""
+
+    doc_topic: Floats
+    word_topic: Floats
+    doc_factor: Floats
+    alpha: Floats
+    beta: float
+    most_left_out: int
 
 
 def _start_shard(
-    posterior: Posterior, word_factor: Floats, factors: Factors, doc_weight: Floats
-) -> Floats:
-    factors = factors._replace(document=factors.document * doc_weight)
+    posterior: Posterior,
+    word_factor: Floats,
+    factors: Factors,
+    doc_weight: Floats,
+    by_word: Floats | None,
+) -> None:
+    """Initialise the shard, and add its counts to `by_word`."""
+    factors, picking = factors._replace(document=factors.document * doc_weight), None
     start_shard(posterior, word_factor, factors)
     if posterior.leading is not None:
         posterior.leading.size[:] = 0
-    posterior.by_document[:] = 0
-    one = topic_rows(1, posterior.n_topics, 1.0)
-    return _count(posterior, posterior.by_document, word_factor, factors.document, one, 0.0, 1)
+        none, one = topic_rows(*factors.document.shape), topic_rows(1, posterior.n_topics, 1.0)
+        picking = _Picking(none, word_factor, factors.document, one, 0.0, 1)
+    _count(posterior, topic_rows(*word_factor.shape) if by_word is None else by_word, picking)
 
 
 def start_shard(posterior: Posterior, word_factor: Floats, factors: Factors) -> None:
@@ -204,37 +235,28 @@ def by_diagonals(
         totals += copies[:, 1].sum(axis=0, dtype=float)
 
 
-def _count(
-    posterior: Posterior,
-    doc_topic: Floats,
-    word_topic: Floats,
-    doc_factor: Floats,
-    alpha: Floats,
-    beta: float,
-    most_left_out: int,
-) -> Floats:
-    """Set the shard's counts by document, and return those by word.
-
-    The other arguments serve a sparse psi, whose leading topics are picked again.
-    """
+def _count(posterior: Posterior, by_word: Floats, picking: _Picking | None) -> None:
+    """Set the shard's counts by document, and add those by word to `by_word`."""
     shard, psi, leading = posterior.shard, posterior.psi, posterior.leading
-    by_document, by_word = (topic_rows(len(x), posterior.n_topics) for x in (doc_topic, word_topic))
-    cells, rest = cells_of(shard), (doc_topic, word_topic, doc_factor, alpha)
-    plain, new = PlainCells.of(posterior), (by_document, by_word)
+    cells, plain = cells_of(shard), PlainCells.of(posterior)
+    # Tiny shares would be lost in rounding if they were added to the earlier shards' sums.
+    own = by_word if shard.documents.start == 0 else topic_rows(*by_word.shape)
+    posterior.by_document[:] = 0
 
     def count_block(block: Block) -> None:
-        count_cells(*block.steered, cells, psi, *new)
-        if leading is None:
-            count_cells(*plain.within(block), *new)
+        count_cells(*block.steered, cells, psi, posterior.by_document, own)
+        if leading is None or picking is None:
+            count_cells(*plain.within(block), posterior.by_document, own)
         else:
-            refresh_cells(*block.plain, cells, leading, *rest, beta, most_left_out, *new)
+            refresh_cells(*block.plain, cells, leading, *picking, posterior.by_document, own)
 
     for blocks in shard.diagonals:
         posterior.threads.map(count_block, blocks)
-    posterior.by_document[:] = by_document
-    return by_word
+    if own is not by_word:
+        by_word += own
 
 
 def _noise(n_rows: int, n_topics: int, spread: float, random: np.random.Generator) -> Floats:
     normal = random.standard_normal((n_rows, n_topics), dtype=np.float32)
-    return topic_rows(n_rows, n_topics, np.exp(np.float32(spread) * normal))
+    normal *= np.float32(spread)
+    return topic_rows(n_rows, n_topics, np.exp(normal, out=normal))

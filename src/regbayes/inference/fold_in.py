@@ -24,18 +24,16 @@ _SHARD_FLOATS = 1 << 21  # of psi, which is dropped shard by shard
 
 def fold_in(
     corpus: Corpus,
-    topic_word: Floats,
+    word_factor: Floats,
     priors: Priors,
     constraints: Sequence[Constraint],
     threads: Threads,
 ) -> Floats:
     """Infer each document's posterior mean shares, (alpha + n_dk) / (K alpha + N_d).
 
-    `topic_word` is topics by words, and its rows sum to 1. The constraints' weights and global
-    sums stay as they are.
+    `word_factor` is from `word_factors`. The constraints' weights and global sums stay as they are.
     """
     n_topics = priors.n_topics
-    word_factor = word_factors(topic_word)
     n_shards = min(len(corpus.modelled) * n_topics // _SHARD_FLOATS, corpus.n_documents) + 1
     layout = Layout(corpus, constraints, n_shards=n_shards, blocked=False, threads=threads)
 

@@ -12,7 +12,18 @@ import numpy as np
 
 from regbayes._types import Floats, Ints
 from regbayes.runtime.jit import jit
-from regbayes.runtime.lanes import LANES, load, maximum, prefetch, splat, store, total
+from regbayes.runtime.lanes import (
+    LANES,
+    exp,
+    largest,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    splat,
+    store,
+    total,
+)
 
 FLOOR = 1e-30
 """Added to each unnormalised probability: no row sums to 0, and no denormal slows a sweep."""
@@ -174,6 +185,23 @@ def start_cells(
         normaliser = splat(np.float32(1) / total(mass))
         for k in range(0, width, LANES):
             store(psi, i, k, load(work, 0, k) * normaliser)
+
+
+@jit
+def to_factors(logs: Floats, is_topic: Floats, log_range: float) -> None:
+    """Exponentiate in place, so that each row's largest entry is 1.
+
+    `is_topic` is a single row of ones, with zeros in the padding, which becomes 0.
+    """
+    width, floor, far = logs.shape[1], splat(-log_range), splat(1e30)
+    for row in range(len(logs)):
+        most = splat(-1e30)
+        for k in range(0, width, LANES):
+            most = maximum(most, load(logs, row, k) + far * (load(is_topic, 0, k) - splat(1)))
+        most = splat(largest(most))
+        for k in range(0, width, LANES):
+            below = maximum(floor, minimum(splat(0), load(logs, row, k) - most))
+            store(logs, row, k, exp(below) * load(is_topic, 0, k))
 
 
 @jit

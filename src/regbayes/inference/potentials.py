@@ -6,7 +6,7 @@ import numpy as np
 
 from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint, Posterior, Potentials
-from regbayes.inference.kernels import Factors
+from regbayes.inference.kernels import Factors, to_factors
 from regbayes.inference.state import topic_rows
 from regbayes.runtime.lanes import padded
 
@@ -49,19 +49,15 @@ class DampedFactors:
     would both leave, and then both return. `_logs` holds the decayed sum of all potentials so far.
     """
 
-    factors: Factors
-
     def __init__(self, step: float = DAMPED_STEP) -> None:
         self._step = step
-        self._logs = self._private = self._document = topic_rows(1, 0)
+        self._logs = self._private = topic_rows(1, 0)
 
     def refresh(self, constraints: Sequence[Constraint], posterior: Posterior) -> Factors:
         width = padded(max((constraint.private_width for constraint in constraints), default=0))
         is_new = width != self._logs.shape[1]
-        if not self._document.size:
-            self._document = topic_rows(posterior.shard.n_documents, posterior.n_topics)
-        self._document[:] = 0
-        potentials = gather(constraints, posterior, None if is_new else self._logs, self._document)
+        by_document = topic_rows(posterior.shard.n_documents, posterior.n_topics)
+        potentials = gather(constraints, posterior, None if is_new else self._logs, by_document)
         if is_new:
             self._logs, self._private = (
                 potentials.private,
@@ -75,21 +71,19 @@ class DampedFactors:
 
         private = zip(_chunks(self._logs), _chunks(self._private), strict=True)
         posterior.threads.map(lambda pair: exponentiate(*pair), private)
-        for table in (potentials.by_document, potentials.by_row):
-            posterior.threads.map(_to_factors, _chunks(table))
         by_row = topic_rows(len(potentials.by_row), posterior.n_topics, potentials.by_row)
-        self.factors = Factors(self._document, by_row, self._private)
-        return self.factors
+        is_topic = topic_rows(1, posterior.n_topics, 1.0)
+
+        def exponentiate_rows(logs: Floats) -> None:
+            if logs[0].any() or logs.any():
+                to_factors(logs, is_topic, LOG_RANGE)
+            else:
+                logs[:] = is_topic
+
+        chunks = [*_chunks(by_document), *_chunks(by_row)]
+        posterior.threads.map(exponentiate_rows, chunks)
+        return Factors(by_document, by_row, self._private)
 
 
 def _chunks(table: Floats) -> list[Floats]:
     return [table[first : first + _CHUNK_ROWS] for first in range(0, len(table), _CHUNK_ROWS)]
-
-
-def _to_factors(logs: Floats) -> None:
-    """Exponentiate in place, so that each row's largest entry is 1."""
-    if not logs.any():
-        logs[:] = 1
-        return
-    logs -= logs.max(axis=1, keepdims=True)
-    np.exp(np.maximum(logs, -LOG_RANGE, out=logs), out=logs)

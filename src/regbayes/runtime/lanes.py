@@ -23,6 +23,8 @@ _INT = ir.IntType(32)
 _BYTES, _INTS = ir.VectorType(ir.IntType(8), LANES), ir.VectorType(_INT, LANES)
 _BYTE_STEPS = 255.0
 """A matrix of bytes holds probabilities: p is kept as the whole number nearest to 255 sqrt(p)."""
+_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest whole number in the last bits
+_SHORT_LOG_2 = 355 / 512  # so short that its whole multiples are exact
 _MAY_FUSE = ("contract",)  # a multiply with an add; nothing is reordered
 
 
@@ -129,18 +131,20 @@ def splat(_: Any, value: Any) -> Any:
     return _lanes(value), emit
 
 
-@intrinsic
-def total(_: Any, value: Any) -> Any:
-    """The sum of the lanes, added in a fixed order."""
+def _across_lanes(instruction: Callable[[Any, Any, Any], Any]) -> Any:
+    """Make the function that combines a vector's lanes into one number, in a fixed order."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = arguments[0]
-        for distance in (4, 2, 1):
-            partner = _shuffle(builder, vector, [lane ^ distance for lane in range(LANES)])
-            vector = builder.fadd(vector, partner)
-        return builder.extract_element(vector, _INT(0))
+    def typer(_: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            vector = arguments[0]
+            for distance in (4, 2, 1):
+                partner = _shuffle(builder, vector, [lane ^ distance for lane in range(LANES)])
+                vector = instruction(builder, vector, partner)
+            return builder.extract_element(vector, _INT(0))
 
-    return types.float32(value), emit
+        return types.float32(value), emit
+
+    return intrinsic(typer)
 
 
 @intrinsic
@@ -172,16 +176,38 @@ def log(_: Any, value: Any) -> Any:
         e = builder.ashr(builder.sub(bits, _INTS(root_half)), digits)
         m = builder.bitcast(builder.sub(bits, builder.shl(e, digits)), _VECTOR)
         s = builder.fdiv(builder.fsub(m, _VECTOR(1.0)), builder.fadd(m, _VECTOR(1.0)))
-
-        def times_plus(a: Any, b: Any, c: Any) -> Any:
-            return builder.fadd(builder.fmul(a, b, flags=_MAY_FUSE), c, flags=_MAY_FUSE)
-
-        square = builder.fmul(s, s)
+        times_plus, square = partial(_times_plus, builder), builder.fmul(s, s)
         series = times_plus(square, _VECTOR(2 / 5), _VECTOR(2 / 3))
         series = times_plus(square, series, _VECTOR(2.0))
         return times_plus(builder.sitofp(e, _VECTOR), _VECTOR(math.log(2)), builder.fmul(s, series))
 
     return _lanes(value), emit
+
+
+@intrinsic
+def exp(_: Any, value: Any) -> Any:
+    """The exponential of numbers within 80 of 0, to about the last bit. That of 0 is exactly 1.
+
+    With x = n log 2 + r and |r| at most half of log 2, exp x = 2^n exp r.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        times_plus, x = partial(_times_plus, builder), arguments[0]
+        shifted = times_plus(x, _VECTOR(1 / math.log(2)), _VECTOR(_ROUNDER))
+        n = builder.fsub(shifted, _VECTOR(_ROUNDER))
+        r = times_plus(n, _VECTOR(-_SHORT_LOG_2), x)
+        r = times_plus(n, _VECTOR(_SHORT_LOG_2 - math.log(2)), r)
+        series = _VECTOR(1 / math.factorial(7))
+        for power in range(6, -1, -1):
+            series = times_plus(series, r, _VECTOR(1 / math.factorial(power)))
+        exponent = builder.shl(builder.bitcast(shifted, _INTS), _INTS(23))
+        return builder.bitcast(builder.add(builder.bitcast(series, _INTS), exponent), _VECTOR)
+
+    return _lanes(value), emit
+
+
+def _times_plus(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return builder.fadd(builder.fmul(a, b, flags=_MAY_FUSE), c, flags=_MAY_FUSE)
 
 
 def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
@@ -204,7 +230,12 @@ def _define_operator(symbol: Any, instruction: Callable[[Any, Any, Any], Any]) -
         return instruction(builder, *arguments)
 
 
-maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+total, largest = _across_lanes(ir.IRBuilder.fadd), _across_lanes(_larger)
+maximum = _lanewise(_larger)
 minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 _define_operator(operator.add, partial(ir.IRBuilder.fadd, flags=_MAY_FUSE))
 _define_operator(operator.sub, partial(ir.IRBuilder.fsub, flags=_MAY_FUSE))

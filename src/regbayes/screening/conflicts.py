@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regbayes._types import Floats, Ints
+from regbayes._types import Bools, Floats, Ints
 from regbayes.constraints.contract import Posterior
 from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.single import DocumentClassRule, SingleTokenRule, TokenClassRule
@@ -67,24 +67,44 @@ def opponents(
     A cell's shortfall is what the rule would gain if the cell took the rule's best topic. Another
     rule resists if it would lose by that move. Both rules of such a pair name each other.
     """
-    resisted = {name: dict.fromkeys(rules, 0.0) for name in strained}
+    resisted = np.zeros((len(strained), len(rules)))
     for posterior in state.posteriors() if strained else ():
         every_cell = np.arange(posterior.shard.n_cells)
         sample = every_cell[:: len(every_cell) // _MOST_CELLS + 1]
         with_class = posterior.layout.cells_with_class[posterior.shard]
         cells = np.union1d(sample, with_class[:: len(with_class) // _MOST_CELLS + 1])
-        gains = {name: _gains(rules[name], posterior, cells) for name in strained}
-        moves = {name: (gain.argmax(axis=1), gain.max(axis=1)) for name, gain in gains.items()}
-        for other, rule in rules.items():
-            gain = gains[other] if other in gains else _gains(rule, posterior, cells)
-            for name, (topic, wanted) in moves.items():
-                shortfall = posterior.shard.count[cells] * np.maximum(wanted, 0)
-                loses = gain[np.arange(len(cells)), topic] < -0.1 * wanted
-                resisted[name][other] += shortfall @ loses / max(shortfall.sum(), 1e-30)
+        moves = [_moves(rules[name], posterior, cells) for name in strained]
+        cell, topic, wanted, share = map(np.concatenate, zip(*moves, strict=True))
+        mover = np.repeat(np.arange(len(moves)), [len(x[0]) for x in moves])
+        for other, rule in enumerate(rules.values()):
+            met = np.flatnonzero(_reaches(rule, posterior, cell))
+            if len(met):
+                distinct, place = np.unique(cell[met], return_inverse=True)
+                loses = _gains(rule, posterior, distinct)[place, topic[met]] < -0.1 * wanted[met]
+                resisted[:, other] += np.bincount(mover[met], share[met] * loses, len(moves))
 
-    threshold = _LEAST_RESISTANCE * len(state.layout.shards)
-    pairs = {(a, b) for a in strained for b in rules if a != b and resisted[a][b] > threshold}
-    return {a: [b for b in rules if (a, b) in pairs or (b, a) in pairs] for a in rules}
+    names, threshold = list(rules), _LEAST_RESISTANCE * len(state.layout.shards)
+    pairs = {(strained[a], names[b]) for a, b in np.argwhere(resisted > threshold)}
+    return {a: [b for b in rules if a != b and ((a, b) in pairs or (b, a) in pairs)] for a in rules}
+
+
+def _moves(
+    rule: CompiledRule, posterior: Posterior, cells: Ints
+) -> tuple[Ints, Ints, Floats, Floats]:
+    """The cells that it reaches, each with its best topic, gain, and share of the shortfall."""
+    cells = cells[_reaches(rule, posterior, cells)]
+    gain = _gains(rule, posterior, cells)
+    wanted = gain.max(axis=1)
+    shortfall = posterior.shard.count[cells] * np.maximum(wanted, 0)
+    return cells, gain.argmax(axis=1), wanted, shortfall / max(shortfall.sum(), 1e-30)
+
+
+def _reaches(rule: CompiledRule, posterior: Posterior, cells: Ints) -> Bools:
+    if not isinstance(rule, TokenClassRule):
+        return np.ones(len(cells), dtype=bool)
+    is_own = np.zeros(posterior.layout.n_rows, dtype=bool)
+    is_own[posterior.layout.rows_of(rule.token_classes)[0]] = True
+    return is_own[posterior.shard.row[cells]]
 
 
 def _gains(rule: CompiledRule, posterior: Posterior, cells: Ints) -> Floats:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from regbayes._types import Ints
 from regbayes.constraints.compiler import Compiler
@@ -269,8 +270,12 @@ def shared_seed_formulas(codebook: Codebook, seeds: Mapping[str, Ints]) -> dict[
     claimed = np.bincount(np.concatenate([np.zeros(0, dtype=int), *seeds.values()]))
     shared = {name: x for name, own in seeds.items() if len(x := own[claimed[own] > 1])}
     concepts, formulas = [x for x in codebook.concepts if x.name in shared], {}
-    for concept in concepts:
-        own = shared[concept.name]
-        sharers = [x for x in concepts if x is not concept and np.isin(shared[x.name], own).any()]
+    if not concepts:
+        return {}
+    tokens = [shared[x.name] for x in concepts]
+    start = np.cumsum([0, *map(len, tokens)])
+    lists = sparse.csr_array((np.ones(start[-1]), np.concatenate(tokens), start))
+    for concept, overlap in zip(concepts, (lists @ lists.T).toarray(), strict=True):
+        sharers = [concepts[k] for k in np.flatnonzero(overlap) if concepts[k] is not concept]
         formulas[concept.name] = codebook.unshadowed(shared_seed_formula(concept, sharers))
     return formulas

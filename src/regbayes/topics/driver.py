@@ -14,7 +14,6 @@ from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.runtime.memory import release_memory
 from regbayes.runtime.progress import Progress
 from regbayes.runtime.threads import Threads
-from regbayes.topics.compact_focus import compact_focus
 from regbayes.topics.compiled_codebook import CompiledCodebook, Plan
 from regbayes.topics.fit import TopicFit
 from regbayes.topics.labels import Labels
@@ -65,8 +64,6 @@ class TopicFitting:
         compiled = CompiledCodebook(
             settings.codebook, rows, priors.n_topics, settings.rules, self.threads, *screens
         )
-        if isinstance(self.corpus, PreparedCorpus):
-            compact_focus(compiled)
         return Plan(*rows, compiled, priors)
 
     def _n_shards(self, rules: Sequence[CompiledRule] = ()) -> int:

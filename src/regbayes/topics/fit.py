@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
 
 from regbayes._types import Floats
+from regbayes.constraints.batching import batched
 from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.contract import Constraint
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.constraints.predicates import Predicates
 from regbayes.constraints.rule import CompiledRule
 from regbayes.constraints.weights import FixedWeight
-from regbayes.constraints.witnesses import batched
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.reading import Reading
 from regbayes.formats.beliefs import Beliefs
-from regbayes.inference.fold_in import fold_in
+from regbayes.inference.fold_in import fold_in, word_factors
 from regbayes.inference.loop import History
 from regbayes.inference.state import Priors
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Formula
 from regbayes.runtime.threads import Threads
 from regbayes.screening.vocabulary import Vocabulary, VocabularyOptions, stemmer_of
+from regbayes.topics.rules_on_rows import RulesOnRows
 
 
 class FrozenRule(NamedTuple):
@@ -93,9 +95,18 @@ class TopicFit:
     def constraints(self, atoms: ObservedAtoms) -> list[Constraint]:
         """The frozen rules, compiled on these documents."""
         compiler = Compiler(self.codebook, atoms, self.priors.n_topics, may_sample=False)
-        rules = (rule.compile(compiler) for rule in self.rules)
+        rules = self._rules_on_rows.compiled(compiler)
         return batched([rule for rule in rules if rule.private is None or len(rule.private)])
+
+    @cached_property
+    def _rules_on_rows(self) -> RulesOnRows:
+        return RulesOnRows(self.rules, self.codebook)
+
+    @cached_property
+    def _word_factor(self) -> Floats:
+        return word_factors(self.topic_word)
 
     def shares(self, atoms: ObservedAtoms, threads: Threads) -> Floats:
         """The topic shares of each document: a row, or one of its paragraphs."""
-        return fold_in(atoms.corpus, self.topic_word, self.priors, self.constraints(atoms), threads)
+        constraints = self.constraints(atoms)
+        return fold_in(atoms.corpus, self._word_factor, self.priors, constraints, threads)

@@ -8,7 +8,7 @@ from regbayes._types import Floats
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.tokens import from_counts
 from regbayes.errors import RegBayesError
-from regbayes.inference.fold_in import fold_in
+from regbayes.inference.fold_in import fold_in, word_factors
 from regbayes.inference.state import Priors
 from regbayes.runtime.threads import Threads
 
@@ -32,7 +32,8 @@ def completion_perplexity(
     n_words = counts.shape[1]
     tokens = from_counts(shown, [""] * n_words)
     corpus = Corpus(tokens, np.arange(n_words, dtype=np.int32), n_words, pd.DataFrame())
-    shares, word_topic = fold_in(corpus, topic_word, priors, [], threads), topic_word.T.copy()
+    shares = fold_in(corpus, word_factors(topic_word), priors, [], threads)
+    word_topic = topic_word.T.copy()
     log_likelihood = 0.0
     for first in range(0, hidden.nnz, _CHUNK):
         part = slice(first, first + _CHUNK)

@@ -34,7 +34,7 @@ def shape_of(
     is_named = np.array([word in rows.pruning.protected for word in tokens.lexicon], dtype=bool)
     cells, form = len(modelled.modelled), psi_form(n_topics, times * len(modelled.modelled))
     if settings.inference.method == "cvb0":
-        cells = modelled.counts_by_word.nnz
+        cells = modelled.count(np.ones(cells, dtype=bool)).nnz
     else:
         form = "floats"
     return Shape(

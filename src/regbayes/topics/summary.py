@@ -43,7 +43,7 @@ def summarise(plan: Plan, settings: Settings, outcome: Outcome) -> TopicFit:
     counts, history, state, is_sampled = outcome
     check_counts(counts[:, : priors.n_topics], None if is_sampled else atoms.corpus.lengths.sum())
     codebook, cases = compiled.codebook, compiled.cases
-    topic_word, state = topics_of(counts, priors), cache(state)
+    state = cache(state)
 
     enforced = compiled.enforced
     rules = [rule for case in cases for rule in (case.rule, case.focus) if rule and rule.is_matched]
@@ -54,6 +54,9 @@ def summarise(plan: Plan, settings: Settings, outcome: Outcome) -> TopicFit:
     named = {case.name: case.rule for case in cases if case.rule in enforced}
     learned = {name: x.weight for name, x in named.items() if not isinstance(x.weight, FixedWeight)}
     short = [name for name, weight in learned.items() if weight.falls_short]
+    opposed = opponents(short, named, state()) if short else {}
+    del outcome, state  # psi is the largest array, and the topics are the next
+    topic_word = topics_of(counts, priors)
     seeds = {case.name: seed_tokens(x, codebook, atoms) for case, x in compiled.concepts}
     unformed = [
         name
@@ -87,7 +90,7 @@ def summarise(plan: Plan, settings: Settings, outcome: Outcome) -> TopicFit:
         topic_sizes=np.maximum(counts[:, : priors.n_topics], 0).sum(axis=0, dtype=float),
         topic_shares=np.zeros(priors.n_topics),
         rules=[rule for rule in frozen if rule.weight],
-        verdicts=verdict_table(cases, opponents(short, named, state()) if short else {}, unformed),
+        verdicts=verdict_table(cases, opposed, unformed),
         unformed=unformed,
         history=history,
     )

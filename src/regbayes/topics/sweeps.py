@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from regbayes.constraints.batching import batched
 from regbayes.constraints.contract import Layout
 from regbayes.constraints.rule import CompiledRule
-from regbayes.constraints.witnesses import batched
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.heads.head import is_supervised
 from regbayes.inference.cvb0 import CVB0

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from regbayes.constraints.batching import batched
 from regbayes.constraints.contract import Layout
-from regbayes.constraints.witnesses import batched
 from regbayes.inference.hdp import HDP, Freedom
 from regbayes.inference.loop import History, run
 from regbayes.inference.state import Priors, State

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from regbayes._types import Floats
+from regbayes.constraints.batching import batched
 from regbayes.constraints.compiler import Compiler
 from regbayes.constraints.contract import Layout
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.constraints.predicates import Predicates
 from regbayes.constraints.weights import Weight
-from regbayes.constraints.witnesses import batched
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.heads.pooled import PooledHead
 from regbayes.heads.targets import Targets

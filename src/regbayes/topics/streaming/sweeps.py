@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from regbayes._types import Floats, Ints
+from regbayes.constraints.batching import batched
 from regbayes.constraints.contract import Constraint, Layout
-from regbayes.constraints.witnesses import batched
+from regbayes.constraints.witnesses import WitnessBatch, WitnessRule
 from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.heads.head import is_supervised
 from regbayes.heads.pooled import PooledHead
@@ -108,9 +109,14 @@ class StreamedSweeps:
         self._supervision, random = supervision, parameters.generator(how.random_state)
         start = start_from(how.earlier, plan, random) if how.earlier else None
         builder = self._part_builder(plan, random)
-        constraints = [*batched(plan.compiled.enforced), *self._heads()]
+        heads = self._heads()
+        constraints = [*batched(plan.compiled.enforced), *heads]
+        kept: list[Constraint] = [  # as a checkpoint lists them
+            *(x for x in plan.compiled.enforced if not isinstance(x, WitnessRule)),
+            *(x for x in constraints if isinstance(x, WitnessBatch) or x in heads),
+        ]
         shape, done = (len(plan.vocabulary.words), self._priors.n_topics), list[float]()
-        if resumed := checkpoint.resume(self._digest(builder), constraints, shape):
+        if resumed := checkpoint.resume(self._digest(builder), kept, shape):
             start = Start.warm(topics_of(resumed.counts, self._priors))
             done = resumed.changes[: how.max_iter - 1]
             progress.stage(f"Going on from sweep {len(done)}, as {checkpoint.path} has it")
@@ -128,7 +134,7 @@ class StreamedSweeps:
 
         def on_sweep(sweep: int, change: float) -> None:
             changes.append(change)
-            checkpoint.keep(algorithm.counts[:, : shape[1]], constraints, changes)
+            checkpoint.keep(algorithm.counts[:, : shape[1]], kept, changes)
             show(sweep, change)
 
         history = run(algorithm, constraints, how.max_iter, how.tol, on_sweep, done)
