@@ -16,7 +16,6 @@ _LONGEST_HEADER, _LONGEST_SIGNATURE_LINE = 250, 70  # characters
 _HEADER_LINES, _SIGNATURE_LINES = 4, 20
 _FIELD = re.compile(r"[* ]*\w[\w ]{,12}:")
 _RULE = re.compile(r"[-_]{2}.*[-_]{2}")
-_IN_A_HEADER = re.compile(r"[:：]|--|__")
 _SENDER = re.compile(r"<[^<>@\s]+@[^<>\s]+>")
 _DATE = re.compile(r"\d{4}|\d[:./]\d\d")
 _USUAL_SIGN_OFFS = (
@@ -57,7 +56,7 @@ def _wordings() -> _Wordings:
 
 def _unquoted(lines: list[str]) -> Iterator[str]:
     """Below a header, the quotation is the lines that start with ">" or, with none, all of them."""
-    marked = [k for k, line in enumerate(lines) if _IN_A_HEADER.search(line)]
+    marked = [k for k, x in enumerate(lines) if ":" in x or "--" in x or "__" in x or "：" in x]
     openings = {*marked, *(k - 1 for k in marked if lines[k].rstrip().endswith(":"))}
     if not any(_header_size(lines, k) for k in openings if k >= 0):
         yield from lines
@@ -84,11 +83,14 @@ def _header_size(lines: list[str], place: int) -> int:
     line = lines[place].strip()
     if not 0 < len(line) <= _LONGEST_HEADER:
         return 0
+    is_field = _FIELD.match(line)
+    if not (is_field or line[-1] in ":：-_" or _DATE.search(line)):
+        return 0
     block = [x.strip()[:_LONGEST_HEADER] for x in lines[place : place + _HEADER_LINES]]
-    if _FIELD.match(line) and (found := _wordings().header.match("\n".join(block))):
-        n_fields = sum(bool(_FIELD.match(x)) for x in block)
-        if n_fields == _HEADER_LINES or (n_fields > 1 and "@" in found[0]):
-            return 1
+    n_fields = sum(bool(_FIELD.match(x)) for x in block) if is_field else 0
+    found = n_fields > 1 and _wordings().header.match("\n".join(block))
+    if found and (n_fields == _HEADER_LINES or "@" in found[0]):
+        return 1
     if _RULE.fullmatch(line):
         return int(bool(_wordings().header.fullmatch(line)) or _precedes_fields(lines, place))
     if line.endswith((":", "：")):
@@ -117,7 +119,7 @@ def _unsigned(lines: list[str]) -> list[str]:
     first = next((k for k, line in enumerate(lines) if line.strip()), 0)
     start = max(first + 1, len(lines) - _SIGNATURE_LINES)
     wordings, is_signing = _wordings(), False
-    if not any(map(wordings.closing.fullmatch, map(str.strip, lines[start:]))):
+    if not any(map(wordings.closing.fullmatch, filter(None, map(str.strip, lines[start:])))):
         return lines
     kept, end = lines[:start], [x for x in lines[start:] if not _is_device(x.strip())]
     for k, line in enumerate(end):
