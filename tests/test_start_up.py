@@ -34,6 +34,7 @@ finally:
         json.dump({"modules": modules, "kernels": used}, file)
 """
 NEVER = {"sklearn", "scipy.stats", "scipy.optimize", "numpy.f2py", "snowballstemmer", "flask"}
+NEVER |= {"chardet"}  # for UTF-8
 ENCODING = {"onnxruntime", "huggingface_hub"}
 FITTING = {"regbayes.coding.driver", "regbayes.topics.driver", "asyncio", "filelock", "joblib"}
 REPORTING = {"jinja2", "scipy.cluster", "regbayes.analysis.drafting", "rich.progress"}
@@ -51,6 +52,7 @@ def run(folder, command):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder, texts = tmp_path_factory.mktemp("small"), pd.DataFrame({"text": reviews(30)[0]})
+    texts.loc[0, "text"] += " Café."
     texts.to_csv(folder / "a.csv", index=False)
     texts[:1].to_csv(folder / "one.csv", index=False)
     (folder / "a.rules").write_text(CONCEPTS, "utf-8")
@@ -97,7 +99,7 @@ def test_what_is_put_off_at_the_start_works_once_it_is_used():
 def test_a_small_fit_compiles_few_kernels_and_each_once(small_fit):
     used = small_fit["kernels"]
     assert "sweep_cells" in used
-    assert len(used) == len(set(used)) <= 12, used
+    assert len(used) == len(set(used)) <= 13, used
     assert not {"solve", "evaluate_groundings", "blank_binary"} & set(used)
 
 

@@ -1,5 +1,6 @@
 """Read a user's file as text, in the encoding that they name or that chardet finds."""
 
+import codecs
 import io
 import warnings
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ CHUNK_BYTES = 32 << 20
 _WESTERN = "Windows-1252"
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", _WESTERN]
 """Given more to choose from, chardet takes short Western files for Cyrillic."""
+_BYTES_JUDGED = 256
+_CONTROL = regex.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]")
 _SAMPLE = regex.compile(
     rb"(?s)\0{0,2}[\x80-\xff].{0,300}"
 )  # a byte-order mark may start with zeros
@@ -83,11 +86,11 @@ class TextFile:
         with self._open() as stream:
             blocks = iter(lambda: stream.read(1 << 20) + stream.readline(), b"")
             found = _SAMPLE.search(next((x for x in blocks if not x.isascii()), b""))
-        if not found:
+        if not found or _is_plainly_utf8(found[0]):
             return "utf-8"
-        import chardet  # slow to load, and an ASCII file has no need of it
+        import chardet  # slow to load, and most files have no need of it
 
-        guess = chardet.detect(found[0], include_encodings=_ENCODINGS, max_bytes=256)
+        guess = chardet.detect(found[0], include_encodings=_ENCODINGS, max_bytes=_BYTES_JUDGED)
         encoding = guess["encoding"] or _WESTERN  # it names none for control characters
         if encoding == _WESTERN:
             before = found.string[: found.start()][-20:].rpartition(b"\n")[2]
@@ -107,6 +110,16 @@ class TextFile:
 
     def _error(self, problem: str) -> RegBayesError:
         return RegBayesError(f"The {self.what} {self.path} {problem}: {self._remedy()}.")
+
+
+def _is_plainly_utf8(sample: bytes) -> bool:
+    """Is it valid, and free of the control characters that UTF-16 and binary data have?"""
+    judged = sample[:_BYTES_JUDGED]
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(judged, final=judged == sample)
+    except UnicodeDecodeError:
+        return False
+    return not _CONTROL.search(judged)
 
 
 def _checked(encoding: str) -> str:
