@@ -8,7 +8,7 @@ from threading import Lock
 from typing import NamedTuple
 
 from regbayes._types import Bools, Floats, Ints
-from regbayes.analysis.teaching import text_vectors
+from regbayes.analysis.teaching import ranked, text_vectors
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.record import is_blind
 from regbayes.shares.sampling import answer_numbers
@@ -139,3 +139,42 @@ class Queues:
         """By the encoder that a fit takes, which has the texts' vectors in its cache."""
         corpus, encoder = self._fitter.as_a_fit_reads()
         return text_vectors([(corpus.texts or [])[x] for x in rows], encoder)
+
+    @property
+    def _is_pickable(self) -> Bools:
+        project, is_open = self._project, self.is_open
+        if project.waves.open:
+            for entry, span in zip(project.waves.entries, project.documents.spans, strict=True):
+                is_open[span.start : span.stop] &= not entry.published
+        is_open[list(self.skipped)] = False
+        return is_open
+
+    def _picks_left(self) -> list[int]:
+        if self._picks.documents is not self._project.documents:
+            return []
+        is_pickable = self._is_pickable
+        return [row for row in self._picks.rows if is_pickable[row]]
+
+    def _pick(self) -> _Picks:
+        project = self._project
+        with project.database.lock:
+            result, documents = project.results.current, project.documents
+            marks = self._is_pickable, project.hand.is_coded | project.sample.is_drawn
+        if result is None:
+            return _Picks([])
+        probabilities = result.arrays.probabilities[:, : len(result.concepts)]
+        rows = ranked(probabilities, self.answers, self.vectors, *marks, _N_PICKED)
+        return _Picks(rows.tolist(), result, documents)
+
+    def _take_next_picks(self) -> None:
+        coming, self._next_picks = self._next_picks, None
+        if coming is not None:
+            self._picks = coming.result()
+
+    def _last_entry(self, author: str) -> int:
+        return entry.number if (entry := self._project.hand.last_of(author)) else 0
+
+    def _drawn(self, wave: int) -> list[int]:
+        """Without the copies, which take the codes of the same text."""
+        span = self._project.documents.spans[wave]
+        return [row for row in self._project.sample.to_read if row in span]
