@@ -11,7 +11,14 @@ from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint, Posterior
 from regbayes.corpus.shards import Block, Shard
 from regbayes.inference.fold_in import word_factors
-from regbayes.inference.kernels import Factors, count_cells, lanes_of, start_cells, sweep_cells
+from regbayes.inference.kernels import (
+    Factors,
+    count_cells,
+    lanes_of,
+    start_cells,
+    sweep_cells,
+    work_rows,
+)
 from regbayes.inference.loop import LocalAlgorithm
 from regbayes.inference.potentials import DampedFactors, factors_of
 from regbayes.inference.sparse_kernels import refresh_cells, sweep_leading_topics
@@ -217,7 +224,7 @@ def start_shard(posterior: Posterior, word_factor: Floats, factors: Factors) -> 
         for cells, psi in psi_tables(posterior)
         for first in range(0, len(psi), _CELLS_AT_ONCE)
     ]
-    posterior.threads.map(lambda span: start_cells(*span, word_factor, factors), spans)
+    posterior.threads.map(lambda x: start_cells(*x, word_factor, factors, work_rows(x[-1])), spans)
 
 
 def by_diagonals(

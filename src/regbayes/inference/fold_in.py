@@ -11,7 +11,7 @@ from regbayes._types import Floats
 from regbayes.constraints.contract import Constraint, Layout, Posterior
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.shards import Shard
-from regbayes.inference.kernels import count_cells, fold_in_documents, start_cells
+from regbayes.inference.kernels import count_cells, fold_in_documents, start_cells, work_rows
 from regbayes.inference.potentials import DampedFactors, factors_of
 from regbayes.inference.soundness import check_counts
 from regbayes.inference.state import Priors, cells_of, topic_rows
@@ -41,12 +41,12 @@ def fold_in(
         psi, doc_topic = (topic_rows(n, n_topics) for n in (shard.n_cells, shard.n_documents))
         posterior = Posterior(layout, shard, psi, doc_topic, n_topics, Threads())
         factors = factors_of([x for x in constraints if x.private is None], posterior)
-        cells, alpha = cells_of(shard), priors.alpha
-        start_cells(0, shard.n_cells, cells, psi, word_factor, factors)
+        cells, alpha, work = cells_of(shard), priors.alpha, work_rows(psi)
+        start_cells(0, shard.n_cells, cells, psi, word_factor, factors, work)
         count_cells(0, shard.n_cells, cells, psi, doc_topic, topic_rows(0, n_topics))
 
         start = np.append(np.flatnonzero(np.diff(shard.document, prepend=-1)), shard.n_cells)
-        iterate = partial(fold_in_documents, start, cells, psi, doc_topic, word_factor)
+        iterate = partial(fold_in_documents, start, cells, psi, doc_topic, word_factor, work)
         iterate(factors, alpha, _MAX_PASSES, _TOLERANCE)
         damped = DampedFactors()
         for _ in range(_ROUNDS if layout.private_width else 0):

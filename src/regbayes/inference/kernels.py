@@ -159,6 +159,11 @@ def sweep_cells(
                 store(topic_total, 1, k, load(topic_total, 1, k) + change)
 
 
+def work_rows(psi: Floats) -> Floats:
+    """Room for one thread's sums. A kernel that makes its own arrays is slower to load."""
+    return np.empty((STREAMS + 2, psi.shape[1]), np.float32)
+
+
 @jit
 def start_cells(
     first: int,
@@ -167,11 +172,11 @@ def start_cells(
     psi: Floats,
     word_factor: Floats,
     factors: Factors,
+    work: Floats,
 ) -> None:
     """Set `psi` in proportion to the product of a word's, a document's and a row's factors."""
     width = psi.shape[1]
     doc_factor, row_factor, private_factor = factors
-    work = np.empty((1, width), np.float32)
     for i in range(first, last):
         d, w, r = cells.document[i], cells.word[i], cells.row[i]
         mass = splat(0)
@@ -225,6 +230,7 @@ def fold_in_documents(
     psi: Floats,
     doc_topic: Floats,
     word_factor: Floats,
+    work: Floats,
     factors: Factors,
     alpha: Floats,
     max_passes: int,
@@ -240,8 +246,7 @@ def fold_in_documents(
     width = psi.shape[1]
     document, word, count, row, private = cells
     doc_factor, row_factor, private_factor = factors
-    work, normaliser = np.empty((STREAMS + 1, width), np.float32), np.empty(STREAMS, np.float32)
-    BEFORE = STREAMS
+    BEFORE, normaliser = STREAMS, work[STREAMS + 1]
     zero, floor = splat(0), splat(FLOOR)
 
     for place in range(len(document_start) - 1):
