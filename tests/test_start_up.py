@@ -37,8 +37,10 @@ NEVER = {"sklearn", "scipy.stats", "scipy.optimize", "numpy.f2py", "snowballstem
 NEVER |= {"chardet"}  # for UTF-8
 ENCODING = {"onnxruntime", "huggingface_hub"}
 FITTING = {"regbayes.coding.driver", "regbayes.topics.driver", "asyncio", "filelock", "joblib"}
+FITTING |= {"psutil"}
 REPORTING = {"jinja2", "scipy.cluster", "regbayes.analysis.drafting", "rich.progress"}
 NOT_FOR_APPLY = NEVER | FITTING | REPORTING | {"regbayes.study", "openpyxl", "rich", "scipy.linalg"}
+NOT_FOR_APPLY |= {"numba.np.arrayobj"}  # which a kernel loads if it makes arrays
 FIT = "fit a.csv --rules a.rules"
 
 

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import psutil
-
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _IDLE_ADDRESSES = 200_000_000  # that libraries and threads will reserve, and never use
 
 
 def held_memory() -> int:
+    import psutil  # which scoring has no need of
+
     return int(psutil.Process().memory_info().rss)
 
 
@@ -41,6 +41,8 @@ def building_many_objects() -> Iterator[None]:
 
 def available_memory() -> int:
     """Return the bytes that are free, within the limits of a container or of `ulimit -v`."""
+    import psutil
+
     process = psutil.Process()
     used, room = process.memory_info(), [psutil.virtual_memory().available]
     for path in _CONTAINER_LIMITS:
