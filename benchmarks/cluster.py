@@ -1,6 +1,7 @@
-"""What is left for the user's own process when two Dask workers run `fit` and `apply`.
+"""`fit` and `apply` on many short rows: streamed in one process, and on two Dask workers.
 
-The corpus is titles of bills, drawn again and again, in a folder of Parquet files.
+The corpus is titles of bills, drawn again and again, in a folder of Parquet files. So an encoder
+has few different texts to read: `encoder.py` has its speed on new ones.
 """
 
 import os
@@ -51,9 +52,10 @@ def run(command, folder, client=None):
         cwd=folder,
         stdout=subprocess.DEVNULL,
     )
-    peak, watched = 0, psutil.Process(child.pid)
+    peak, peak_there, watched = 0, 0, psutil.Process(child.pid)
     while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
         peak = max(peak, watched.memory_info().rss)
+        peak_there = max([peak_there, *(x.memory_info().rss for x in workers)])
         time.sleep(0.05)
     if ended[1]:
         raise SystemExit(f"regbayes {command} failed.")
@@ -65,10 +67,11 @@ def run(command, folder, client=None):
         "client's share": own / total,
         "leader's share": sum(client.run(leaders_seconds).values()) / total if client else None,
         "client's peak MB": peak / 1e6,
+        "a worker's": peak_there / 1e6 if client else None,
     }
 
 
-def study(data, folder, sizes, client):
+def study(data, folder, sizes, encoder, client):
     titles, lines = read_set(data, "us_bills").text, []
     for n_rows in sizes:
         (place := folder / str(n_rows)).mkdir()
@@ -77,24 +80,25 @@ def study(data, folder, sizes, client):
         for first in range(0, n_rows, ROWS_A_FILE):
             part = corpus[first : first + ROWS_A_FILE]
             part.to_parquet(place / "corpus" / f"part-{first}.parquet", index=False)
-        rules = f"--rules {CODEBOOKS.resolve() / 'us_bills.json'} --encoder none"
-        apply = "apply run corpus --out {0}/documents.parquet --codes {0}/codes.parquet"
+        rules = f"--rules {CODEBOOKS.resolve() / 'us_bills.json'} --encoder {encoder}"
         for name, command, cluster in [
-            ("fit", f"fit corpus {rules} --out run", client),
-            ("apply", apply.format("there"), client),
-            ("apply, no cluster", apply.format("here"), None),
+            ("fit, streamed", f"fit corpus {rules} --out streamed --stream", None),
+            ("fit, on workers", f"fit corpus {rules} --out run", client),
+            ("apply", "apply run corpus --out documents.parquet --codes codes.parquet", None),
         ]:
             lines.append({"rows": n_rows, "command": name, **run(command, place, cluster)})
-        lines[-2]["same tables"] = all(
-            pd.read_parquet(place / "there" / x).equals(pd.read_parquet(place / "here" / x))
-            for x in ("documents.parquet", "codes.parquet")
-        )
-        show("Two workers of one thread", lines)
+        codes = pd.read_parquet(place / "run" / "codes.parquet").drop(columns="id")
+        streamed = pd.read_csv(place / "streamed" / "codes.csv").drop(columns="id")
+        lines[-3]["rows coded as on workers"] = (streamed == codes).all(axis=1).mean()
+        applied = pd.read_parquet(place / "codes.parquet").drop(columns="id")
+        lines[-1]["rows coded as on workers"] = (applied == codes).all(axis=1).mean()
+        show("Two workers of one thread", lines, 6)
 
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--encoder", default="auto")
     options = parser.parse_args()
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
@@ -103,4 +107,4 @@ if __name__ == "__main__":
         Client(workers) as connected,
     ):
         connected.run(time_the_leader)
-        study(options.data, Path(temporary), options.rows, connected)
+        study(options.data, Path(temporary), options.rows, options.encoder, connected)

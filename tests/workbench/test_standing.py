@@ -8,7 +8,7 @@ from projects import FRAME, TRUTH
 
 from regbayes.coding.encoding import UnreadRows
 from regbayes.corpus.encoders import DEFAULT
-from regbayes.workbench.notices import plainly
+from regbayes.workbench.plain_words import plainly
 from regbayes.workbench.standing import agreement_grade, agreement_grades, agreement_of
 
 

@@ -16,7 +16,6 @@ from regbayes.coding.fit import EARLIER_RELEASE
 from regbayes.errors import RegBayesError, counted, listing
 from regbayes.workbench.addresses import by_project
 from regbayes.workbench.guard import Guard
-from regbayes.workbench.notices import plainly
 from regbayes.workbench.pages import (
     codebook,
     coding,
@@ -42,6 +41,7 @@ from regbayes.workbench.pages.common import (
     say,
     status_of,
 )
+from regbayes.workbench.plain_words import plainly
 from regbayes.workbench.project import Project
 from regbayes.workbench.projects import Projects
 from regbayes.workbench.uploads import MOST_FILES, MOST_MEGABYTES

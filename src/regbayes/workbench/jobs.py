@@ -11,7 +11,7 @@ from threading import Condition, Event, Thread
 from regbayes.corpus.encoders import EncoderUnavailable
 from regbayes.errors import RegBayesError, RuleError
 from regbayes.runtime.progress import Cancelled, Listener, Step, watched
-from regbayes.workbench.notices import plainly
+from regbayes.workbench.plain_words import plainly
 
 _log = logging.getLogger(__name__)
 

@@ -1,11 +1,10 @@
-"""Collect the warnings of one thread, and put the library's messages in the words of the pages.
+"""Collect the warnings of one thread, in the words of the pages.
 
 `warnings.catch_warnings` would take those of every thread.
 """
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,18 +12,9 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from regbayes.corpus.inputs import CHANGING_NON_ANSWERS
 from regbayes.errors import RegBayesWarning
+from regbayes.workbench.plain_words import plainly
 
-_FOR_THE_PAGES = {
-    re.escape(CHANGING_NON_ANSWERS): "To code them all, change the Settings.",
-    r"To code every text whole, use --non-answers none": "To keep them, change the Settings",
-    r" To do it anyway, give --encoder \S+\.": "",
-    r"^The encoder \S+ does not know": "The model does not know",
-    r"Translate such rows, or [^.]*--encoder.*": "Translate such rows, or code them by hand.",
-    r"Give it as --model-codes, which weighs it": "Read it under Model codes, where it is weighed",
-    r"an --unsure sheet": "a sheet of the least sure",
-}
 _notices: ContextVar[list[str] | None] = ContextVar("notices", default=None)
 
 
@@ -40,13 +30,6 @@ def collected() -> Iterator[list[str]]:
         yield notices
     finally:
         _notices.reset(token)
-
-
-def plainly(message: str) -> str:
-    """A notice or an error, without the flags and terms of the terminal."""
-    for pattern, wording in _FOR_THE_PAGES.items():
-        message = re.sub(pattern, wording, message)
-    return message
 
 
 def _show(otherwise: Any, message: Warning | str, *where: Any, **more: Any) -> None:

@@ -4,8 +4,17 @@ from __future__ import annotations
 
 import regex
 
-from regbayes.workbench.notices import plainly
+from regbayes.corpus.inputs import CHANGING_NON_ANSWERS
 
+_FOR_THE_PAGES = {
+    regex.escape(CHANGING_NON_ANSWERS): "To code them all, change the Settings.",
+    r"To code every text whole, use --non-answers none": "To keep them, change the Settings",
+    r" To do it anyway, give --encoder \S+\.": "",
+    r"^The encoder \S+ does not know": "The model does not know",
+    r"Translate such rows, or [^.]*--encoder.*": "Translate such rows, or code them by hand.",
+    r"Give it as --model-codes, which weighs it": "Read it under Model codes, where it is weighed",
+    r"an --unsure sheet": "a sheet of the least sure",
+}
 _READING = regex.compile(r"with --(?:sheet|encoding|delimiter)\b")
 _GIVEN = regex.compile(r"^--(encoding|delimiter)\b")
 _FLAG = regex.compile(r"(?<=^|[\s(])--[a-z][a-z-]+")
@@ -13,9 +22,16 @@ _QUOTED = regex.compile(r"(?<!\w)'[^']*'|“[^”]*”")
 _SENTENCE_END = regex.compile(r"(?<=[.?]) (?=[A-Z-])")
 
 
-def for_a_page(message: str, scratch: str) -> str:
-    """Call an upload by its name, and drop advice about flags. `scratch` is the uploads' folder."""
-    message = regex.sub(regex.escape(scratch) + r"[/\\]\w+[/\\](?:\d+ files[/\\])?", "", message)
+def plainly(message: str) -> str:
+    """Reword advice about flags where the pages have the same remedy, and else drop it."""
+    for pattern, wording in _FOR_THE_PAGES.items():
+        message = regex.sub(pattern, wording, message)
     message = _READING.sub("under “Read the file in another way”", _GIVEN.sub(r"The \1", message))
-    first, *advice = _SENTENCE_END.split(plainly(message))
+    first, *advice = _SENTENCE_END.split(message)
     return " ".join([first, *(x for x in advice if not _FLAG.search(_QUOTED.sub("", x)))])
+
+
+def for_a_page(message: str, scratch: str) -> str:
+    """Also call an upload by its name. `scratch` is the uploads' folder."""
+    place = regex.escape(scratch) + r"[/\\]\w+[/\\](?:\d+ files[/\\])?"
+    return plainly(regex.sub(place, "", message))

@@ -8,7 +8,7 @@ import msgspec
 from flask import Blueprint, render_template, request
 
 from regbayes.errors import RegBayesError
-from regbayes.workbench.notices import collected, plainly
+from regbayes.workbench.notices import collected
 from regbayes.workbench.pages.common import (
     checked_name,
     go_to,
@@ -49,9 +49,7 @@ def status_now() -> Status:
         "result": result.number if result and len(project.results.kept) > 1 else 0,
     }
     if running is not None:
-        return Status(
-            "running", plainly(f"{running.step.text}…"), running.step.share_done, **common
-        )
+        return Status("running", f"{running.step.text}…", running.step.share_done, **common)
     is_mended = last is not None and last.lacks_encoder and project.settings.fit.encoder == "none"
     if last is not None and last.failure and not is_mended:
         kept = " The last result still stands." * (result is not None)
