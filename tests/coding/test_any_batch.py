@@ -27,6 +27,21 @@ def test_batches_threads_and_saving_change_no_bit(encoder, y, tmp_path, monkeypa
     assert whole.equals(coder(TEXTS, RULES, y, encoder, n_jobs=3).predict_proba(new))
 
 
+def test_texts_of_many_passages_are_encoded_only_in_those(tmp_path):
+    def letters(texts):
+        seen.extend(texts)
+        return np.array([[text.count(x) for x in "aeioucfpst"] for text in texts]) + 0.1
+
+    words, seen = " ".join(TEXTS).split(), []
+    texts = [" ".join(words[start : start + 60]) for start in range(0, 1200, 20)]
+    model, new = coder(texts, encoder=letters), [*texts[:5], ""]
+    whole = model.predict_proba(new)
+    assert model.fit_.coder.scorer.subject.pools_passages and not set(texts) & set(seen)
+    model.save(tmp_path / "model")
+    loaded = load(tmp_path / "model").set_params(encoder=letters)
+    assert whole.equals(pd.concat([loaded.predict_proba([x]) for x in new], ignore_index=True))
+
+
 @pytest.mark.parametrize("encoder", [None, "auto"])
 def test_a_streamed_fit_codes_as_well_and_keeps_hand_codes(encoder):
     batches = Batches(TEXTS[start : start + 70] for start in range(0, len(TEXTS), 70))

@@ -112,7 +112,7 @@ def test_the_time_that_encoding_takes_decides_and_is_said(wanted, texts, n_rows,
 
 
 def test_long_texts_are_read_in_passages_alone():
-    short, long = (seconds_to_encode(DEFAULT, np.full(6000 // n, n)) for n in (60, 600))
+    short, long = (seconds_to_encode(DEFAULT, np.full(6000 // n, n)) for n in (40, 600))
     assert short == pytest.approx(2 * long, rel=0.05)
     assert seconds_to_encode(DEFAULT, np.zeros(3, int)) == 0
 

@@ -10,6 +10,7 @@ import numpy as np
 from regbayes._types import Floats
 
 _ROW_BITS, _WEIGHT_BITS = 18, 20
+_ROWS_A_BLOCK = 1024
 
 
 def exact_product(rows: Floats, weights: Floats) -> Floats:
@@ -19,9 +20,13 @@ def exact_product(rows: Floats, weights: Floats) -> Floats:
     whose sums of products a float64 holds exactly, in any order.
     """
     scale = 2.0**_WEIGHT_BITS / max(float(np.abs(weights).max(initial=0)), 1e-30)
-    whole = np.rint(np.multiply(rows, 2.0**_ROW_BITS, dtype=float))
-    product = whole @ np.rint(np.multiply(weights, scale, dtype=float))
-    return (product / (scale * 2.0**_ROW_BITS)).astype(np.float32)
+    whole_weights = np.rint(np.multiply(weights, scale, dtype=float))
+    product = np.empty((len(rows), *weights.shape[1:]), np.float32)
+    for start in range(0, len(rows), _ROWS_A_BLOCK):
+        whole = np.multiply(rows[start : start + _ROWS_A_BLOCK], 2.0**_ROW_BITS, dtype=float)
+        sums = np.rint(whole, out=whole) @ whole_weights
+        product[start : start + _ROWS_A_BLOCK] = sums / (scale * 2.0**_ROW_BITS)
+    return product
 
 
 def unit(rows: Floats) -> Floats:

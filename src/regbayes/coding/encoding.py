@@ -27,7 +27,7 @@ _MOST_SECONDS = 4 * _HOUR  # of one core, past which `auto` takes words alone
 _SECONDS_A_PIECE = {DEFAULT: 60e-6, MULTILINGUAL: 120e-6}
 """Fixed, from one core of an AMD EPYC, so that the same texts get the same encoder anywhere."""
 _PIECES_A_WORD, _PIECES_A_TEXT = 1.25, 2
-MOST_WORDS_FOR_VECTORS = 70
+MOST_WORDS_READ_WHOLE = 50
 """If the median document is no longer, documents are encoded whole as well as in passages."""
 _FOREIGN_ROWS = 0.035  # plainly foreign. About 5% are then foreign, since short rows do not show it
 _FOREIGN_CODEBOOK = 0.5
@@ -99,7 +99,7 @@ def choose_encoder(
 def seconds_to_encode(name: str, row_lengths: Ints) -> float:
     """About what a built-in encoder takes on one core for a fit, if no text is repeated or kept."""
     lengths = row_lengths[row_lengths > 0]
-    n_readings = 2 if len(lengths) and np.median(lengths) <= MOST_WORDS_FOR_VECTORS else 1
+    n_readings = 2 if len(lengths) and np.median(lengths) <= MOST_WORDS_READ_WHOLE else 1
     n_pieces = _PIECES_A_WORD * lengths.sum() + _PIECES_A_TEXT * len(lengths)
     return float(n_readings * n_pieces * _SECONDS_A_PIECE[name])
 

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from regbayes._types import Bools, Floats, Ints
+from regbayes.coding.algebra import unit
 from regbayes.coding.passages import Passages
 from regbayes.coding.terms import singular_stem, singular_stems
 from regbayes.constraints.observed import ObservedAtoms
@@ -22,7 +23,7 @@ from regbayes.corpus.words import can_carry_topic
 from regbayes.hand_codes.bulk import bulk_column
 
 _VECTORS_A_BLOCK = 50_000
-_FEW_PASSAGES = 100
+_FEW_PASSAGES, _DOCUMENTS_A_BLOCK = 100, 1000
 
 
 class WordVectors(NamedTuple):
@@ -56,6 +57,20 @@ class CoderInput:
         """The encoder's vector for each document."""
         assert self.encode is not None
         return self.encode(document_texts(self.corpus))
+
+    @cached_property
+    def pooled_vectors(self) -> Floats:
+        """For each document, the mean of its passages' vectors, weighted by their lengths."""
+        passages, vectors = self.passages, self.passage_vectors
+        start = passages.document.searchsorted(np.arange(self.corpus.tokens.n_documents + 1))
+        entries = passages.sizes.astype(np.float32), np.arange(len(passages)), start
+        weights = sparse.csr_array(entries, (len(start) - 1, len(passages)))
+        pooled = np.empty((len(start) - 1, vectors.shape[1]), np.float32)
+        for first in range(0, len(pooled), _DOCUMENTS_A_BLOCK):
+            last = min(first + _DOCUMENTS_A_BLOCK, len(pooled))
+            own = slice(start[first], start[last])
+            pooled[first:last] = unit(weights[first:last, own] @ vectors[own].astype(np.float32))
+        return pooled
 
     @cached_property
     def passage_vectors(self) -> Floats:

@@ -105,7 +105,7 @@ class PassageScorer(NamedTuple):
         return self._joined(total, self._as_a_code(subject)), subject.best
 
     def _read(self, rows: CoderInput, seeds: SeedEvidence) -> tuple[Texts, Subject, Floats]:
-        rows.encode_together(with_documents=self.subject.whitening is not None)
+        rows.encode_together(self.subject.whitening is not None and not self.subject.pools_passages)
         subject = read_subject(self.subject, rows, seeds)
         lost, taken = seeds.lost, np.zeros_like(seeds.counts)
         np.maximum.at(taken, (rows.atoms.tokens.document[lost.token], lost.concept), lost.weight)

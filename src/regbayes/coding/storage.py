@@ -39,7 +39,7 @@ from regbayes.coding.saved_arrays import (
 from regbayes.coding.scorer import PassageScorer, allows_one_concept
 from regbayes.coding.seeds import SeedRules
 from regbayes.coding.subject.evidence import Evidence, LinearMap
-from regbayes.coding.terms import n_terms, singular_stem, stems_of
+from regbayes.coding.terms import n_terms, singular_stems
 from regbayes.constraints.documents.rules import CodeRules
 from regbayes.store.saveable import plain
 from regbayes.store.saved import Archive, checked
@@ -54,6 +54,7 @@ _Weight = Annotated[float, msgspec.Meta(ge=-1e3, le=1e3)]
 class _SavedPassages(msgspec.Struct):
     weights: dict[str, dict[str, _Weight]]
     subject_reads_vectors: bool
+    subject_pools_passages: bool = False
 
 
 class _Saved(msgspec.Struct):
@@ -96,7 +97,8 @@ def _header(coder: DocumentCoder, scorer: PassageScorer | Format2Scorer) -> _Sav
     seeds, passages = coder.seeds, None
     if isinstance(scorer, PassageScorer):
         weights = scorer.mentions.weights._asdict()
-        passages = _SavedPassages(weights, scorer.subject.whitening is not None)
+        subject = scorer.subject
+        passages = _SavedPassages(weights, subject.whitening is not None, subject.pools_passages)
     return _Saved(
         coder.concepts,
         dict(seeds.beliefs),
@@ -156,7 +158,8 @@ def _coder(archive: Archive, topics: TopicFit) -> DocumentCoder:
         scorer = Format2Scorer(subject, head)
         coder = Format2Coder(seeds, encoder, scorer, rules, held_out, non_answers)
     else:
-        size = "width" if encoder else len(stems_of(words, singular_stem))
+        subject = subject._replace(pools_passages=passages.subject_pools_passages)
+        size = "width" if encoder else len(singular_stems(words))
         mentions = _mentions(archive, passages, size, n_concepts)
         passage_head = head and PassageHead(
             floats(archive, "codes/passage_head/by_vector", size, n_concepts),

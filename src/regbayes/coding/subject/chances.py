@@ -60,7 +60,7 @@ class Subject(NamedTuple):
 
 
 def read_subject(evidence: Evidence, rows: CoderInput, seeds: SeedEvidence) -> Subject:
-    features = SubjectInput.of(rows, seeds, evidence.whitening is not None)
+    features = SubjectInput.of(rows, seeds, evidence.whitening is not None, evidence.pools_passages)
     reading, (sharpness, *scope) = evidence.read(features), constants_for(evidence, _CONSTANTS)
     best = softmax(sharpness * reading.scores, axis=1)
     odds = sum(w * x for w, x in zip(scope, _signs_of_scope(best, reading, features), strict=True))

@@ -30,12 +30,19 @@ class SubjectInput(NamedTuple):
     lengths: Floats
 
     @classmethod
-    def of(cls, rows: CoderInput, seeds: SeedEvidence, with_vectors: bool) -> SubjectInput:
-        corpus, vectors = rows.atoms.corpus, rows.vectors if with_vectors else None
+    def of(
+        cls, rows: CoderInput, seeds: SeedEvidence, with_vectors: bool, pools_passages: bool
+    ) -> SubjectInput:
+        corpus, vectors = rows.atoms.corpus, None
+        if with_vectors:
+            vectors = rows.pooled_vectors if pools_passages else rows.vectors
         terms = word_terms(corpus, rows.vocabulary)
         return cls(terms, vectors, seeds.counts, seeds.vetoed, rows.shares, corpus.lengths)
 
     def take(self, documents: np.ndarray) -> SubjectInput:
+        """Some distinct documents, in ascending order."""
+        if len(documents) == len(self.lengths):
+            return self
         return SubjectInput(*(None if x is None else x[documents] for x in self))  # type: ignore[arg-type]
 
     def direct_scores(self) -> Floats:
@@ -83,6 +90,8 @@ class Evidence(NamedTuple):
     """Two signs of how much of the training corpus the codebook covers: the likeness of documents
     without a seed to their best concept, and the log-odds that a document has a seed."""
     mean_length: Floats = np.zeros(1, np.float32)
+    pools_passages: bool = False
+    """Is a document's vector the mean of its passages', and not the encoder's for its text?"""
 
     def read(self, features: SubjectInput) -> Weighed:
         terms, vectors = unit_rows(features.terms, self.rarity), features.vectors

@@ -57,8 +57,10 @@ def fit_mixture(
         importance = _unevenness(_tally(features, members), guess.shape[1])
         weighted = unit_rows(features, importance)
         if round_ < n_rounds:
-            fit = left_out_fit(weighted, membership)
-            membership = softmax(_SHARPNESS * fit + log_prior + evidence, axis=1)
+            scores = _SHARPNESS * left_out_fit(weighted, membership) + log_prior + evidence
+            del members, membership
+            membership = softmax(scores, axis=1)
+            del scores
     counts = _tally(weighted, members)[:, : guess.shape[1]]
     smoothing, log_size = _smoothing(counts)
     log_profile = np.log(counts + smoothing.astype(np.float32)) - log_size.astype(np.float32)

@@ -23,13 +23,14 @@ from regbayes.coding.algebra import (
     unit,
 )
 from regbayes.coding.descriptions import Description
-from regbayes.coding.encoding import MOST_WORDS_FOR_VECTORS
+from regbayes.coding.encoding import MOST_WORDS_READ_WHOLE
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import SeedEvidence
 from regbayes.coding.subject.evidence import Evidence, LinearMap, SubjectInput
 from regbayes.coding.subject.mixture import fit_mixture, left_out_fit, unit_rows
 from regbayes.coding.terms import description_terms
 
+_MOST_WORDS_FOR_VECTORS = 70  # in the median document
 _WORD_ROUNDS, _VECTOR_ROUNDS, _NEIGHBOURS = 3, 5, 10
 _NEIGHBOUR_AXES = 128  # neighbours are sought along the main axes only, which is quicker
 _ANCHOR_DOCUMENTS = 8  # a concept's description counts as this many documents
@@ -43,9 +44,10 @@ def learn_subject(
     rows: CoderInput, seeds: SeedEvidence, documents: Ints, descriptions: Sequence[Description]
 ) -> Evidence:
     """Learn from these documents. In long ones, words tell the subject better than vectors do."""
-    lengths = np.diff(rows.corpus.tokens.document_start)[documents]
-    reads_vectors = rows.encode is not None and np.median(lengths) <= MOST_WORDS_FOR_VECTORS
-    features = SubjectInput.of(rows, seeds, reads_vectors).take(documents)
+    length = np.median(np.diff(rows.corpus.tokens.document_start)[documents])
+    reads_vectors = rows.encode is not None and length <= _MOST_WORDS_FOR_VECTORS
+    pools = bool(reads_vectors and length > MOST_WORDS_READ_WHOLE)
+    features = SubjectInput.of(rows, seeds, reads_vectors, pools).take(documents)
     used = description_terms([x.words for x in descriptions], rows.vocabulary)
     n_documents = len(features.lengths)
     frequency = np.bincount(features.terms.indices, minlength=features.terms.shape[1])
@@ -60,6 +62,7 @@ def learn_subject(
     else:
         anchors = np.array([_anchor(rows, x) for x in descriptions])
         evidence = _from_vectors(scaled, features.vectors, rarity, described, anchors)
+    evidence = evidence._replace(pools_passages=pools)
     coverage = [_unseeded_likeness(evidence, features), logit(_seeded_share(features.hits))]
     mean_length = np.array([features.lengths.sum() / max(n_documents, 1)], np.float32)
     return evidence._replace(coverage=np.array(coverage, np.float32), mean_length=mean_length)
@@ -93,14 +96,14 @@ def _seeded_share(hits: Floats) -> float:
 
 def _from_words(features: SubjectInput, rarity: Floats, described: Floats) -> Evidence:
     terms, hits, n_concepts = features.terms, features.hits, features.hits.shape[1]
-    matched, no_vectors = terms @ described, np.zeros((0, n_concepts), np.float32)
-    typical = _typical(hits, matched)
-    counts = np.where(hits > 0, np.expm1(hits), typical)
-    guess = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
+    typical, no_vectors = _typical(hits, terms @ described), np.zeros((0, n_concepts), np.float32)
+    guess = np.where(hits > 0, np.expm1(hits), typical)
+    guess /= np.maximum(guess.sum(axis=1, keepdims=True), 1e-9)
     scores = LinearMap(20 * described, no_vectors, np.zeros(n_concepts, np.float32))
     base = features.direct_scores() + scores(terms, None)
     profiles = fit_mixture(terms, guess, base, _WORD_ROUNDS)
-    members = softmax(base + profiles.scores(terms), axis=1).astype(np.float32)
+    del guess
+    members = softmax(base + profiles.scores(terms).astype(np.float32), axis=1)
     by_term, bias = _likeness(terms, members * typical, terms.power(2).sum(axis=1))
     likeness = LinearMap(by_term, no_vectors, bias)
     return Evidence(rarity, None, scores, profiles, likeness)
