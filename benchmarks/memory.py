@@ -1,7 +1,8 @@
 """The time and memory of `regbayes fit`, and how near its estimate of that memory comes.
 
-`rows` fits ever more short rows, drawn from clinc150, with 100 of its concepts. `estimate` fits
-corpora of several shapes, and sets the memory that was promised beside the peak.
+`rows` fits ever more short rows with 100 concepts of clinc150. Each row joins two of its requests,
+so that few are copies, and is right if its top concept is that of either. `estimate` fits corpora
+of several shapes, and sets the memory that was promised beside the peak.
 """
 
 import json
@@ -12,7 +13,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from against_release import ROOT, unpack
 from common import CODEBOOKS, arguments, read_set, show
 
 WORDS = "--encoder none"
@@ -33,11 +36,12 @@ OTHER_SHAPES = {  # the estimate's constants were not set on these
     "comments": ("nhs_fft", 50_000, 30, WORDS),
 }
 FIT = [sys.executable, "-m", "regbayes", "fit", "a.csv", "--out", "run", "--jobs", "1"]
+_ROWS_TO_COMPILE = 2000
 SAYING_THE_NEED = "from regbayes.topics import memory_need as m; m.WORTH_SAYING = 0"
 
 
 def lay_out(data, folder, name, n_rows, n_concepts):
-    """Write the corpus and its codebook. Returns the rows, and the options that name the book."""
+    """Write the corpus and its codebook. Returns the options that name the book."""
     frame = read_set(data, name)
     frame = frame.sample(n_rows, replace=n_rows > len(frame), random_state=0)
     if "labels" in frame:
@@ -45,13 +49,14 @@ def lay_out(data, folder, name, n_rows, n_concepts):
     frame[["text", "label"]].to_csv(folder / "a.csv", index=False)
     codebook = dict(list(json.loads((CODEBOOKS / f"{name}.json").read_text()).items())[:n_concepts])
     (folder / "book.json").write_text(json.dumps(codebook))
-    return frame.label.where(frame.label.isin(codebook)), ["--rules", "book.json"] * bool(codebook)
+    return ["--rules", "book.json"] * bool(codebook)
 
 
-def measured(command, folder):
+def measured(command, folder, tree=ROOT):
     """What the command said, its CPU seconds, and its peak in GB."""
     with (folder / "said.txt").open("w") as said:
-        child = subprocess.Popen(command, cwd=folder, stdout=said, stderr=said)
+        env = os.environ | {"PYTHONPATH": str(tree / "src")}
+        child = subprocess.Popen(command, cwd=folder, env=env, stdout=said, stderr=said)
         _, status, usage = os.wait4(child.pid, 0)
     text = (folder / "said.txt").read_text()
     if status:
@@ -60,16 +65,35 @@ def measured(command, folder):
     return text, usage.ru_utime + usage.ru_stime, peak
 
 
-def growth(data, folder, sizes, options):
-    lines = []
+def lay_out_pairs(data, folder, n_rows):
+    """Write the corpus and its codebook. Returns each row's two labels."""
+    codebook = dict(list(json.loads((CODEBOOKS / "clinc150.json").read_text()).items())[:100])
+    (folder / "book.json").write_text(json.dumps(codebook))
+    pool = read_set(data, "clinc150").assign(label=lambda x: x.labels.str[0])
+    pool = pool[pool.label.isin(codebook)]
+    picks = np.random.default_rng(0).integers(len(pool), size=(n_rows, 2))
+    texts = pd.Series(map(". ".join, pool.text.to_numpy()[picks]), name="text")
+    texts.to_csv(folder / "a.csv", index=False)
+    return pool.label.to_numpy()[picks]
+
+
+def growth(data, folder, sizes, options, release):
+    trees = {"release": unpack(release, folder / "release")} if release else {}
+    trees["now"], lines = ROOT, []
+    command = [*FIT, "--rules", "book.json", *WORDS.split(), *options]
+    lay_out_pairs(data, folder, _ROWS_TO_COMPILE)
+    for name, tree in trees.items():
+        measured([*command, "--out", name, "--max-iter", "30"], folder, tree)
     for n_rows in sizes:
-        truth, rules = lay_out(data, folder, "clinc150", n_rows, 100)
-        _, seconds, peak = measured([*FIT, *rules, *WORDS.split(), *options], folder)
-        best = pd.read_csv(folder / "run" / "documents.csv", usecols=["top_concept"]).top_concept
-        is_right = (best.to_numpy() == truth.to_numpy())[truth.notna()]
-        lines.append(
-            {"rows": n_rows, "CPU seconds": seconds, "peak GB": peak, "accuracy": is_right.mean()}
-        )
+        truth = lay_out_pairs(data, folder, n_rows)
+        for name, tree in trees.items():
+            _, seconds, peak = measured([*command, "--out", name], folder, tree)
+            best = pd.read_csv(folder / name / "documents.csv", usecols=["top_concept"])
+            costs = {"CPU seconds": seconds, "peak GB": peak}
+            accuracy = (best.to_numpy() == truth).any(axis=1).mean()
+            lines.append({"rows": n_rows, "tree": name, **costs, "accuracy": accuracy})
+        if release:
+            lines[-1]["time / release"] = seconds / lines[-2]["CPU seconds"]
         show(f"regbayes fit {WORDS} {' '.join(options)}", lines)
 
 
@@ -78,7 +102,7 @@ def estimate(data, folder, names):
     code = f"{SAYING_THE_NEED}; from regbayes.cli import main; main()"
     for name in names:
         *corpus, options = (SHAPES | OTHER_SHAPES)[name]
-        _, rules = lay_out(data, folder, *corpus)
+        rules = lay_out(data, folder, *corpus)
         command = [sys.executable, "-c", code, *FIT[3:], *rules, *options.split()]
         said, seconds, peak = measured([*command, "--max-iter", "4"], folder)
         promised = float(re.search(r"needs about ([\d.]+) GB", said)[1])
@@ -92,13 +116,13 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=["rows", "estimate"])
     parser.add_argument("--rows", type=int, nargs="+", default=[20_000, 200_000, 2_000_000])
     parser.add_argument("--stream", action="store_true")
+    parser.add_argument("--release", metavar="COMMIT", help="one to run `rows` under as well")
     shapes = [*SHAPES, *OTHER_SHAPES]
     parser.add_argument("--shapes", nargs="+", choices=shapes, default=shapes)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as place:
         if given.study == "rows":
-            growth(
-                given.data, Path(place), given.rows, ["--stream" if given.stream else "--no-stream"]
-            )
+            stream = "--stream" if given.stream else "--no-stream"
+            growth(given.data, Path(place), given.rows, [stream], given.release)
         else:
             estimate(given.data, Path(place), given.shapes)

@@ -36,8 +36,8 @@ def files(cli):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(sizes, "_MOST_DOCUMENTS", 150)
-    for module in (base, batches):
-        monkeypatch.setattr(module, "part_size", lambda n_topics: sizes.PartSize(10**6, 90))
+    for module, name in ((base, "batch_size"), (batches, "part_size")):
+        monkeypatch.setattr(module, name, lambda n_topics: sizes.PartSize(10**6, 90))
 
 
 def tables_in(folder):

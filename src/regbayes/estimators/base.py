@@ -48,7 +48,7 @@ from regbayes.topics.settings import (
     read_non_answers,
     read_stop_words,
 )
-from regbayes.topics.sizes import part_size
+from regbayes.topics.sizes import batch_size
 from regbayes.topics.streaming.batches import Batches, in_batches
 from regbayes.topics.streaming.checkpoint import folder_of
 
@@ -261,7 +261,7 @@ class TopicModel(TextModel):
             if scores is not None:
                 yield self._with_predictions(scores, corpus)
                 return
-            for rows in corpus.ranges(*part_size(fit.topics.priors.n_topics)):
+            for rows in corpus.ranges(*batch_size(fit.topics.priors.n_topics)):
                 yield self._score(corpus.take(rows), hand=hand_codes_from(labels.hand, rows[0]))
 
         return score_rows

@@ -6,14 +6,14 @@ from regbayes.formats.corpus_file import BATCH_CHARACTERS, BATCH_ROWS
 from regbayes.project.excerpts import MEASURED_SHARES, SHOWN_ROWS
 from regbayes.report.documents import MOST_CHARACTERS, MOST_ROWS
 from regbayes.topics.memory_need import Outputs, Shape
-from regbayes.topics.sizes import part_size
+from regbayes.topics.sizes import batch_size
 
 _CHARACTERS_A_TOKEN = 6
 _SHOWN_TOKENS = MOST_CHARACTERS / _CHARACTERS_A_TOKEN
 
 
 def outputs_in_memory(has_topics: bool, has_hand_codes: bool, shape: Shape) -> Outputs:
-    corpus, part = shape.corpus, part_size(shape.n_topics)
+    corpus, part = shape.corpus, batch_size(shape.n_topics)
     batch = corpus if shape.scored == corpus else corpus.at_most(part.rows / 2, part.tokens / 2)
     measured = corpus.documents * _measured_in_a_row(has_topics, has_hand_codes, shape)
     return Outputs(batch, corpus.at_most(MOST_ROWS, _SHOWN_TOKENS), measured)

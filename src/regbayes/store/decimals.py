@@ -11,6 +11,7 @@ from regbayes.runtime.jit import jit_when_needed
 
 _DIGITS, _MOST_PLACES = 7, 300
 _POWERS_OF_TEN = 10.0 ** np.arange(_MOST_PLACES + 1)
+_TEN = np.uint64(10)  # unsigned numbers divide more quickly
 _LARGE = 1e15  # Python writes the numbers from here on
 _WIDEST = 18  # characters, with the comma
 _MOST_ZEROS = 4  # after the point. A smaller number gets an exponent.
@@ -52,9 +53,9 @@ def _write(values: Floats, powers: Floats, letters: Ints) -> int:
 
             # The number is `digits` over ten to the power of `places`.
             places = min(max(_DIGITS - 1 - math.floor(math.log10(size)), 0), _MOST_PLACES)
-            digits = int(np.rint(size * powers[places]))
-            while places and digits % 10 == 0:
-                digits, places = digits // 10, places - 1
+            digits = np.uint64(np.rint(size * powers[places]))
+            while places and digits % _TEN == 0:
+                digits, places = digits // _TEN, places - 1
             n_digits = 1
             while digits >= powers[n_digits]:
                 n_digits += 1
@@ -68,7 +69,7 @@ def _write(values: Floats, powers: Floats, letters: Ints) -> int:
                 if place == point:
                     letters[place] = _POINT
                 else:
-                    letters[place], digits = _ZERO + digits % 10, digits // 10
+                    letters[place], digits = _ZERO + np.uint8(digits % _TEN), digits // _TEN
             at = end
             if exponent:
                 letters[at], letters[at + 1] = _EXPONENT, _MINUS

@@ -60,6 +60,11 @@ def part_size(n_topics: int) -> PartSize:
     return PartSize(PART_TOKENS * 100 // max(n_topics, 100), 5_000_000 // max(n_topics, 50))
 
 
+def batch_size(n_topics: int) -> PartSize:
+    """Of the rows that are coded at a time, whose tables take more room than their topics."""
+    return PartSize(*(x // 3 for x in part_size(n_topics)))
+
+
 def most_teaching_documents(has_vectors: bool) -> int:
     """The most that the coder learns from, apart from those with hand codes."""
     return _MOST_WITH_VECTORS if has_vectors else _MOST_DOCUMENTS
