@@ -270,7 +270,7 @@ def test_an_earlier_releases_batches_become_waves_with_their_codes(tmp_path):
         app.config.update(SERVER_NAME="localhost:8000", TESTING=True)
         (client := app.test_client()).get(f"/?token={TOKEN}")
         page = client.get("/documents/150").text
-        assert "=1+1 rude" in text_of(page) and '<mark class="word">waiter' in page
+        assert "=1+1 rude" in text_of(page) and re.search('<mark class="word"[^>]*>waiter', page)
         check_screens(client, project)
         exported = pd.read_csv(project.folder / exports_of(project)[0].folder / "run/codes.csv")
     for name in names[1:]:

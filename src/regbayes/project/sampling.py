@@ -212,7 +212,7 @@ def _curve(
     model: TopicModel, hand: HandCodes, n_rows: int, batches: Iterable[CorpusFile]
 ) -> LearningCurve | None:
     """A supervised model has none, since it cannot be fitted again without its target."""
-    if len(hand.rows) < FEWEST or not isinstance(model, LogicModel):
+    if len(hand.rows) < FEWEST or not isinstance(model, LogicModel) or hasattr(model, "coef_"):
         return None
     frame = _rows_of(batches, rows_for_curve(hand.rows, n_rows), lambda x: x.frame)
     encoder = model.fit_.encoder and (model.fit_.encoder.name or model.encoder)
