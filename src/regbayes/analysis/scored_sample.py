@@ -104,10 +104,10 @@ def draw_sample(model: TopicModel, corpus: PreparedCorpus, coding: Coding) -> Sc
         corpus = corpus.take(rows).shortened(longest)
     fit = model.fit_.topics
     atoms = fit.observe(corpus, model.predicates)
-    if atoms.tokens.row is None:
-        coding = Coding(*(table.iloc[rows] for table in coding))
-    else:
+    if atoms.tokens.row is not None:
         coding = scores_of(model, corpus, by_paragraph=True).coding()
+    elif not is_whole:
+        coding = Coding(*(table.iloc[rows] for table in coding))
     return ScoredSample(
         fit, atoms, coding, rows, corpus.texts or [], is_whole, model.fit_.seed_records
     )

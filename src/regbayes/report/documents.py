@@ -45,6 +45,8 @@ class CodedCorpus(NamedTuple):
     def bounded(self) -> CodedCorpus:
         """Keep a random part that is within the limits, and cut the longest texts short."""
         rows = shown_rows(texts := self.corpus.texts or [])
+        if len(rows) == len(texts) and max(map(len, texts)) <= LONGEST_TEXT:
+            return self
         corpus = self.corpus.take(rows)
         return CodedCorpus(
             corpus.shortened(LONGEST_TEXT) if max(map(len, texts)) > LONGEST_TEXT else corpus,
