@@ -9,6 +9,7 @@ import os
 import shutil
 import tempfile
 import warnings
+from pathlib import Path
 
 import pandas as pd
 from common import CODEBOOKS, arguments, cpu_timed, read_set, show
@@ -18,7 +19,7 @@ from regbayes import Coder
 
 def compare(data, name, encoder, n_texts, folder):
     os.environ["REGBAYES_CACHE"] = f"{folder}/batch"
-    os.makedirs(f"{folder}/batch")
+    Path(folder, "batch").mkdir(parents=True)
     texts = read_set(data, name).text.tolist()
     codebook = json.loads((CODEBOOKS / f"{name}.json").read_text("utf-8"))
     model = Coder(codebook, encoder, n_jobs=1).fit(texts[:500])

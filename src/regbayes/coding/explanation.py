@@ -74,10 +74,8 @@ def explain(
             why[at] = f"It is the parent of {listing(columns.names[x] for x in children)}."
     for (r, k), reason in given.reasons.items():
         if given.codes[r, k] and is_coded[r]:
-            at, sentence = (
-                cells.searchsorted(r * width + k),
-                f"It follows from the rule '{reason.rule}'",
-            )
+            at = int(cells.searchsorted(r * width + k))
+            sentence = f"It follows from the rule '{reason.rule}'"
             if reason.token is not None:
                 passage[at] = passages.of_token[reason.token]
                 (found,) = quoter.matches(np.array([reason.token]), [reason.rule])
@@ -198,5 +196,5 @@ class _Quoter:
         if self._texts is not None:
             texts[:] = [self._texts[r] for r in row.tolist()]
             texts[passage >= 0] = self._passages.texts(passage[passage >= 0])
-        found = map(self._non_answers.get, row.tolist(), texts)
+        found = (self._non_answers.get(r, x) for r, x in zip(row.tolist(), texts, strict=True))
         return np.array([x.strip()[:_LONGEST_QUOTE] for x in found], object)

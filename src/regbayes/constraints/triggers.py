@@ -42,7 +42,7 @@ class Triggers:
 def premise_terms(formula: f.Formula, codebook: Codebook) -> tuple[f.Term, ...] | None:
     """The words of a rule that applies to one token at a time, and only to one that they match."""
     rule = _over_one_token(formula)
-    word = rule and _word_in(rule.parts[0])
+    word = None if rule is None else _word_in(rule.parts[0])
     return None if word is None else codebook.terms(word.terms)
 
 
