@@ -2,7 +2,8 @@
 
 `rows` fits ever more short rows with 100 concepts of clinc150. Each row joins two of its requests,
 so that few are copies, and is right if its top concept is that of either. `estimate` fits corpora
-of several shapes, and sets the memory that was promised beside the peak.
+of several shapes, and sets the memory that was promised beside the peak. `codes` fits the same
+2,000 rows with 30 codes and with 300.
 """
 
 import json
@@ -38,6 +39,22 @@ OTHER_SHAPES = {  # the estimate's constants were not set on these
 FIT = [sys.executable, "-m", "regbayes", "fit", "a.csv", "--out", "run", "--jobs", "1"]
 _ROWS_TO_COMPILE = 2000
 SAYING_THE_NEED = "from regbayes.topics import memory_need as m; m.WORTH_SAYING = 0"
+TIMING_THE_TOPICS = """
+import time
+from regbayes.topics.driver import TopicFitting
+
+def timed(step):
+    def call(*arguments, **named):
+        start, result = time.process_time(), step(*arguments, **named)
+        print(f"topics took {time.process_time() - start} s")
+        return result
+    return call
+
+TopicFitting.plan, TopicFitting.run = timed(TopicFitting.plan), timed(TopicFitting.run)
+from regbayes.__main__ import run
+run()
+"""
+MANY_CODES = ("clinc150", "banking77", "anes_mip", "concerns_survey", "nhs_fft")
 
 
 def lay_out(data, folder, name, n_rows, n_concepts):
@@ -97,6 +114,26 @@ def growth(data, folder, sizes, options, release):
         show(f"regbayes fit {WORDS} {' '.join(options)}", lines)
 
 
+def codes(data, folder):
+    """Accuracy is on the rows whose label is among the first 30 codes."""
+    rules, truth = lay_out(data, folder, "clinc150", 2000, 30), pd.read_csv(folder / "a.csv").label
+    concepts, lines = {}, []
+    for name in MANY_CODES:
+        for code, concept in json.loads((CODEBOOKS / f"{name}.json").read_text()).items():
+            concepts.setdefault(code, concept)
+    for n_codes in (30, 30, 300):  # the first run may compile
+        (folder / "book.json").write_text(json.dumps(dict(list(concepts.items())[:n_codes])))
+        command = [sys.executable, "-c", TIMING_THE_TOPICS, *FIT[3:], *rules, *WORDS.split()]
+        said, seconds, _ = measured(command, folder)
+        topics = sum(map(float, re.findall(r"topics took (\S+) s", said)))
+        times = {"CPU seconds": seconds, "of the topics": topics}
+        best = pd.read_csv(folder / "run" / "documents.csv").top_concept
+        accuracy = (best == truth)[truth.isin(list(concepts)[:30])].mean()
+        lines.append({"codes": n_codes, **times, "accuracy": accuracy})
+    ratio = lines[2]["CPU seconds"] / lines[1]["CPU seconds"]
+    show(f"300 codes take {ratio:.1f} times as long as 30", lines[1:])
+
+
 def estimate(data, folder, names):
     lines = []
     code = f"{SAYING_THE_NEED}; from regbayes.cli import main; main()"
@@ -113,7 +150,7 @@ def estimate(data, folder, names):
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("study", choices=["rows", "estimate"])
+    parser.add_argument("study", choices=["rows", "codes", "estimate"])
     parser.add_argument("--rows", type=int, nargs="+", default=[20_000, 200_000, 2_000_000])
     parser.add_argument("--stream", action="store_true")
     parser.add_argument("--release", metavar="COMMIT", help="one to run `rows` under as well")
@@ -124,5 +161,7 @@ if __name__ == "__main__":
         if given.study == "rows":
             stream = "--stream" if given.stream else "--no-stream"
             growth(given.data, Path(place), given.rows, [stream], given.release)
+        elif given.study == "codes":
+            codes(given.data, Path(place))
         else:
             estimate(given.data, Path(place), given.shapes)

@@ -5,6 +5,7 @@ Ours are those of a whole `fit`, and the peers' those of their training alone. R
 under --out, so a run that was stopped resumes.
 """
 
+from contextlib import closing
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -17,6 +18,7 @@ from speed_race import GOALS, REFERENCE, US, Race, split_counts
 CONTENDERS = [*PEERS, US]
 STUDIES = {
     "race": "time to tomotopy's perplexity",
+    "memory": "peak memory against tomotopy's",
     "threads": "two threads against one",
     "concepts": "twenty concepts against none",
     "files": "from CSV to finished output",
@@ -75,8 +77,12 @@ def texts_of(options, name):
     return texts if options.sample == 1 else texts.sample(frac=options.sample, random_state=0)
 
 
+def folder_of(options, name):
+    return options.out / (name if options.sample == 1 else f"{name}-{options.sample}")
+
+
 def run_races(options, name, n_topics):
-    folder = options.out / (name if options.sample == 1 else f"{name}-{options.sample}")
+    folder = folder_of(options, name)
     train, test = split_counts(partial(texts_of, options, name), folder)
     title = f"{name}, {train.sum():,} tokens of {train.shape[1]:,} words, K = {n_topics}"
     for n_threads in options.threads:
@@ -88,10 +94,23 @@ def run_races(options, name, n_topics):
         show_race(f"{title}, threads: {n_threads}", race)
 
 
+def show_memory(options, name, n_topics):
+    """Our whole fit, and only tomotopy's first sweeps, after which it hardly grows."""
+    folder = folder_of(options, name)
+    race = Race(*split_counts(partial(texts_of, options, name), folder), n_topics, 1, 0, folder)
+    with closing(race.points(REFERENCE)) as points:
+        theirs = next(points)[0]["peak"]
+    ((ours, topics),) = race.points(US, [None])
+    peaks = {"MB": ours["peak"], "tomotopy's": theirs, "ratio": ours["peak"] / theirs}
+    show(f"{name}, K = {n_topics}: {STUDIES['memory']}", [peaks | race.scores(topics)])
+
+
 def run_studies(options, name, n_topics):
     for study in options.studies:
         if study == "race":
             run_races(options, name, n_topics)
+        elif study == "memory":
+            show_memory(options, name, n_topics)
         elif study != "concepts" or name == "newsgroups20":
             given = [texts_of(options, name), n_topics]
             given += [max(options.threads)] if study == "files" else []
