@@ -7,7 +7,7 @@ under --out, so a run that was stopped resumes.
 
 from contextlib import closing
 from functools import partial
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 
 import speed_studies
@@ -95,11 +95,11 @@ def run_races(options, name, n_topics):
 
 
 def show_memory(options, name, n_topics):
-    """Our whole fit, and only tomotopy's first sweeps, after which it hardly grows."""
+    """Our whole fit, and tomotopy's first sweeps, up to when its topics have been read out."""
     folder = folder_of(options, name)
     race = Race(*split_counts(partial(texts_of, options, name), folder), n_topics, 1, 0, folder)
     with closing(race.points(REFERENCE)) as points:
-        theirs = next(points)[0]["peak"]
+        theirs = max(point["peak"] for point, _ in islice(points, 3))
     ((ours, topics),) = race.points(US, [None])
     peaks = {"MB": ours["peak"], "tomotopy's": theirs, "ratio": ours["peak"] / theirs}
     show(f"{name}, K = {n_topics}: {STUDIES['memory']}", [peaks | race.scores(topics)])

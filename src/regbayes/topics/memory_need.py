@@ -119,9 +119,8 @@ def check_memory(shape: Shape, progress: Progress) -> None:
 def needs_by_step(shape: Shape, outputs: Outputs | None) -> dict[str, float]:
     focus = 0 if shape.is_compiled else shape.swept.documents * shape.n_concepts
     topics = 8 * shape.n_words * shape.n_topics
-    kept = _KERNELS + focus * (16 if shape.swept != shape.corpus else 1)
+    kept = _KERNELS + focus
     needs = {
-        "rules": 16 * focus,
         "sweeps": kept + _sweeps(shape),
         "coder": kept + topics + _coder(shape),
         "residual": kept + topics + _residual(shape),
@@ -141,8 +140,8 @@ def _sweeps(shape: Shape) -> float:
     n_topics, (documents, tokens) = padded(shape.n_topics), shape.swept
     psi = psi_bytes(n_topics, shape.steered, "floats") + 8 * shape.private
     psi += psi_bytes(n_topics, shape.cells - shape.steered, shape.form)
-    by_document = documents * n_topics * (8 + 12 / shape.n_shards)
-    return psi + by_document + 28 * shape.n_words * n_topics + 40 * shape.cells + 8 * tokens
+    by_document = documents * n_topics * (4 + 12 / shape.n_shards)
+    return psi + by_document + 16 * shape.n_words * n_topics + 40 * shape.cells + 8 * tokens
 
 
 def _scoring(shape: Shape, rows: Rows) -> float:
