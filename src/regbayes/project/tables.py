@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -75,7 +76,8 @@ class _Written(NamedTuple):
     held_out: pd.Series | None
 
 
-class _Writer(NamedTuple):
+@dataclass(frozen=True)
+class _Writer:
     """Writes one part's lines, in whichever process has scored it."""
 
     number: int
