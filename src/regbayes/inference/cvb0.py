@@ -255,7 +255,8 @@ def _count(posterior: Posterior, by_word: Floats, picking: _Picking | None) -> N
         if leading is None or picking is None:
             count_cells(*plain.within(block), posterior.by_document, own)
         else:
-            refresh_cells(*block.plain, cells, leading, *picking, posterior.by_document, own)
+            span = (*block.plain, cells, leading, *picking[:4])
+            refresh_cells(*span, picking.beta, picking.most_left_out, posterior.by_document, own)
 
     for blocks in shard.diagonals:
         posterior.threads.map(count_block, blocks)
