@@ -1,7 +1,7 @@
 # Each target makes its own virtual environment, and remakes it when pyproject.toml changes.
 PYTHON ?= python3
 
-.PHONY: demo workbench test lowest lint docs
+.PHONY: demo workbench test quick lowest lint docs
 
 demo: .venv-demo/ready
 	.venv-demo/bin/regbayes demo
@@ -13,6 +13,16 @@ workbench: .venv-demo/ready
 # other has cached yet, so more than four gain little.
 test: .venv-test/ready
 	.venv-test/bin/python -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+
+# A part of every subject, in under a minute once the kernels are compiled.
+QUICK = coding/test_passages.py coding/test_codebook_decides.py coding/test_model_codes.py \
+	encoders/test_default_encoder.py large/test_pieces.py latent/test_harmonium.py \
+	loop/test_drafting.py loop/test_prevalence.py loop/test_report.py margin reading \
+	rules/test_code_rules.py rules/test_language.py saving/test_fixtures.py \
+	shares/test_corrected_shares.py shares/test_one_estimator.py study/test_respondents.py \
+	test_run.py tone/test_tone_files.py topics/test_logic_lda.py workbench/test_guard.py
+quick: .venv-test/ready
+	.venv-test/bin/python -m pytest --numprocesses 2 --dist loadfile $(addprefix tests/,$(QUICK))
 
 lowest: .venv-lowest/ready
 	.venv-lowest/bin/python .ci/lowest.py

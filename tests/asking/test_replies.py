@@ -1,6 +1,8 @@
 """The client, against a server that stalls, refuses, and answers nonsense."""
 
+import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
@@ -136,3 +138,11 @@ def test_a_themes_wording_is_checked():
     with stand_in(answer) as server, pytest.warns(RegBayesWarning, match="3 of the 4"):
         found = word_themes(Server(server.url, "m"), [Theme(["word"], [x]) for x in said])
     assert found == [Wording("waiting_times", "About 'waits'. always x: y -> z"), *[None] * 3]
+
+
+def test_it_asks_from_a_notebook_whose_event_loop_is_running():
+    async def cell():
+        return answers(server)
+
+    with stand_in(true_codes) as server, ThreadPoolExecutor(1) as kernel:
+        assert kernel.submit(asyncio.run, cell()).result() == [["food"]]

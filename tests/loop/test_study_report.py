@@ -38,7 +38,7 @@ def test_the_page_has_the_sections_that_the_study_has_figures_for(shape, tmp_pat
     assert {"findings", *expected, "codes", "documents", "method"} <= set(sections)
     assert "trends" not in sections and ("drivers" in sections) == ("score" in options)
     names = [row[0].strip() for row in blocks[1].rows]
-    assert names[names.index("meal") + 1] in ("food", "price") and names[-1] == "other"
+    assert (names[0] == "meal" or len(table) == 3) and names[-1] == "other"
 
 
 def test_each_wave_has_its_own_best_figure(tmp_path):

@@ -88,7 +88,7 @@ def test_a_disk_that_fills_after_the_model_keeps_both_runs(cli, tmp_path, monkey
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fsync)
-        message = cli("fit c.txt --rules r.rules --out out", status=2).stderr
+        message = cli("fit c.txt --rules r.rules --encoder none --out out", status=2).stderr
     (model,) = tmp_path.glob("out/unfinished-*/*")
     assert "No space left" in message
     assert model.parent.name in message

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -78,8 +80,20 @@ def ask_each(
     with Progress(enabled=True) as progress:
         progress.stage(f"Asking {server.model}")
         asking = _Asking(server, question, texts, keep, progress)
-        asyncio.run(asking.run(at_once))
+        _run(asking.run(at_once))
     return asking.failures
+
+
+def _run(work: Coroutine[Any, Any, None]) -> None:
+    """A thread has only one event loop, and in a notebook that one is running already."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as other:
+            return other.submit(copy_context().run, asyncio.run, work).result()
+    return asyncio.run(work)
 
 
 class _Connection(httpx2.AsyncClient):

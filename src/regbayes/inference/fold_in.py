@@ -34,6 +34,7 @@ def fold_in(
     `word_factor` is from `word_factors`. The constraints' weights and global sums stay as they are.
     """
     n_topics = priors.n_topics
+    word_factor = np.require(word_factor, requirements="W")  # or the kernels compile again
     n_shards = min(len(corpus.modelled) * n_topics // _SHARD_FLOATS, corpus.n_documents) + 1
     layout = Layout(corpus, constraints, n_shards=n_shards, blocked=False, threads=threads)
 
