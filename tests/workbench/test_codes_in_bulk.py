@@ -108,3 +108,9 @@ def test_a_bad_request_names_its_cause_and_saves_nothing(project, client, path, 
     answer = client.post(f"/documents/{path}", data=form, headers={"Sec-Fetch-Site": "same-origin"})
     assert cause in answer.json["error"]
     assert project.hand.revision == 0
+
+
+def test_the_home_page_does_not_count_them_as_coded_by_hand(project, client):
+    project.hand.give(100, true_codes(100), "Ada", "chosen", 1, 0)
+    give(project, range(90), "price")
+    assert " 1 coded by hand" in client.get("/projects").text

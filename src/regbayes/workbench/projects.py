@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 import msgspec
 
 from regbayes.errors import RegBayesError
+from regbayes.hand_codes.record import BULK
 from regbayes.workbench import backups
 from regbayes.workbench.database import Conflict, Database, now
 from regbayes.workbench.documents import Source
@@ -180,6 +181,8 @@ def _described(key: str, database: Database) -> Listed | None:
         source.title,
         len(waves),
         len(msgspec.json.decode(keys or "{}")),
-        database.value("SELECT count(DISTINCT row) FROM hand_codes WHERE NOT is_undone"),
+        database.value(
+            "SELECT count(DISTINCT row) FROM hand_codes WHERE NOT is_undone AND how != ?", BULK
+        ),
         _removed_at(database),
     )
