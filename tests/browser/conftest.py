@@ -6,6 +6,14 @@ import shutil
 import pytest
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+_CUT_ACROSS = ["interrupted by another navigation", "ERR_ABORTED", "context was destroyed"]
+
+
+def pytest_collection_modifyitems(items):
+    """A page reloads itself when a job ends, which may be just as a test is leaving it."""
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=2, only_rerun=_CUT_ACROSS))
 
 
 @pytest.fixture(scope="session")

@@ -58,3 +58,15 @@ def test_a_server_words_the_themes(drafted, client):
     with stand_in(lambda _: json.dumps({"name": next(names), "definition": "Some."})) as server:
         themes = rework(client, drafted, word="", url=server.url, model="m")
     assert {(len(x.name), x.definition) for x in themes} == {(1, "Some.")}
+
+
+def test_a_page_does_not_count_a_job_that_ends_while_it_is_made(project, client, monkeypatch):
+    def stored_themes(_):
+        project.jobs.start("Looking", lambda *_: None)
+        assert project.jobs.wait(10)
+        return []
+
+    before = project.jobs.n_ended
+    monkeypatch.setattr("regbayes.workbench.themes.stored_themes", stored_themes)
+    assert f'"n_ended": {before},' in client.get("/codebook/themes").text
+    assert client.get("/status").json["n_ended"] == before + 1

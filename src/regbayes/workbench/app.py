@@ -73,10 +73,11 @@ def create_app(served: Project, token: str, port: int) -> Flask:
     jinja.undefined, jinja.trim_blocks, jinja.lstrip_blocks = StrictUndefined, True, True
     jinja.filters.update(n="{:,}".format, percent=_percent, score=_score, when=_when, of=counted)
     jinja.filters.update(listing=listing, signed=_signed, plainly=plainly)
-    jinja.globals.update(project=project, author=author, status=top.status_now)
+    jinja.globals.update(project=project, author=author, status=top.status_of_page)
     jinja.globals.update(most_megabytes=MOST_MEGABYTES, earlier_release=EARLIER_RELEASE)
 
     app.before_request(_start_first)
+    app.before_request(top.note_ended_jobs)
     app.after_request(_keep_fresh)
     app.after_request(_keep_name)
     app.register_error_handler(RegBayesError, _show_mistake)

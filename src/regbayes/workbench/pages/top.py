@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import msgspec
-from flask import Blueprint, render_template, request
+from flask import Blueprint, g, render_template, request
 
 from regbayes.errors import RegBayesError
 from regbayes.workbench.notices import collected
@@ -39,6 +39,17 @@ class Status(NamedTuple):
     n_ended: int = 0
     result: int = 0
     lacks_encoder: bool = False
+
+
+def note_ended_jobs() -> None:
+    if request.blueprint not in ("home", None):
+        g.n_ended = project.jobs.n_ended
+
+
+def status_of_page() -> Status:
+    """A page may not show a job that ended while it was being made, so it does not count one."""
+    status = status_now()
+    return status._replace(n_ended=g.get("n_ended", status.n_ended))
 
 
 def status_now() -> Status:
