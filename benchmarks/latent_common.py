@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from common import timed
+from common import cpu_timed
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, KFold
@@ -47,15 +47,15 @@ def accuracy(model, X, y):
 
 def five_starts(name, model, grid, training, test, measure=accuracy, scoring=None):
     model, chosen = tune(model.set_params(random_state=0), grid, training, scoring)
-    runs = [timed(clone(model).set_params(random_state=seed).fit, *training) for seed in STARTS]
+    runs = [cpu_timed(clone(model).set_params(random_state=seed).fit, *training) for seed in STARTS]
     figures = [measure(fitted, *test) for fitted, _ in runs]
-    return summary(name, figures, max(seconds for _, seconds in runs), chosen)
+    return summary(name, figures, np.mean([seconds for _, seconds in runs]), chosen)
 
 
 def summary(name, figures, seconds, chosen=""):
     means = {key: np.mean([x[key] for x in figures]) for key in figures[0]}
     spread = np.std([next(iter(x.values())) for x in figures])
-    return {"model": name, **means, "sd": spread, "slowest s": seconds, "chosen": chosen}
+    return {"model": name, **means, "sd": spread, "CPU s": seconds, "chosen": chosen}
 
 
 def svms(training, test, measure=accuracy, scoring=None, wrap=lambda svm: svm):
@@ -70,5 +70,5 @@ def svms(training, test, measure=accuracy, scoring=None, wrap=lambda svm: svm):
         if name == "RBF SVM" and training[0].shape[1] < 20:
             grid[cost[:-1] + "gamma"] = ["scale", 0.03, 0.3, 1]
         model, _ = tune(model, grid, training, scoring)
-        fitted, seconds = timed(model.fit, *training)
+        fitted, seconds = cpu_timed(model.fit, *training)
         yield summary(name, [measure(fitted, *test)], seconds)
