@@ -1,6 +1,9 @@
 """The overview, the verdicts on quality and the export, as a person uses them."""
 
+from threading import Event
+
 import pandas as pd
+from flask import request, request_started
 from playwright.sync_api import expect
 from projects import FRAME, TRUTH, refit
 from test_workbench import page, press, project, site, until_fitted, upload
@@ -60,3 +63,26 @@ def test_one_badly_coded_code_is_named_and_holds_the_study_back(project, page):
     verdict = page.locator(".verdict", has_text="accurate")
     expect(verdict).to_contain_text("Not good enough yet")
     expect(verdict).to_contain_text("Coded poorly: price.")
+
+
+def test_a_job_that_ends_does_not_call_the_user_back_from_a_link(project, page):
+    may_end, asked, seen = Event(), Event(), []
+
+    def end_the_job_before_answering(app, **_):
+        if request.path == "/documents":
+            may_end.set()
+            assert project.jobs.wait(60)
+            seen.clear()
+            asked.wait(60)
+        seen.append(request.path)
+        # By its second question the old page has acted on the first answer.
+        if may_end.is_set() and len(seen) > 1:
+            asked.set()
+
+    project.jobs.start("Waiting", lambda *_: may_end.wait(60))
+    page.goto("/overview")
+    with request_started.connected_to(end_the_job_before_answering):
+        page.locator("header").get_by_role("link", name="Documents").click()
+        page.wait_for_load_state()
+    assert "/overview" not in seen
+    assert page.url.endswith("/documents")

@@ -1,9 +1,9 @@
 // Show the state of the fit at the top of the page, and say when a new result has come.
-const BUSY_MS = 300, IDLE_MS = 4000;
+const BUSY_MS = 300, IDLE_MS = 4000, LEAVING_MS = 30000;
 const STOPPED = "The workbench has stopped, so nothing on this page can be saved. Your earlier work is safe. Start it again, and use its new address.";
 const byId = (id) => document.getElementById(id);
 const first = JSON.parse(document.body.dataset.status);
-let announced = first.result, timer, isEdited = false;
+let announced = first.result, timer, isEdited = false, leftAt = -Infinity;
 
 // An address of this page's project.
 export const own = (path) => new URL(`../${path}`, import.meta.url);
@@ -40,7 +40,10 @@ function show(status) {
   announced = status.result;
   const hasEnded = status.n_ended > first.n_ended && (status.state !== "running" || isAsking);
   if (isNew) byId("news").hidden = false;
-  if (hasEnded && "followsJobs" in document.body.dataset && !isEdited) reload();
+  // A reload would call the user back from a link that they have followed. If the page is still
+  // here long after, the link was a download.
+  const isLeaving = performance.now() - leftAt < LEAVING_MS;
+  if (hasEnded && "followsJobs" in document.body.dataset && !isEdited && !isLeaving) reload();
 }
 
 // Show the page afresh, with the messages that it has now.
@@ -65,6 +68,7 @@ function showFailure(text) {
 
 document.addEventListener("input", () => (isEdited = true));
 document.addEventListener("submit", () => (isEdited = true));
+addEventListener("beforeunload", () => (leftAt = performance.now()));
 byId("refit")?.addEventListener("click", () => refresh("refit", "POST"));
 byId("cancel")?.addEventListener("click", () => refresh("cancel", "POST"));
 byId("dismiss").addEventListener("click", () => (byId("news").hidden = true));
