@@ -16,7 +16,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from against_release import ROOT, unpack
 from common import CODEBOOKS, arguments, read_set, show
 
 WORDS = "--encoder none"
@@ -69,11 +68,10 @@ def lay_out(data, folder, name, n_rows, n_concepts):
     return ["--rules", "book.json"] * bool(codebook)
 
 
-def measured(command, folder, tree=ROOT):
+def measured(command, folder):
     """What the command said, its CPU seconds, and its peak in GB."""
     with (folder / "said.txt").open("w") as said:
-        env = os.environ | {"PYTHONPATH": str(tree / "src")}
-        child = subprocess.Popen(command, cwd=folder, env=env, stdout=said, stderr=said)
+        child = subprocess.Popen(command, cwd=folder, stdout=said, stderr=said)
         _, status, usage = os.wait4(child.pid, 0)
     text = (folder / "said.txt").read_text()
     if status:
@@ -94,23 +92,17 @@ def lay_out_pairs(data, folder, n_rows):
     return pool.label.to_numpy()[picks]
 
 
-def growth(data, folder, sizes, options, release):
-    trees = {"release": unpack(release, folder / "release")} if release else {}
-    trees["now"], lines = ROOT, []
-    command = [*FIT, "--rules", "book.json", *WORDS.split(), *options]
+def growth(data, folder, sizes, options):
+    command, lines = [*FIT, "--rules", "book.json", *WORDS.split(), *options], []
     lay_out_pairs(data, folder, _ROWS_TO_COMPILE)
-    for name, tree in trees.items():
-        measured([*command, "--out", name, "--max-iter", "30"], folder, tree)
+    measured([*command, "--max-iter", "30"], folder)
     for n_rows in sizes:
         truth = lay_out_pairs(data, folder, n_rows)
-        for name, tree in trees.items():
-            _, seconds, peak = measured([*command, "--out", name], folder, tree)
-            best = pd.read_csv(folder / name / "documents.csv", usecols=["top_concept"])
-            costs = {"CPU seconds": seconds, "peak GB": peak}
-            accuracy = (best.to_numpy() == truth).any(axis=1).mean()
-            lines.append({"rows": n_rows, "tree": name, **costs, "accuracy": accuracy})
-        if release:
-            lines[-1]["time / release"] = seconds / lines[-2]["CPU seconds"]
+        _, seconds, peak = measured(command, folder)
+        best = pd.read_csv(folder / "run" / "documents.csv", usecols=["top_concept"])
+        costs = {"CPU seconds": seconds, "peak GB": peak}
+        accuracy = (best.to_numpy() == truth).any(axis=1).mean()
+        lines.append({"rows": n_rows, **costs, "accuracy": accuracy})
         show(f"regbayes fit {WORDS} {' '.join(options)}", lines)
 
 
@@ -153,14 +145,13 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=["rows", "codes", "estimate"])
     parser.add_argument("--rows", type=int, nargs="+", default=[20_000, 200_000, 2_000_000])
     parser.add_argument("--stream", action="store_true")
-    parser.add_argument("--release", metavar="COMMIT", help="one to run `rows` under as well")
     shapes = [*SHAPES, *OTHER_SHAPES]
     parser.add_argument("--shapes", nargs="+", choices=shapes, default=shapes)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as place:
         if given.study == "rows":
             stream = "--stream" if given.stream else "--no-stream"
-            growth(given.data, Path(place), given.rows, [stream], given.release)
+            growth(given.data, Path(place), given.rows, [stream])
         elif given.study == "codes":
             codes(given.data, Path(place))
         else:
