@@ -8,7 +8,7 @@ from difflib import get_close_matches
 
 
 class RegBayesError(ValueError):
-    """Bad input. The message names the cause; the command line prints it and exits with 2."""
+    """The input is bad, and the message says why. A command prints it and exits with status 2."""
 
 
 class RuleError(RegBayesError):
@@ -41,14 +41,14 @@ class RuleWarning(RegBayesWarning):
 
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
-    """A sentence, with a leading space, that offers the nearest choice; or nothing."""
+    """Suggest the nearest choice in a sentence with a leading space, or return ""."""
     by_folded = {choice.casefold(): choice for choice in choices}
     near = get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean '{by_folded[near[0]]}'?" if near else ""
 
 
 def counted(n: int, noun: str) -> str:
-    """As in "1 code" and "1,200 codes"."""
+    """Write a number with its noun, as in "1 code" and "1,200 codes"."""
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
@@ -60,7 +60,7 @@ def listing(items: Iterable[object], limit: int = 8) -> str:
 
 
 def each_once(warning_by_code: Mapping[str, str]) -> list[str]:
-    """Each warning that is not blank, after the names of its codes unless it is of all."""
+    """List each distinct warning once, after the names of its codes unless all codes have it."""
     about = defaultdict(list)
     for code, warning in warning_by_code.items():
         about[warning].append(code)

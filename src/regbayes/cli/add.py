@@ -40,7 +40,7 @@ from regbayes.project.options import AddOptions, HandCodeOptions, SavedModel
     is_flag=True,
     help="Code every wave by today's codebook and all the hand codes, and write what moved.",
 )
-@click.option("--replace", is_flag=True, help="Put CORPUS in the place of the wave of this name.")
+@click.option("--replace", is_flag=True, help="Replace the wave of this name with CORPUS.")
 @click.option("--encoder", metavar="DIR", help="Where the model's encoder is, if it has moved.")
 @stream_option
 @scheduler_option

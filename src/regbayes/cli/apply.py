@@ -39,7 +39,8 @@ from regbayes.project.options import (
     type=PATH,
     required=True,
     metavar="FILE.csv",
-    help="Where to write the documents' shares. This and the next five may end in .parquet.",
+    help="Where to write each document's topic shares. This and the next five files may end "
+    "in .parquet.",
 )
 @click.option("--codes", type=PATH, metavar="FILE.csv", help="Also write 0 or 1 per code here.")
 @click.option(

@@ -25,7 +25,7 @@ from regbayes.project.options import CorpusSource, SavedModel
     "--n",
     type=click.IntRange(1),
     metavar="N",
-    help="How many different texts the file is to have, the most useful first. [default: all]",
+    help="Stop once the file has N different texts. The most useful go first. [default: all]",
 )
 @click.option(
     "--at-once",

@@ -44,7 +44,11 @@ _MOST_MATCHES = 40
 @coder_options
 @model_options
 def check(corpus: Path, **options: Any) -> None:
-    """Show what the codebook's words match, and the words found for it, before any fit."""
+    """Show what the codebook's words match in CORPUS, without fitting.
+
+    It also lists the words that are found for codes with no seeds, or with seeds in another
+    language.
+    """
     with loading():
         from regbayes.project.tasks import run_check
 

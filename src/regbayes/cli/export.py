@@ -20,11 +20,18 @@ from regbayes.cli.options import PATH
     metavar="FILE",
     help="The file to write, whose suffix is its format.",
 )
-@click.option("--codes", type=PATH, metavar="FILE.csv", help="For .sav, codes that 'apply' wrote.")
-@click.option("--tables", is_flag=True, help="For .xlsx, a study's tables in place of its rows.")
+@click.option(
+    "--codes",
+    type=PATH,
+    metavar="FILE.csv",
+    help="For .sav, export these codes, which 'apply' wrote.",
+)
+@click.option("--tables", is_flag=True, help="For .xlsx, write a study's tables, not its rows.")
 @click.option("--no-passages", is_flag=True, help="Quote nothing in a study's report or tables.")
 @click.option(
-    "--redact", is_flag=True, help="Mask names, numbers and rare words there, and leave out ids."
+    "--redact",
+    is_flag=True,
+    help="In a study's report or tables, mask names, numbers and rare words, and leave out ids.",
 )
 def export(source: Path, out: Path, codes: Path | None, **for_client: bool) -> None:
     """Write a codebook or results for another program.

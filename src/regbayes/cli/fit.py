@@ -92,7 +92,7 @@ _MOST_TOPICS = 40
     default=5,
     show_default=True,
     metavar="N",
-    help="With --target, how many more fits test the predictions.",
+    help="With --target, the number of folds for cross-validation.",
 )
 @coder_options
 @hand_code_options

@@ -69,7 +69,7 @@ class _NumberOfTopics(click.IntRange):
 
 
 scheduler_option = click.option(
-    "--scheduler", "client", metavar="ADDRESS", help="Work on the workers of this Dask cluster."
+    "--scheduler", "client", metavar="ADDRESS", help="Run on the Dask cluster at this address."
 )
 stream_option = click.option(
     "--stream/--no-stream",
@@ -142,13 +142,14 @@ model_options_but_topics = together(
         metavar="CODE",
         help="For stop words and stemming, such as de; or none. [default: auto]",
     ),
-    click.option("--stop-words", type=PATH, metavar="FILE", help="More stop words."),
+    click.option("--stop-words", type=PATH, metavar="FILE", help="A file of further stop words."),
     click.option(
         "--non-answers",
         type=PATH,
         metavar="FILE",
-        help="Texts that count as blank unless a code is for them, one a line; or none, "
-        "which also keeps quoted replies and repeated lines. [default: N/A, no comment, ...]",
+        help="A file of texts, one a line, that count as blank unless a code is for them. 'none' "
+        "keeps them all, and also quoted replies and repeated lines. "
+        "[default: N/A, no comment, ...]",
     ),
     click.option(
         "--min-count",
@@ -180,7 +181,7 @@ jobs_option = click.option(
     type=int,
     default=-1,
     metavar="N",
-    help="Threads; the result does not depend on them. [default: every core]",
+    help="How many threads to use. The result is the same with any. [default: every core]",
 )
 robust_option = click.option(
     "--robust/--no-robust",
@@ -243,7 +244,8 @@ hand_code_options = together(
         type=PATH,
         multiple=True,
         metavar="FILE",
-        help="A like table from a language model or another doubtful source, which is weighed.",
+        help="Codes from a language model or another doubtful source, laid out like hand codes. "
+        "They are weighed, not taken as true.",
     ),
 )
 design_options = together(
@@ -300,13 +302,13 @@ refit_options = together(
 
 
 def typed(kind: type[Options], flags: Mapping[str, Any], **given: Any) -> Options:
-    """One of a run's groups of options, from the flags that have its fields' names."""
+    """Build the options class `kind` from the flags that are named like its fields."""
     names = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     return kind(**{name: x for name, x in flags.items() if name in names}, **given)
 
 
 def server_of(flags: Mapping[str, Any]) -> Server | None:
-    """The server that `server_options` name, if any."""
+    """Return the server that --server and --model name, or None if neither is given."""
     if flags["server"] is None and flags["model"] is None:
         return None
     if flags["server"] is None or flags["model"] is None:

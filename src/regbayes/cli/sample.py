@@ -53,8 +53,8 @@ def _width(_: click.Context, __: click.Parameter, text: str | None) -> float | N
     type=PATH,
     multiple=True,
     metavar="FILE",
-    help="An earlier sheet, whose rows are not drawn again, and which shows what more hand codes "
-    "would buy; may be repeated.",
+    help="An earlier sheet. Its rows are not drawn again, and it is used to forecast the gain from "
+    "more hand codes. May be repeated.",
 )
 @click.option(
     "--width",

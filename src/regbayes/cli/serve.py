@@ -13,9 +13,13 @@ from regbayes.cli.options import PATH
 @click.command()
 @click.argument("folder", type=PATH, metavar="DIR")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: a free one]"
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="The port to listen on. [default: a free one]",
 )
-@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--no-browser", is_flag=True, help="Print the address, and open no browser.")
 @click.option("--demo", is_flag=True, help="Start an empty folder with a made-up survey.")
 def serve(folder: Path, port: int, no_browser: bool, demo: bool) -> None:
     """Read, code, correct and refit in the browser. DIR keeps the projects, and may hold a run."""

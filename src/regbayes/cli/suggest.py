@@ -31,13 +31,15 @@ from regbayes.project.options import (
 @click.command()
 @click.argument("corpus", type=PATH)
 @click.option("--rules", type=PATH, metavar="FILE", help="A codebook to find further words for.")
-@click.option("--out", type=PATH, metavar="FILE", help="[default: standard output]")
+@click.option(
+    "--out", type=PATH, metavar="FILE", help="The rule file to write. [default: standard output]"
+)
 @click.option(
     "--words",
     "n_words",
     type=click.IntRange(1),
     metavar="N",
-    help="The most words that a concept gains, or starts with. [default: 5, or 10]",
+    help="The most words to add to a concept, or to give a drafted one. [default: 5, or 10]",
 )
 @robust_option
 @seed_option

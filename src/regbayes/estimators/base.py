@@ -71,7 +71,7 @@ Scorer: TypeAlias = Callable[[], Iterator[Scores]]
 
 
 class TopicModel(TextModel):
-    """A subclass says how rules are weighted (`_rule_options`) and topics found (`_inference`)."""
+    """The base of the topic models. A subclass supplies `_rule_options` and `_inference`."""
 
     fit_: CodingFit
     """All that was learned, for the rest of the package. It is not part of the public surface."""
@@ -114,17 +114,17 @@ class TopicModel(TextModel):
     def fit_transform(
         self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None
     ) -> Floats:
-        """`fit`, and return what `transform` gives for the same documents."""
+        """Fit the model, and return the documents' topic shares, as `transform` would."""
         return all_shares(self._fit_to(Inputs(X, metadata, vocabulary), y))
 
     def fit_code(
         self, X: Any, y: Any = None, *, metadata: Any = None, vocabulary: Any = None
     ) -> Coding:
-        """`fit`, and return what `code` gives for the same documents."""
+        """Fit the model, and return the documents' topic shares and codes, as `code` would."""
         return coding_like(X, all_codes(self._fit_to(Inputs(X, metadata, vocabulary), y)))
 
     def transform(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Floats:
-        """Each document's topic shares, with the rules on and their weights frozen.
+        """Infer each document's topic shares, under the rules and at their fitted weights.
 
         Rows sum to 1, and do not depend on the other documents of the call. One with no word of
         the vocabulary gets equal shares; `code` flags it.
@@ -134,22 +134,25 @@ class TopicModel(TextModel):
             return atoms.corpus.by_row(self.fit_.topics.shares(atoms, threads))
 
     def code(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Coding:
-        """The tables of documents.csv and codes.csv, without `id`, as `.documents` and `.codes`.
+        """Code the documents, and infer their topic shares.
+
+        The result's `.documents` and `.codes` are the tables of documents.csv and codes.csv,
+        without `id`.
 
         Like every table by document, they have X's index if it is a DataFrame or a Series.
         """
         return coding_like(X, self._score(X, metadata, vocabulary).coding())
 
     def passages(self, X: Any, *, metadata: Any = None) -> pd.DataFrame:
-        """The table of passages.csv without `id`: a line for each passage and code that it has.
+        """Find the passages that each code rests on: the table of passages.csv, without `id`.
 
-        Its index is the document's label in X, or else its position. `start` and `end` count
-        characters of its text.
+        It has a line for each passage and code. Its index is the document's label in X, or else its
+        position. `start` and `end` count characters of its text.
         """
         return indexed_like(X, self._score(X, metadata).passages())
 
     def tones(self, X: Any, *, metadata: Any = None) -> pd.DataFrame:
-        """The table of tones.csv without `id`, if the codebook has a `tone` line.
+        """Give each code's tone, if the codebook has a `tone` line: tones.csv, without `id`.
 
         It holds "praise", "complaint" or "neutral" by code, or is missing where a document does
         not have the code.
@@ -157,7 +160,7 @@ class TopicModel(TextModel):
         return indexed_like(X, self._score(X, metadata).tones())
 
     def perplexity(self, X: Any, *, vocabulary: Any = None) -> float:
-        """Perplexity of half of each document, given its other half. No rule takes part."""
+        """Measure the perplexity of half of each document, given the other half and no rules."""
         counts, fit = self._observe(X, None, vocabulary).corpus.counts, self.fit_.topics
         with parameters.threads(self.n_jobs) as threads:
             return completion_perplexity(counts, fit.topic_word, fit.priors, threads)
@@ -165,7 +168,7 @@ class TopicModel(TextModel):
     def coherence(
         self, X: Any, *, n_words: int = TOP_WORDS, vocabulary: Any = None
     ) -> pd.DataFrame:
-        """By topic, the `npmi` of its top words in these documents, from -1 to 1.
+        """Measure each topic's coherence in these documents: its top words' `npmi`, from -1 to 1.
 
         `n_skipped` counts the top words that none of the documents holds.
         """
@@ -174,17 +177,17 @@ class TopicModel(TextModel):
         return pd.DataFrame(found._asdict(), index=pd.Index(self.topic_names_, name="topic"))
 
     def score(self, X: Any, y: Any = None, *, vocabulary: Any = None) -> float:
-        """Minus the log of `perplexity`, so that higher is better."""
+        """Return minus the log of `perplexity`, so that higher is better."""
         return -math.log(self.perplexity(X, vocabulary=vocabulary))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The topics' names: the columns of `transform`."""
+        """Return the topics' names, which are the columns of `transform`."""
         check_fitted(self)
         return np.array(self.topic_names_, dtype=object)
 
     @property
     def made_with_(self) -> str:
-        """A sentence that names the encoder behind the results. Topics alone have none."""
+        """A sentence that names the encoder behind the codes. It is "" if there are no codes."""
         return "" if self.fit_.coder is None else f"Coded {described(self.fit_.encoder)}."
 
     def _check_parameters(self) -> None:
@@ -294,7 +297,7 @@ class TopicModel(TextModel):
             )
 
     def _on_disk(self, inputs: Inputs, codebook: Codebook) -> DiskCorpus:
-        """The documents for a streamed fit, kept beside the checkpoint if there is one."""
+        """Write the documents to disk for a streamed fit, beside the checkpoint if there is one."""
         self._check_streaming()
         if isinstance(inputs.X, DiskCorpus):
             return inputs.X
@@ -391,12 +394,12 @@ class TopicModel(TextModel):
 
 
 def prepare_by(model: TopicModel, reading: Reading, X: Any) -> PreparedCorpus:
-    """`prepare` a part of a corpus, with the reading that was learned from the whole."""
+    """Tokenise a part of a corpus with the settings that were learned from the whole of it."""
     return model._read(X, None, None, Codebook(model.rules), reading=reading)
 
 
 def plan_of(model: TopicModel, corpus: PreparedCorpus) -> Plan:
-    """What a fit of `model` would start from: its vocabulary and its compiled rules."""
+    """Choose the vocabulary and compile the rules, as a fit of `model` would."""
     from regbayes.topics.driver import plan_fit
 
     return plan_fit(corpus, model._settings())
@@ -410,12 +413,12 @@ def fit_with_hand_codes(model: TopicModel, X: Any, y: Any, hand: pd.DataFrame | 
 def scores_of(
     model: TopicModel, X: Any, hand: pd.DataFrame | None = None, by_paragraph: bool = False
 ) -> Scores:
-    """All that a fitted model says of some rows: see `CodingFit.score`."""
+    """Score rows with a fitted model: see `CodingFit.score`."""
     return model._score(X, hand=hand, by_paragraph=by_paragraph)
 
 
 def topics_of(model: TopicModel, corpus: PreparedCorpus) -> pd.DataFrame:
-    """The table of documents.csv without `top_concept`, for which nothing has to be coded."""
+    """Make the table of documents.csv without `top_concept`, so that nothing has to be coded."""
     atoms, fit = model._observe(corpus), model.fit_.topics
     with parameters.threads(model.n_jobs) as threads:
         shares = fit.shares(atoms, threads)
@@ -423,7 +426,7 @@ def topics_of(model: TopicModel, corpus: PreparedCorpus) -> pd.DataFrame:
 
 
 def hand_codes_from(hand: pd.DataFrame | None, first: int) -> pd.DataFrame | None:
-    """Hand codes for a batch that starts at this row. Those outside it do no harm."""
+    """Renumber hand codes for a batch that starts at row `first`. Those outside it are harmless."""
     return None if hand is None else hand.set_axis(hand.index - first)
 
 

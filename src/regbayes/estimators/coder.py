@@ -1,4 +1,4 @@
-"""The estimator for those who want codes: `LogicLDA`, with the coder's results in front."""
+"""`Coder`, the estimator for those who want codes rather than topics. It extends `LogicLDA`."""
 
 from __future__ import annotations
 
@@ -107,7 +107,7 @@ class Coder(LogicLDA):
     def fit_predict(
         self, X: Any, y: Any = None, *, model_codes: Any = None, **inputs: Any
     ) -> pd.DataFrame:
-        """`fit`, and return the documents' codes. Where there is a hand code, it wins."""
+        """Fit the model, and return the documents' codes. Where there is a hand code, it wins."""
         return coding_like(X, all_codes(self._fit_with(Inputs(X, **inputs), y, model_codes))).codes
 
     @property

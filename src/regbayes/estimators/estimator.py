@@ -29,7 +29,7 @@ class TextEstimator(TransformerMixin, Estimator, TextModel):
 
 
 def _predicts_codes(model: TopicEstimator) -> bool:
-    """A supervised model predicts its target instead."""
+    """Say whether `predict` gives codes. A supervised model predicts its target instead."""
     return model.rules is not None and not model.__sklearn_tags__().target_tags.required
 
 
@@ -39,17 +39,23 @@ class TopicEstimator(TextEstimator, TopicModel):
 
     @available_if(_predicts_codes)
     def predict(self, X: Any, **inputs: Any) -> pd.DataFrame:
-        """The table of codes.csv without `id`: 0 or 1 by code, or missing for a blank text."""
+        """Give each document 0 or 1 for each code: the table of codes.csv, without `id`.
+
+        A blank text has missing values.
+        """
         return indexed_like(X, self._score(X, **inputs).codes())
 
     @available_if(_predicts_codes)
     def predict_proba(self, X: Any, **inputs: Any) -> pd.DataFrame:
-        """The table of probabilities.csv without `id`. Without hand codes, they are rough."""
+        """Give each code's probability: the table of probabilities.csv, without `id`.
+
+        Without hand codes, the probabilities are rough.
+        """
         return indexed_like(X, self._score(X, **inputs).probabilities())
 
     @available_if(_predicts_codes)
     def explain(self, X: Any, **inputs: Any) -> pd.DataFrame:
-        """The table of evidence.csv: a line for each code that `predict` gives.
+        """Give the passage and the reason for each code that `predict` gives, as in evidence.csv.
 
         Its index is the document's label in X, or else its position. `id` is from X's column of
         that name, or else the row number from 1.

@@ -16,7 +16,7 @@ from regbayes.logic.codebook import Codebook
 
 
 def row_ids(corpus: PreparedCorpus) -> list[str]:
-    """The column `id`, or else the row numbers from 1."""
+    """Return the column `id` as text, or else the row numbers from 1."""
     frame = corpus.row_metadata
     place = column_position("id", frame.columns)
     return list(

@@ -1,4 +1,4 @@
-"""Pandas in, the same index out: label a table of results as its documents were labelled."""
+"""Give a table of results the pandas index that its documents had."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class IndexedCorpus(PreparedCorpus):
 
 
 def prepared_from(X: Any, corpus: PreparedCorpus) -> PreparedCorpus:
-    """The corpus that was read from X, with X's index if that is not just the rows' positions."""
+    """Attach X's index to the corpus that was read from X, unless it is the default index."""
     if (index := _index_of(X)) is None or index.identical(pd.RangeIndex(len(index))):
         return corpus
     indexed = object.__new__(IndexedCorpus)

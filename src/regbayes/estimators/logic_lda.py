@@ -51,7 +51,7 @@ class LogicLDA(TopicEstimator, LogicModel):
             keeps numbers and lone letters.
         stem: count the forms of a word as one, by the language's Snowball stemmer.
         paragraphs: model each paragraph as a document, and add the results back up to the rows.
-        tokenizer: a function from a text to its words, in place of ours.
+        tokenizer: a function from a text to its words, in place of the built-in one.
         tagger: for rules that read tags in untagged text: "auto" (English), or a function from a
             sentence's words to their tags.
         predicates: maps names that rules use to functions of tokens. A token has `word`, `tag`,

@@ -85,7 +85,7 @@ class LogicModel(TopicModel):
             parameters.number("rule_penalty", self.rule_penalty, 0)
 
     def _schedule(self) -> tuple[int, float | None]:
-        """The most sweeps, and the change at which to stop, if any."""
+        """Return the limit on sweeps, and the tolerance at which to stop, which Gibbs lacks."""
         return self.max_iter, None if self.inference == "gibbs" else self.tol
 
     def _rule_options(self, codebook: Codebook) -> RuleOptions:
@@ -109,7 +109,7 @@ class LogicModel(TopicModel):
         )
 
     def _earlier(self) -> TopicFit | None:
-        """The model that `warm_start` names, if any."""
+        """Return the topic fit that `warm_start` names, if any."""
         earlier = self if self.warm_start is True else self.warm_start
         if isinstance(earlier, str | os.PathLike):
             earlier = load_plain(Path(earlier))
@@ -135,5 +135,5 @@ class LogicModel(TopicModel):
 
 
 def load_plain(path: Path) -> Any:
-    """The model in a file or a run's folder. A `LogicLDA` opens as the quicker `LogicModel`."""
+    """Load a model from its file or its run's folder. A `LogicLDA` opens as a `LogicModel`."""
     return load_with(model_file(path), {LogicModel._saved_as: LogicModel})

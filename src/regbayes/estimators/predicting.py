@@ -18,7 +18,7 @@ def contributions(
     base: float,
     residual: Floats | None = None,
 ) -> pd.DataFrame:
-    """Each topic's share times its coefficient, `intercept`, and any `residual`.
+    """Split each score into each topic's share times its coefficient, `intercept` and `residual`.
 
     A row sums to the score.
     """
@@ -30,7 +30,7 @@ def contributions(
 
 
 def score_labelled(y: Any, predicted: np.ndarray, sample_weight: Any, is_number: bool) -> float:
-    """R² or accuracy, over the rows that have a label."""
+    """Compute R² or accuracy over the rows that have a label."""
     truth = np.asarray(y, dtype=object).reshape(predicted.shape)
     known = ~pd.isna(truth).reshape(len(truth), -1).any(axis=1)
     weight = None if sample_weight is None else np.asarray(sample_weight)[known]

@@ -53,7 +53,7 @@ class Refit(NamedTuple):
         return self.before.plan.atoms
 
     def with_hand_codes(self, model: TopicModel, hand: pd.DataFrame | None) -> Refit | None:
-        """Give `model`, which is like this one, the result that `of` would give it.
+        """Fit `model` with other hand codes, reusing this fit's topics. The result is that of `of`.
 
         Returns None if these hand codes would also change the topics.
         """
@@ -85,7 +85,10 @@ def _with_records(compiled: CompiledCodebook, hand: pd.DataFrame | None) -> list
 def _bearing_on_topics(
     cases: list[CompiledClaim], compiled: CompiledCodebook, hand: pd.DataFrame | None
 ) -> tuple[object, ...]:
-    """The rules that hand codes speak against, and the doubtful concepts that they speak for."""
+    """Collect what the hand codes change in the topic fit, so that two sets can be compared.
+
+    That is the rules that they speak against, and the doubtful concepts that they speak for.
+    """
     refuted = [(case.name, case.hand) for case in cases if case.objection == "hand codes"]
     sound = {case.name for case in cases if case.is_in_force and case.objection is None}
     described = {*compiled.codebook.definitions, *compiled.codebook.examples}

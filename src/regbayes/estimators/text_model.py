@@ -1,4 +1,4 @@
-"""What every model that reads text has: the parameters of its reading, and their saving."""
+"""The base of every model that reads text: its tokenising parameters, and how they are saved."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class TextModel(Saveable):
     verbose: bool
 
     def _saved_parameters(self) -> dict[str, Any]:
-        """A saved model holds no code, and names no other file."""
+        """Leave functions out of the saved parameters, since a model file holds no code."""
         tagger = None if callable(self.tagger) else self.tagger
         return {"tagger": tagger, "predicates": None}
 

@@ -1,4 +1,4 @@
-"""The one form that every constraint takes: its way to the solver, and its row in the report."""
+"""The internal form of every constraint, a bounded expectation, and its solving and reporting."""
 
 from __future__ import annotations
 

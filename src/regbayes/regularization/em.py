@@ -40,7 +40,7 @@ def regularized_em(
     max_iter: int = 200,
     tol: float = 1e-6,
 ) -> EMResult:
-    """EM for a model with one discrete latent state per row, under constraints on its E-step.
+    """Run EM for a model with one discrete latent state per row, under constraints on its E-step.
 
     It climbs `log p(x) - min_q [KL(q || p(z | x)) + price of slack]`, to a local optimum.
 
@@ -80,7 +80,7 @@ def regularized_em(
 
 
 def _posterior(given: Any, shape: tuple[int, ...] | None) -> tuple[Floats, float]:
-    """log p(z | x), and the log-likelihood."""
+    """Compute log p(z | x) and the log-likelihood from the result of `log_joint`."""
     joint = numbers("The result of log_joint", given)
     if joint.ndim != 2 or not joint.size or shape not in (None, joint.shape):
         raise RegBayesError(f"log_joint gave shape {joint.shape}, not {shape or 'rows by states'}.")

@@ -51,25 +51,25 @@ class RegularizedPosterior:
 
     @property
     def multipliers(self) -> Floats:
-        """Per constraint: positive where it pushes its mean up, and 0 where it is idle."""
+        """Each constraint's multiplier: positive if it pushes its mean up, and 0 if inactive."""
         return self.constraints["multiplier"].to_numpy()
 
     @property
     def slacks(self) -> Floats:
-        """Per constraint, how far it is from its target."""
+        """How far each constraint is from its target."""
         return self.constraints["slack"].to_numpy()
 
     @property
     def effective_sample_size(self) -> float:
-        """1 / sum(weights ** 2). It takes no account of a chain's autocorrelation."""
+        """The effective number of draws, 1 / sum(weights ** 2). It ignores autocorrelation."""
         return float(1 / (self.weights @ self.weights))
 
     def mean(self, of: Any) -> Any:
-        """The mean of a variable's name, a function of the draws, or an array of values."""
+        """Compute the posterior mean of a named variable, a function of the draws, or an array."""
         return np.average(evaluate(of, self.draws, "The quantity"), axis=0, weights=self.weights)
 
     def resample(self, n_draws: int | None = None, random_state: Any = None) -> Draws:
-        """Equally weighted draws in random order, by systematic resampling."""
+        """Return equally weighted draws in random order, by systematic resampling."""
         n = len(self.weights) if n_draws is None else parameters.whole_number("n_draws", n_draws, 1)
         rng, cumulative = parameters.generator(random_state), np.cumsum(self.weights)
         points = (1 - rng.random() + np.arange(n)) / n
@@ -99,7 +99,7 @@ def regularize(
     rule_tolerance: float = 0.001,
     robust: bool = True,
 ) -> RegularizedPosterior:
-    """The posterior nearest to yours, in KL divergence, that meets constraints on expectations.
+    """Find the posterior nearest to yours, in KL divergence, that meets the constraints.
 
     >>> die = regularize([1, 2, 3, 4, 5, 6], Expectation(lambda x: x, equals=4.5), enumerated=True)
     >>> die.weights.round(3).tolist()
