@@ -1,4 +1,4 @@
-"""The coder's linear algebra. What scores a row gives the same bits in any batch."""
+"""The coder's linear algebra. A row's scores are the same, bit for bit, in any batch."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _ROWS_A_BLOCK = 1024
 
 
 def exact_product(rows: Floats, weights: Floats) -> Floats:
-    """`rows @ weights`, for entries of `rows` up to 2 in size.
+    """Compute `rows @ weights` alike in any batch. Entries of `rows` must be within ±2.
 
     BLAS adds in an order that depends on the batch. So both sides are rounded to whole numbers
     whose sums of products a float64 holds exactly, in any order.
@@ -50,7 +50,10 @@ class Whitening(NamedTuple):
 
 
 def inverse_root(deviations: Floats, power: float, prior_rows: int) -> Floats:
-    """The covariance to the power of minus `power`, shrunk to a sphere. Main axes come last."""
+    """Raise the covariance to the power of minus `power`, after shrinking it toward a sphere.
+
+    The result's columns are the principal axes, scaled, with the largest variance last.
+    """
     n_rows = max(len(deviations), 1)
     variances, axes = np.linalg.eigh(deviations.T @ deviations / n_rows)
     variances = np.maximum(variances, 0) + 1e-9
@@ -61,7 +64,9 @@ def inverse_root(deviations: Floats, power: float, prior_rows: int) -> Floats:
 def left_out_cosines(
     vectors: Floats, members: Floats, prior: Floats | float, damping: float
 ) -> tuple[Floats, Floats]:
-    """Each vector's cosine to the sum of each concept's other members, and those sums as weights.
+    """Compute each vector's cosine to the sum of each concept's members, leaving itself out.
+
+    Also returns the normalised sums, with which to score new vectors.
 
     `prior` is added to the sums, and `damping` to their squared lengths.
     """
@@ -72,7 +77,7 @@ def left_out_cosines(
 
 
 def standardised(scores: Floats) -> Floats:
-    """Centre documents by codes both ways, and scale the whole to a variance of 1."""
+    """Centre a documents-by-codes table in both directions, and scale it to a variance of 1."""
     scores = scores - scores.mean(axis=0)
     scores -= scores.mean(axis=1, keepdims=True)
     return scores / (scores.std() + np.float32(1e-6))

@@ -1,4 +1,4 @@
-"""The scoring that a fit itself needs: the topics' shares, and the rows that teach its coder.
+"""Score rows in batches during a fit, for the topics' shares and the coder's training rows.
 
 The coder learns from a bounded sample. So a fit whose caller scores in batches need not hold the
 scores of the other rows, and its model is the same as if it had.
@@ -30,12 +30,12 @@ _MARGIN = 1.2  # a corpus that is less than this many times its sample is scored
 
 
 class CoderSample(NamedTuple):
-    """The rows of a corpus that hold a teaching document or have a hand code."""
+    """The rows that the coder trains on: those with a training document or a hand code."""
 
     corpus: BatchedCorpus
     rows: Ints
     documents: Ints
-    """The teaching documents, by their place among those of `rows`."""
+    """The training documents, by their position among those of `rows`."""
     hand: pd.DataFrame | None
     """Indexed by the place in `rows`."""
 
@@ -46,7 +46,7 @@ def coder_sample(
     hand: pd.DataFrame | None,
     has_vectors: bool,
 ) -> CoderSample | None:
-    """The rows to teach the coder with, if so many are left out that it saves memory."""
+    """Choose the rows to train the coder on, or return None if that would save little memory."""
     if not isinstance(corpus, BatchedCorpus):
         return None
     documents, row = teaching_documents(corpus, has_vectors), corpus.tokens.document_row

@@ -17,20 +17,19 @@ _MOST_SEEDS = 200  # of a long dictionary, the first describe the concept well e
 
 class Description(NamedTuple):
     name: str
-    """As words. One with a digit, such as C01, says nothing and is empty. Of "11 Buses" it is
-    the label."""
+    """The name as words. A name such as C01 says nothing, and is empty; "11 Buses" is "Buses"."""
     seeds: list[str]
     """Without their wildcards."""
     definition: str
     examples: list[str]
     words: list[str]
-    """Those of all the above, but for stop words."""
+    """The words of all the above, other than stop words."""
 
 
 def describe(
     codebook: Codebook, seeds: Mapping[str, Sequence[Term]], tokens: Tokens, stop_words: Set[str]
 ) -> list[Description]:
-    """A description of each concept of `seeds`, whose words are read as those of `tokens` were."""
+    """Describe each concept of `seeds`, with its words tokenised as those of `tokens` were."""
     found = []
     for concept, terms in seeds.items():
         name, definition = spoken(concept), codebook.definitions.get(concept, "")

@@ -48,7 +48,7 @@ class BeforeHandCodes(NamedTuple):
     scorer: PassageScorer
 
     def finished(self, hand: pd.DataFrame | None) -> tuple[CodingFit, Learned]:
-        """The fit with its coder, and with a verdict on every statement."""
+        """Train the coder with these hand codes, and give every statement its verdict."""
         topics, _, problem, scorer = self
         learned = learn_coder(problem, scorer, hand)
         coder, decided = learned.coder, learned.decided
@@ -67,7 +67,7 @@ class BeforeHandCodes(NamedTuple):
 class Fitted(NamedTuple):
     fit: CodingFit
     scores: Scores | None = None
-    """Those of the corpus's rows, unless they are left to be scored in batches."""
+    """The scores of the corpus's rows, unless they are left to be scored in batches."""
     before: BeforeHandCodes | None = None
 
 

@@ -25,7 +25,7 @@ AUTO, NONE = "auto", "none"
 _MINUTE, _HOUR = 60, 3600
 _MOST_SECONDS = 4 * _HOUR  # of one core, past which `auto` takes words alone
 _SECONDS_A_PIECE = {DEFAULT: 60e-6, MULTILINGUAL: 120e-6}
-"""Fixed, from one core of an AMD EPYC, so that the same texts get the same encoder anywhere."""
+"""Timed once on a core of an AMD EPYC, so that "auto" makes the same choice on any machine."""
 _PIECES_A_WORD, _PIECES_A_TEXT = 1.25, 2
 MOST_WORDS_READ_WHOLE = 50
 """If the median document is no longer, documents are encoded whole as well as in passages."""
@@ -34,11 +34,11 @@ _FOREIGN_CODEBOOK = 0.5
 _MANY = """ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn
 mr ms my nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"""
 _LANGUAGES = {DEFAULT: ENGLISH, MULTILINGUAL: frozenset(_MANY.split())}
-"""Those that each encoder was trained on, by its model card."""
+"""The languages that each encoder was trained on, by its model card."""
 
 
 class EncoderRecord(NamedTuple):
-    """What a model keeps of its encoder. A function has no name."""
+    """The encoder's name and checksum, as a model saves them. A function has no name."""
 
     name: str | None
     checksum: str
@@ -48,7 +48,7 @@ class EncoderRecord(NamedTuple):
         return None if encoder is None else cls(encoder.name, encoder.checksum)
 
     def open(self, given: Any) -> Encoder:
-        """The encoder of the fit. `given` may say where it is now, or be the function again."""
+        """Open the fit's encoder. `given` may say where it is now, or be the function again."""
         if not (given is None or given in (AUTO, NONE)):
             return open_encoder(given, self.checksum)
         if self.name is None:
@@ -60,7 +60,7 @@ class EncoderRecord(NamedTuple):
 
 
 def described(encoder: EncoderRecord | None) -> str:
-    """The end of a sentence about a result. A folder's path is left out: it may name its owner."""
+    """Name the encoder in a phrase, without a folder's path, which may name its owner."""
     if encoder is None:
         return "from words alone, with no sentence encoder"
     if encoder.name is None:
@@ -97,7 +97,7 @@ def choose_encoder(
 
 
 def seconds_to_encode(name: str, row_lengths: Ints) -> float:
-    """About what a built-in encoder takes on one core for a fit, if no text is repeated or kept."""
+    """Estimate a built-in encoder's time for a fit on one core, with no text repeated or cached."""
     lengths = row_lengths[row_lengths > 0]
     n_readings = 2 if len(lengths) and np.median(lengths) <= MOST_WORDS_READ_WHOLE else 1
     n_pieces = _PIECES_A_WORD * lengths.sum() + _PIECES_A_TEXT * len(lengths)
@@ -105,7 +105,7 @@ def seconds_to_encode(name: str, row_lengths: Ints) -> float:
 
 
 def _time_to_encode(name: str | None, row_lengths: Ints) -> str:
-    """A further sentence, or nothing if the time is short or unknown."""
+    """Say in a sentence how long encoding takes, or return "" if that is short or unknown."""
     if name not in _SECONDS_A_PIECE or (seconds := seconds_to_encode(name, row_lengths)) < _MINUTE:
         return ""
     return f" Encoding these texts for the first time takes {_on_one_core(seconds)}."
@@ -117,7 +117,10 @@ def _on_one_core(seconds: float) -> str:
 
 
 class UnreadRows(RegBayesWarning):
-    """The arguments are the encoder, an example, the rows that it cannot read, and all rows."""
+    """A warning that some rows are in a language that the encoder does not know.
+
+    The arguments are the encoder, an example, the number of such rows, and that of all rows.
+    """
 
     def __str__(self) -> str:
         name, example, n_unread, n_rows = self.args
@@ -144,7 +147,7 @@ def warn_of_unread_rows(encoder_name: str | None, corpus: PreparedCorpus) -> Non
 
 
 def why_multilingual(tokens: Tokens, language: str, codebook: Codebook | None) -> str:
-    """The end of a sentence that gives the reason, or nothing if English is enough."""
+    """Give the reason for the multilingual encoder as a clause, or "" if English is enough."""
     if language not in ("en", "none") or is_foreign_to_english(tokens, _FOREIGN_ROWS):
         return ", since not all the texts are English"
     if codebook is None:

@@ -39,7 +39,7 @@ def explain(
     is_coded: Bools,
     hand: Floats | None,
 ) -> pd.DataFrame:
-    """A line for each given code, indexed by its row."""
+    """Make the table of evidence, with a line for each code that was given, indexed by row."""
     row, column = np.nonzero(given.codes & is_coded[:, None])
     columns, passages = CodeColumns(rules.codebook, rules.concepts), rows.passages
     quoter, width = _Quoter(passages, rules.codebook, seeds.atoms.matcher), len(columns.names)
@@ -90,7 +90,7 @@ def explain(
 
 
 def with_copies(evidence: pd.DataFrame, copied: Ints, concepts: list[str]) -> pd.DataFrame:
-    """Say so where the model gives a code because a person gave it to the same text."""
+    """Change the reason of each code that was copied from a hand code of the same text."""
     column = pd.Index(concepts).get_indexer(evidence.code)
     is_copy = (copied[evidence.index, column] == 1) & (evidence.source == "model")
     return evidence.assign(why=evidence.why.mask(is_copy, "The same text was given it by hand."))
@@ -99,7 +99,7 @@ def with_copies(evidence: pd.DataFrame, copied: Ints, concepts: list[str]) -> pd
 def with_model_codes(
     evidence: pd.DataFrame, sources: Sources, labels: Mapping[str, Floats], concepts: list[str]
 ) -> pd.DataFrame:
-    """Say which sources of model codes gave a code too, where the model is its source."""
+    """Add to the reasons of the model's codes which sources of model codes gave them too."""
     column, why = pd.Index(concepts).get_indexer(evidence.code), evidence.why.to_numpy(object, True)
     for name, is_used in zip(sources.names, sources.is_used, strict=True):
         if name in labels:
@@ -111,7 +111,10 @@ def with_model_codes(
 def _strongest_hits(
     seeds: SeedEvidence, passages: Passages, passage: Ints, concept: Ints
 ) -> tuple[Ints, Ints, Ints]:
-    """Which of these passages have a hit of their concept, the strongest, and what sent it."""
+    """Find the strongest seed hit of each pair of a passage and a concept.
+
+    Returns the positions of the pairs that have one, its token, and its rule.
+    """
     hits, n_concepts = seeds.hits, seeds.counts.shape[1]
     of_hit = passages.of_token[hits.token].astype(int) * n_concepts + hits.concept
     place = pd.Index(passage * n_concepts + concept).get_indexer(of_hit)
@@ -145,7 +148,7 @@ def _why_hits(
 def telling_tokens(
     evidence: Evidence, rows: CoderInput, start: Ints, stop: Ints, concept: Ints
 ) -> Ints:
-    """In each of these ranges of tokens, the one that most speaks for its concept, if any does."""
+    """Find in each range of tokens the one that most speaks for its concept, if any does."""
     corpus, found = rows.atoms.corpus, np.full(len(concept), _NO_TOKEN)
     by_word = terms_of_words(rows.vocabulary) @ evidence.term_weights()
     cell, place = runs(*(np.searchsorted(corpus.modelled, x) for x in (start, stop)))
@@ -171,7 +174,7 @@ class _Quoter:
         return self._quoted(tokens, tokens)
 
     def matches(self, tokens: Ints, rules: Iterable[str]) -> list[str]:
-        """The words that rules or concepts matched or, for one in a phrase of its rule, that."""
+        """Quote each matched token or, if it is in a phrase of its rule, the whole phrase."""
         pairs = zip(tokens.tolist(), rules, strict=True)
         spans = [self._phrases_of(rule).get(token, (token,)) for token, rule in pairs]
         return self._quoted(*(np.array([x[end] for x in spans], int) for end in (0, -1)))
@@ -191,7 +194,7 @@ class _Quoter:
         return [f"“{x[:60]}”" for x in written]
 
     def passages(self, row: Ints, passage: Ints) -> np.ndarray:
-        """Passages or, where there is none, the start of the row."""
+        """Quote each passage, or the start of the row where `passage` is negative."""
         texts = np.full(len(row), "", object)
         if self._texts is not None:
             texts[:] = [self._texts[r] for r in row.tolist()]

@@ -54,9 +54,9 @@ class CodingFit:
     """None if the codebook has no concept to code."""
     quality: pd.DataFrame | None = None
     seed_records: pd.DataFrame | None = None
-    """Like `quality`, only where there were hand codes."""
+    """The table of seeds.csv. Like `quality`, it is None without hand codes."""
     uncoded_share: float | None = None
-    """Of the rows that taught the coder, those that it gives none of the concepts."""
+    """The share of the coder's training rows to which it gives none of the concepts."""
     model_codes: pd.DataFrame | None = None
     """The table of reliability.csv, where there were any."""
 
@@ -90,7 +90,7 @@ class CodingFit:
         hand: pd.DataFrame | None = None,
         by_paragraph: bool = False,
     ) -> Scores:
-        """Each row's shares and codes. `hand` has hand codes, indexed by row, and those win.
+        """Give each row its topic shares and codes. Hand codes in `hand`, indexed by row, win.
 
         `by_paragraph` gives a rough coding of each paragraph instead, without rules over codes.
         """
@@ -124,7 +124,7 @@ def coder_input(
     encoder: Encoder | None,
     tools: ScoringTools,
 ) -> CoderInput:
-    """Rows as the coder reads them, from what the topics make of them."""
+    """Gather what the coder needs of some rows, with the shares of the concepts' topics."""
     by_concept = np.zeros((len(shares), len(concepts)), np.float32)
     topic_of = dict(zip(topics.concept_names, topics.concepts, strict=True))
     for k, name in enumerate(concepts):

@@ -28,7 +28,7 @@ _CLEAR_LEAD = 0.08  # over every other concept
 def find_words(
     codebook: Codebook, rows: ModelInput, encoder: Encoder | None, threads: Threads
 ) -> dict[str, list[str]]:
-    """For each concept that needs them, its words, best first. `-word` in a concept keeps one out.
+    """Find words for each concept that needs them, best first. A concept's `-word` is left out.
 
     With an encoder they are the words nearest in meaning to its name and definition. By words
     alone they are the forms of the words that no other concept's name or definition has.
@@ -69,7 +69,7 @@ def _by_meaning(
     in_name: Bools,
     encode: Callable[[list[str]], Floats],
 ) -> Floats:
-    """Words by concepts: how near each is, or 0 if it is not near enough or not clearly theirs."""
+    """Score words by concepts for nearness in meaning: 0 unless near, and clearly the nearest."""
     vectors = encode(words)
     mean = vectors.sum(axis=0) / max(len(words), 1)
 
@@ -90,7 +90,10 @@ def _by_meaning(
 
 
 def _by_stems(descriptions: Sequence[Description], words: list[str], in_name: Bools) -> Floats:
-    """Words by concepts: more for a word of the name, and for one as written than for its forms."""
+    """Score words by concepts for sharing a stem with the name or the definition.
+
+    A word of the name scores more, and a word as written more than its other forms.
+    """
     stems = [set(map(singular_stem, x.words)) for x in descriptions]
     n_using = Counter(stem for own in stems for stem in own)
     is_own = _has(
@@ -101,5 +104,5 @@ def _by_stems(descriptions: Sequence[Description], words: list[str], in_name: Bo
 
 
 def _has(lists: Sequence[Sequence[str]], words: Sequence[str]) -> Bools:
-    """Words by lists."""
+    """Make a table of words by lists that says whether the list has the word."""
     return np.array([[word in own for word in words] for own in map(set, lists)], bool).T

@@ -1,6 +1,6 @@
 """A ridge regression on rows' words, pairs of words and vectors. It keeps weights and no text.
 
-The coder learns from hand codes with it, and MedLDA what its topics leave unexplained.
+The coder uses it to learn from hand codes, and MedLDA to learn what its topics leave unexplained.
 """
 
 from __future__ import annotations
@@ -20,12 +20,12 @@ class LinearHead(NamedTuple):
     keys: Ints
     """The hashes of the terms that have weights, ascending."""
     rarity: Floats
-    """For each of `keys`, and last for any other term."""
+    """The inverse document frequency of each of `keys`, and last that of any other term."""
     by_term: Floats
     by_dense: Floats
 
     def predict(self, keys: Ints, terms: sparse.csr_array, dense: Floats) -> Floats:
-        """Rows by outputs, from what `hashed_terms` gives and the rows' other features."""
+        """Predict each row's outputs from its `hashed_terms` and its dense features."""
         by_terms = tf_idf(keys, terms, self.keys, self.rarity) @ self.by_term
         return by_terms + exact_product(dense, self.by_dense)
 
@@ -36,7 +36,10 @@ def rarity_of(frequency: Ints, n_rows: int) -> Floats:
 
 
 def tf_idf(keys: Ints, terms: sparse.csr_array, kept: Ints, rarity: Floats) -> sparse.csr_array:
-    """Turn rows by `keys` into rows by `kept`, of length 1. Other terms count only in that."""
+    """Weight the counts of `keys` by tf-idf, scale each row to length 1, and keep the terms `kept`.
+
+    The other terms still count toward a row's length.
+    """
     place = np.where(np.isin(keys, kept), np.searchsorted(kept, keys), len(kept))
     column, n_rows = place[terms.indices], terms.shape[0]
     data, row = terms.data * rarity[column], np.repeat(np.arange(n_rows), np.diff(terms.indptr))
@@ -46,13 +49,13 @@ def tf_idf(keys: Ints, terms: sparse.csr_array, kept: Ints, rarity: Floats) -> s
 
 
 def kernel_of(blocks: Sequence[Any]) -> Floats:
-    """The products of all pairs of rows, whose features are a sparse block and a dense one."""
+    """Compute the inner product of every pair of rows, over a sparse block and a dense one."""
     terms, dense = blocks
     return (terms @ terms.T).toarray() + dense @ dense.T
 
 
 def leaving_one_out(kernel: Floats, targets: Floats, penalty: float) -> tuple[Floats, Floats]:
-    """The ridge's dual weights, and each row's prediction from all the others, in closed form.
+    """Solve for the ridge's dual weights, and for each row's leave-one-out prediction.
 
     `kernel` is overwritten.
     """

@@ -25,13 +25,13 @@ class Located(NamedTuple):
     passage: Ints
     concept: Ints
     chance: Floats
-    """That the passage has the concept, given that its row does."""
+    """The probability that the passage has the concept, given that its row does."""
     is_best: Bools
     """Is it the concept's best passage in its row?"""
 
 
 def locate(passages: Passages, log_odds: Floats, given: CodePosterior, is_coded: Bools) -> Located:
-    """The likely passages of each given concept, and always its best one.
+    """Find the passages that probably have each given concept, and always keep the best one.
 
     Where a rule gave the concept for some word, that word's passage is the best.
     """
@@ -64,7 +64,7 @@ def passage_table(
     given: CodePosterior,
     is_coded: Bools,
 ) -> pd.DataFrame:
-    """A line for each passage and given code, indexed by row. `tones` are those of `located`.
+    """Make a line for each passage and given code, indexed by row. `tones` parallels `located`.
 
     A parent has its children's passages. `otherwise`, and a code of a non-answer, has all the text.
     """

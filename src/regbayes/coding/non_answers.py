@@ -32,7 +32,7 @@ _KINDS = {
         non-answer, no response, non-response, refused, prefer not to say, prefer not to answer,
         keine Angabe, k.A., sin comentarios""",
 }
-"""What respondents say, and what codes for that are called. Marks such as -99 are of no kind."""
+"""The non-answers of each kind, which also name its codes. Marks such as -99 have no kind."""
 _KIND_OF = {bare(text): kind for kind, texts in _KINDS.items() for text in texts.split(",")}
 _UNMISTAKABLE = ("nothing", "dontknow")
 _NEXT_BEST = {"nothing": "don't know", "don't know": "nothing", "no comment": "nothing"}
@@ -45,14 +45,14 @@ class CodedNonAnswers(NamedTuple):
     """Texts by concepts."""
 
     def find(self, corpus: PreparedCorpus) -> tuple[Ints, Floats]:
-        """The rows that say one of them, and those rows' probabilities."""
+        """Return the rows that are one of these non-answers, with their probabilities."""
         rows, keys = _keys(corpus)
         is_known = np.isin(keys, self.keys)
         return rows[is_known], self.probabilities[self.keys.searchsorted(keys[is_known])]
 
 
 def codes_for_non_answers(seeds: Mapping[str, Sequence[Term]]) -> dict[str, str]:
-    """The concept that the codebook has for each non-answer, by its `bare` form.
+    """Map each non-answer, in its `bare` form, to the concept that the codebook has for it.
 
     That is one with the non-answer as a seed, or else one for its kind. Coders who have a code for
     "nothing" and none for "don't know" use it for both, and so do we.
@@ -97,7 +97,7 @@ def _kinds_of(name: str, terms: Sequence[Term]) -> set[str]:
 def learn_non_answers(
     seeds: Mapping[str, Sequence[Term]], corpus: PreparedCorpus, hand: Floats | None
 ) -> CodedNonAnswers | None:
-    """Those that the codebook has a code for, and those that were mostly given one by hand."""
+    """Collect the non-answers that have a code in the codebook, or mostly got one by hand."""
     codes, listed = codes_for_non_answers(seeds), map(bare, corpus.tokens.reading.non_answers)
     texts = [text for text in dict.fromkeys(listed) if text in codes]
     is_its_code = [[codes[text] == name for name in seeds] for text in texts]

@@ -19,7 +19,7 @@ _LINKING_VERBS = ("is", "are", "was", "were", "been", "felt", "seemed", "looked"
 _BEFORE_A_SUBJECT = ("the", "my", "our", "their", "your")
 _STOPS = frozenset(".!?。！？")
 LONGEST = 40
-"""In words. A longer clause is cut into equal parts."""
+"""The most words in a passage. A longer clause is cut into equal parts."""
 _SHORT_LINE = 4  # words; a line break after more is taken for the wrapping of a paragraph
 _MARK = re.compile(
     r"""(?=[^\w ])(?: [;|()\[\]•·…—–、，；：\t] | \.\. | --
@@ -88,7 +88,7 @@ class Passages:
 
     @cached_property
     def spans(self) -> tuple[Ints, Ints]:
-        """Where each starts and ends in its row's text: after any "and", and with any full stop."""
+        """Each passage's span in its row's text, without a leading "and", with any full stop."""
         tokens, texts = self.corpus.tokens, self.corpus.texts
         assert texts is not None and tokens.start is not None and tokens.end is not None
         joins = np.isin(self.first, tokens.occurrences(JOINING_WORDS)) & (self.sizes > 1)
@@ -131,7 +131,7 @@ def clause_openings(corpus: PreparedCorpus) -> Bools:
 
 
 def _completes_a_clause(tokens: Tokens, first: Ints, n_content: Ints) -> Bools:
-    """Which pieces have one word to add after a linking verb, as "but awful" after "was cheap"?"""
+    """Mark the pieces that add one word to a linking verb, as "but awful" does to "was cheap"."""
     assert tokens.sentence is not None
     verbs = np.append(-1, tokens.occurrences(_LINKING_VERBS))
     verb = verbs[np.searchsorted(verbs, first) - 1]

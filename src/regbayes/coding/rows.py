@@ -81,7 +81,7 @@ class CoderInput:
         return WordVectors(self._content_place, self._encoded(self._content_words))
 
     def encode_together(self, with_documents: bool) -> None:
-        """Make the vectors of a few rows in one call of the encoder, whose start costs the most."""
+        """Encode all that a few rows need in one call, since the encoder is slow to start."""
         made = vars(self)
         if self.encode is None or len(self.passages) > _FEW_PASSAGES or "word_vectors" in made:
             return
@@ -103,7 +103,7 @@ class CoderInput:
         return place[self.corpus.tokens.word]
 
     def _encoded(self, texts: list[str]) -> Floats:
-        """In half precision, since there are many."""
+        """Encode texts in blocks, and keep the vectors in half precision to save memory."""
         assert self.encode is not None
         starts = range(0, max(len(texts), 1), _VECTORS_A_BLOCK)
         blocks = (self.encode(texts[x : x + _VECTORS_A_BLOCK]) for x in starts)
@@ -121,7 +121,7 @@ class CoderInput:
 
     @cached_property
     def _is_content(self) -> Bools:
-        """By word of the lexicon: is it more than a stop word or a number?"""
+        """For each word of the lexicon, whether it is neither a stop word nor a number."""
         words, stop_words = self.corpus.tokens.lexicon, self.stop_words
         return np.array(
             [x not in stop_words and (can_carry_topic(x) or is_symbol(x)) for x in words], bool
@@ -177,7 +177,7 @@ def hand_array(hand: pd.DataFrame | None, concepts: list[str], n_rows: int) -> F
 
 
 def fixed_codes(hand: pd.DataFrame | None, concepts: list[str], n_rows: int) -> Floats | None:
-    """As `hand_array`, with the codes given in bulk where nobody judged the row itself."""
+    """Make the array of `hand_array`, and fill its gaps with the codes that were given in bulk."""
     judged = hand_array(hand, concepts, n_rows)
     if (bulk := hand_array(hand, list(map(bulk_column, concepts)), n_rows)) is None:
         return judged

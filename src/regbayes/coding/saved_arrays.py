@@ -15,7 +15,7 @@ BOUNDED = (-1e12, 1e12)  # so that products of three stay finite in float32
 
 
 def arrays_of(path: str, thing: Any) -> Iterator[tuple[str, np.ndarray]]:
-    """The arrays of nested named tuples, each under the path of its fields' names."""
+    """Yield the arrays of nested named tuples, each with the path of its fields' names."""
     if isinstance(thing, np.ndarray):
         yield path, thing
     elif isinstance(thing, dict) or hasattr(thing, "_asdict"):

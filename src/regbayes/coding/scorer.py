@@ -42,7 +42,7 @@ class Scorer(Protocol):
     def score(self, rows: CoderInput, seeds: SeedEvidence) -> Scored: ...
 
     def score_documents(self, rows: CoderInput, seeds: SeedEvidence) -> tuple[Floats, Floats]:
-        """The first two parts of `Scored`, by paragraph, and from the codebook alone."""
+        """Score each paragraph from the codebook alone, giving the first two fields of `Scored`."""
         ...
 
 
@@ -59,14 +59,14 @@ class FromCodebook(NamedTuple):
 class PassageScorer(NamedTuple):
     subject: Evidence
     clarity: Floats
-    """One number: how sure the mean document of the fit was of its main subject."""
+    """One number: how sure of its main subject a document of the fit was, on average."""
     mentions: Mentions
     is_single: bool
     """Does the codebook allow at most one concept a row?"""
     passage_head: PassageHead | None = None
     head: Head | None = None
     student: LinearHead | None = None
-    """What model codes taught."""
+    """The linear model that was trained on the model codes, if there were any."""
 
     def score(self, rows: CoderInput, seeds: SeedEvidence) -> Scored:
         return self.with_hand_codes(self.from_codebook(rows, seeds))
@@ -92,7 +92,7 @@ class PassageScorer(NamedTuple):
         return Scored(*self.head.predict(self.for_head(read, log_odds)), log_odds, taught)
 
     def for_head(self, read: FromCodebook, log_odds: Floats, some: Ints | None = None) -> HeadInput:
-        """All rows or some as the head reads them, where their passages have these log-odds."""
+        """Build the head's input for all the rows or for `some`, from their passages' log-odds."""
         rows, mentioned = read.texts.rows, None
         if not self.is_single:
             mentioned = -np.expm1(-rows.passages.sum_by_row(hazard(log_odds)))
@@ -115,14 +115,14 @@ class PassageScorer(NamedTuple):
         return texts, subject, self.mentions.log_odds(texts)
 
     def _as_a_code(self, subject: Subject) -> Floats:
-        """Documents by concepts: the chance of having the code for being its main subject."""
+        """Compute each document's chance of getting each concept through its main subject."""
         if self.is_single:
             return subject.chances
         odds = weighed(self.mentions.weights.subject, self.subject_features(subject))
         return subject.chances * expit(odds)
 
     def subject_features(self, subject: Subject) -> Features:
-        """What tells whether a document's main subject is one of its codes.
+        """Give the features that predict whether a document's main subject is one of its codes.
 
         That is likelier in a corpus whose texts each have one clear subject.
         """

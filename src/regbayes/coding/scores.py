@@ -42,18 +42,18 @@ class Scores(NamedTuple):
     coded: CodedRows | None
     """None if there is no concept to code."""
     predictions: pd.Series | None = None
-    """Those of a supervised model, which are blank where it can read nothing of a row."""
+    """A supervised model's predictions, which are blank where it can read nothing of a row."""
 
     @classmethod
     def of_rows(
         cls, topic_names: list[str], corpus: Corpus, shares: Floats, coded: CodedRows | None
     ) -> Scores:
-        """`shares` are by document, and are added up where a row has several paragraphs."""
+        """Build the rows' scores from `shares` by document, pooling the paragraphs of a row."""
         lengths = np.bincount(corpus.tokens.document_row, corpus.lengths).astype(float)
         return cls(topic_names, corpus.by_row(shares), lengths, coded)
 
     def coding(self) -> Coding:
-        """The tables. A row with no modelled token has no shares, and a blank one no codes."""
+        """Make the tables. A row with no modelled token has no shares, and a blank one no codes."""
         names, empty, coded = (
             np.array(self.topic_names, dtype=object),
             self.lengths == 0,
@@ -80,7 +80,7 @@ class Scores(NamedTuple):
         return self._table(self.coded and self.coded.probabilities)
 
     def out_of_sample(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The probabilities and the codes of a coder that never saw a row's own hand code."""
+        """Return each row's probabilities and codes as predicted without its own hand code."""
         codes = self._whole_numbers(self.coded and self.coded.out_of_sample_codes)
         return self._table(self.coded and self.coded.out_of_sample), codes
 
@@ -117,7 +117,7 @@ class Scores(NamedTuple):
         return table.astype(object).rename_axis(columns=None)
 
     def _whole_numbers(self, codes: Any) -> pd.DataFrame:
-        """As `_table`, at a byte a cell."""
+        """Make a table of codes as `_table` does, but with one-byte integers."""
         if self.coded is None:
             return self._table(codes)
         by_code, is_missing = np.ascontiguousarray(codes.T, np.int8), ~self.coded.is_coded

@@ -52,7 +52,7 @@ class Hits(NamedTuple):
         return cls._make(map(np.concatenate, zip(none, *parts, strict=True)))
 
     def by_passage(self, passages: Passages, n_concepts: int, some: Ints | slice) -> Floats:
-        """Some ascending passages by concepts: the largest weight of a hit."""
+        """Give each concept's largest weight of a hit in `some` passages, which must ascend."""
         some = np.arange(some.start, some.stop) if isinstance(some, slice) else some
         largest = np.zeros((len(some), n_concepts), np.float32)
         passage = passages.of_token[self.token]
@@ -62,7 +62,7 @@ class Hits(NamedTuple):
         return largest
 
     def by_block(self, passages: Passages, blocks: Sequence[slice]) -> Iterator[Hits]:
-        """The hits in each run of passages. The runs follow each other from the first."""
+        """Split the hits by blocks of passages. The blocks must be consecutive, from the first."""
         order = np.argsort(self.token, kind="stable")
         edges = self.token[order].searchsorted(passages.first[[x.start for x in blocks[1:]]])
         return (Hits._make(x[own] for x in self) for own in np.split(order, edges))
@@ -88,7 +88,7 @@ class SeedRules:
     concepts: Sequence[str]
     n_topics: int
     beliefs: Mapping[str, float]
-    """Those of the claims over tokens that are not set aside."""
+    """The beliefs of the claims over tokens that are not set aside."""
     stop_words: Set[str]
     found: Mapping[str, Sequence[str]]
     """The words that were found for a concept. Beside seeds, they are their translations."""
@@ -119,7 +119,7 @@ class SeedRules:
         return SeedEvidence(opened, hits, np.log1p(counts), vetoed, Hits.joined(lost), barred)
 
     def _own_hits(self, opened: ObservedAtoms) -> tuple[Hits, Hits]:
-        """The hits before any rule, and the tokens that are barred."""
+        """Find the seeds' hits before any rule is applied, and the tokens that are barred."""
         hits, barred = [], []
         for k in sorted(self._concept_triggers.possible(opened.tokens)):
             terms = self._seeds[name := self.concepts[k]]
@@ -159,7 +159,7 @@ class SeedRules:
         return Triggers(premise_terms(x, self.codebook) for x in formulas)
 
     def opened(self, atoms: ObservedAtoms) -> ObservedAtoms:
-        """The same rows, with all words modelled but stop words, and wildcards matched anew."""
+        """Return the rows with all words but stop words modelled, and wildcards matched anew."""
         tokens, matcher = atoms.tokens, RowMatcher(atoms.tokens)
         ignored = union(*(matcher.positions(x) for x in self.codebook.ignored))
         is_open = np.array([word not in self.stop_words for word in tokens.lexicon], dtype=bool)
@@ -196,12 +196,12 @@ class SeedRules:
 
 
 def matches(terms: Sequence[Term], opened: ObservedAtoms) -> Ints:
-    """The tokens that these words match, but for stop words."""
+    """Find the tokens that these words match, leaving out stop words."""
     return opened.corpus.only_modelled(opened.matcher.positions(terms))
 
 
 def _against(barred: Ints, terms: Sequence[Term], opened: ObservedAtoms) -> Floats:
-    """How far unwanted tokens count against their concept, from 0 to 1.
+    """Say how far each barred token counts against its concept, from 0 to 1.
 
     One that a `-word` takes from a seed counts fully, and that of another `-word` by its share of
     its sentence. That of a dropped seed does not count.
@@ -255,6 +255,6 @@ class _Demand(NamedTuple):
         return Hits._make(x[weight > 0] for x in hits._replace(weight=weight)), taken
 
     def _find(self, tokens: Ints) -> tuple[Ints, Bools]:
-        """Which of these tokens the rule applies to, and their places among its own."""
+        """Find which `tokens` the rule applies to: their positions among its own, and a mask."""
         applies = np.isin(tokens, self.tokens)
         return np.searchsorted(self.tokens, tokens[applies]), applies

@@ -69,7 +69,7 @@ class _Saved(msgspec.Struct):
     passages: _SavedPassages | None = None
     """A coder that was fitted in format 2 has none."""
     sources: list[str] = []
-    """Of model codes."""
+    """The names of the sources of model codes."""
     has_student: bool = False
 
 
@@ -182,7 +182,7 @@ def _coder(archive: Archive, topics: TopicFit) -> DocumentCoder:
 
 
 def _mentions(archive: Archive, saved: _SavedPassages, size: int | str, n: int) -> Mentions:
-    """`size` is the number of stems or, with an encoder, the name of its vectors' length."""
+    """Restore the passage model. `size` is the number of stems, or names the vectors' length."""
     path, near_words = "codes/mentions", None
     space: Space
     if isinstance(size, int):

@@ -53,7 +53,7 @@ def terms_of_words(vocabulary: Sequence[str]) -> sparse.csr_array:
 
 
 def singular_stems(vocabulary: Sequence[str]) -> Mapping[str, int]:
-    """The place of each of the vocabulary's stems without plurals."""
+    """Map each of the vocabulary's singular stems to its column."""
     return _singular_stems(tuple(vocabulary))
 
 
@@ -74,7 +74,7 @@ def n_terms(vocabulary: Sequence[str]) -> int:
 
 
 def description_terms(texts: Sequence[Sequence[str]], vocabulary: Sequence[str]) -> Floats:
-    """Terms by texts, for lists of words. A word that is not modelled may still share a stem."""
+    """Count the terms in lists of words, as terms by lists. Unmodelled words count by stem."""
     stems = stems_of(vocabulary)
     by_word = {word: term for term, word in enumerate(vocabulary)}
     by_stem = {stem: term for term, stem in enumerate(stems, len(vocabulary))}
@@ -101,7 +101,7 @@ def emphasis(corpus: Corpus) -> Floats:
 def hashed_terms(
     tokens: Tokens, n_rows: int, weights: Floats | None = None
 ) -> tuple[Ints, sparse.csr_array]:
-    """Every word, stem and pair of neighbouring stems, stop words included, as a 64-bit hash.
+    """Hash every word, stem and pair of neighbouring stems to 64 bits, stop words included.
 
     Returns the distinct hashes in ascending order, and rows by those terms as log(1 + count).
     `weights` are those of the tokens of a count matrix, where they are not all 1.

@@ -26,7 +26,7 @@ NO_MATCH_NEEDED = "coded by meaning"
 def concepts_to_code(
     compiled: CompiledCodebook, hand: pd.DataFrame | None, found: Mapping[str, Sequence[str]]
 ) -> list[str]:
-    """The concepts whose words are in force, or that have something else to stand on."""
+    """List the concepts whose words are in force, or that can be learned in another way."""
     codebook, coded = compiled.codebook, {case.name for case, _ in compiled.concepts}
     coded |= _unsupported(compiled)
     for concept in codebook.concepts:
@@ -54,7 +54,7 @@ def seed_rules(
     concepts: list[str],
     found: Mapping[str, list[str]],
 ) -> SeedRules:
-    """The seeds and the rules over tokens that count for the coder."""
+    """Collect the seeds, and the rules over tokens, that the coder is to use."""
     verdicts = topics.verdicts
     counts = (verdicts.status != "set_aside") | verdicts.rule.isin(_unsupported(compiled))
     beliefs = dict(zip(verdicts.rule[counts], verdicts.belief[counts].tolist(), strict=True))
@@ -64,9 +64,9 @@ def seed_rules(
 
 
 def _unsupported(compiled: CompiledCodebook) -> set[str]:
-    """The concepts that steer no topic, as their words keep no company. They are still coded.
+    """Find the concepts that steer no topic, since their words do not occur together.
 
-    Every hotel review speaks of many things, and "breakfast" is none the worse a seed for that.
+    They are still coded: "breakfast" is a good seed even if every review speaks of many things.
     """
     concepts = {x.name for x in compiled.codebook.concepts}
     return {x.name for x in compiled.cases if x.set_aside_by == "corpus" and x.name in concepts}
@@ -97,7 +97,7 @@ def verdicts_with_coder(
 
 
 def shown_verdicts(fit: CodingFit) -> pd.DataFrame:
-    """The table of rules, without a complaint of the concepts that need no match to be coded.
+    """Return the table of rules, without marking as unmatched the concepts that need no match.
 
     Those are concepts for non-answers, and those whose seeds are in another language.
     """
@@ -120,7 +120,7 @@ def shown_verdicts(fit: CodingFit) -> pd.DataFrame:
 
 
 def with_sources(verdicts: pd.DataFrame, fit: CodingFit) -> pd.DataFrame:
-    """A table of rules, and then a row for each source of model codes."""
+    """Append a row for each source of model codes to a table of rules."""
     rows = as_rules(fit.model_codes)
     return as_table([*verdicts.to_dict("records"), *rows]) if rows else verdicts.copy()
 

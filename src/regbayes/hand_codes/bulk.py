@@ -1,8 +1,8 @@
 """Codes that a person gave to a selection of documents, or took from it, without reading each.
 
-They settle that one code in those documents, unless someone judged it there by itself. They are no
-truth to measure by, and no lesson: a search finds only one kind of case, and gives it one answer.
-So no sample, vote, score or head sees them, and a corrected share is the same without them.
+They settle that one code in those documents, unless someone judged it there by itself. They are
+neither test data nor training data, since a search finds only one kind of case and gives it one
+answer. So no sample, vote, score or head sees them, and a corrected share is the same without them.
 """
 
 from __future__ import annotations
@@ -16,12 +16,12 @@ from regbayes.hand_codes.record import BULK, Record
 
 
 def bulk_column(concept: str) -> str:
-    """The column of such codes in a table of hand codes. No code can have this name."""
+    """Name the column of a concept's bulk codes among hand codes. No code can have this name."""
     return f"{concept}\nin bulk"
 
 
 def bulk_table(record: Record, concepts: Sequence[str]) -> pd.DataFrame:
-    """By row, a `bulk_column` of 1, 0 and NaN for each concept that has any. The latest stands."""
+    """Make a `bulk_column` of 1, 0 and NaN by row for each concept with any. The latest wins."""
     said, known = defaultdict[str, dict[int, bool]](dict), set(concepts)
     for x in (x for x in record.judgements if x.how == BULK):
         for name in known.intersection(x.codes):

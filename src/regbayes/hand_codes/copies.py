@@ -18,7 +18,7 @@ from regbayes.hand_codes.record import Drawn, Record, is_blind
 
 
 def text_numbers(texts: Iterable[str]) -> Ints:
-    """A number that texts share if they differ only in case or spacing; -1 for a blank.
+    """Number texts so that those which differ only in case or spacing are equal; -1 for a blank.
 
     Numbers from different processes do not compare.
     """
@@ -26,7 +26,7 @@ def text_numbers(texts: Iterable[str]) -> Ints:
 
 
 def asked_once(sheet: Sequence[Drawn], answers: Ints, coded: Iterable[Drawn] = ()) -> list[Drawn]:
-    """Mark the draws that repeat one higher up, or one of the earlier draws that are `coded`.
+    """Mark as copies the draws that repeat one higher on the sheet, or an earlier `coded` one.
 
     `answers` has, by row, a number that copies share.
     """
@@ -39,7 +39,7 @@ def asked_once(sheet: Sequence[Drawn], answers: Ints, coded: Iterable[Drawn] = (
 
 
 def with_copies(record: Record, n_rows: int) -> Record:
-    """Give drawn copies all that was said of their originals, as far as each sheet is coded."""
+    """Give drawn copies their originals' judgements, as far down as each sheet is coded."""
     if not any(map(original_of, record.draws)):
         return record
     said, rows = record.by_row(), {x.draw: x.row for x in reversed(record.draws)}

@@ -25,7 +25,7 @@ _Weights = dict[int, float]
 
 
 class Sheet(NamedTuple):
-    """One draw."""
+    """The rows of one random draw, by their places on its sheet."""
 
     rows: dict[int, Drawn]
     """By place in the random order, from 0. Rows that were deleted from a file are missing."""
@@ -52,13 +52,13 @@ def copy_label(copy: Drawn, original: Drawn) -> str:
 
 
 def original_of(drawn: Drawn) -> str:
-    """The label of the draw that this one is a copy of, or nothing."""
+    """Return the label of the draw that this one is a copy of, or ""."""
     label = _DRAW.fullmatch(drawn.draw) if ", as " in drawn.draw else None
     return (label and label[4]) or ""
 
 
 def reached(sheet: Sheet, judged: Collection[int]) -> dict[int, Drawn]:
-    """A sheet's rows in order, less the copies that lie beyond where it has been coded.
+    """Return a sheet's rows in order, without the copies below where its coding has reached.
 
     Those are known early only because their texts are frequent. So a copy goes with the last row
     above it that had to be read. A sample that thus ends just before a new text favours none.
@@ -81,7 +81,7 @@ def as_sheet(draws: Sequence[Drawn], kind: str = "sheet") -> list[Drawn]:
 
 
 def with_labels(draws: Sequence[Drawn], n_rows: int) -> list[Drawn]:
-    """Make sheets of the draws that have no label, joining files that are copies or parts."""
+    """Label the draws that have no label as sheets, joining files that are copies or parts."""
     labelled, files = [], defaultdict[str, dict[int, Drawn]](dict)
     for x in draws:
         if (label := _DRAW.fullmatch(x.draw)) and 0 < int(label[2]) <= int(label[3]):
@@ -112,7 +112,7 @@ def sheets_of(draws: Sequence[Drawn], n_rows: int) -> list[Sheet]:
 def sample_of(
     sheets: Sequence[Sheet], judged: Collection[int], n_rows: int, taken: Collection[int]
 ) -> Sample:
-    """Weigh those of the `judged` documents that are a sample.
+    """Compute the sampling weights of those `judged` documents that form a probability sample.
 
     `taken` has all that are coded or drawn, which a later draw may have left out.
     """
@@ -138,7 +138,7 @@ def sample_of(
 
 
 def _worked(sheet: Sheet, judged: Collection[int], labels: set[str]) -> tuple[_Weights, str]:
-    """Weigh the part of a sheet that was coded in its random order, and say what is amiss."""
+    """Weight the part of a sheet that was coded in its random order, and return any warning."""
     rows, size, _ = sheet
     if not (done := {k: x for k, x in reached(sheet, judged).items() if x.row in judged}):
         return {}, ""

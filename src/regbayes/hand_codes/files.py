@@ -49,7 +49,7 @@ def read_given_record(
     is_random_sample: bool = False,
     name: str = "hand_codes",
 ) -> tuple[Record, HandCodes]:
-    """As `read_hand_codes`, with the record that they were settled from."""
+    """Do as `read_hand_codes`, and also return the record of the judgements."""
     tables = tables_of(given, name, documents.ids, codes)
     record = read_record(tables, documents, codes, is_random_sample)
     hand = settle(record, codes, len(documents.ids))
@@ -62,7 +62,7 @@ def read_given_record(
 def read_record(
     tables: Sequence[Table], documents: DocumentIndex, codes: CodeNames, is_random_sample: bool
 ) -> Record:
-    """Parse tables and find their documents. A row without a `coder` is by its table's own."""
+    """Parse tables, and find their documents. Rows that name no `coder` get one for each table."""
     judged: dict[object, tuple[Line, Judgement]] = {}
     draws, vouched = list[Drawn](), dict[int, str]()
     for table in tables:

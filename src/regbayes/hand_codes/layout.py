@@ -26,7 +26,7 @@ _ROWS_LOOKED_AT = 2000
 
 
 class Layout(NamedTuple):
-    """The places of the columns."""
+    """The positions of a sheet's columns, by what they hold."""
 
     own: dict[str, int]
     """By the names in `_OWN`."""
@@ -67,7 +67,7 @@ def layout_of(table: Table, codes: CodeNames) -> Layout:
         return bool(cells(k)) and all(mark(x) in BOOLEANS for x in cells(k))
 
     def names_codes(k: int) -> bool:
-        """A number alone is no sign of that, since it may as well be an age or a rating."""
+        """Say whether column `k` mostly names codes. Numbers do not count: they may be ages."""
         some = [x for x in cells(k)[:_ROWS_LOOKED_AT] if len(x) < 1000]
         named = {x for x in set(some) if regex.search(r"\p{L}", x) and codes.are_codes(x)}
         return 2 * sum(x in named for x in some) > sum(x.lower() != "none" for x in some)

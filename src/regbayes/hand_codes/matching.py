@@ -25,7 +25,7 @@ _LOST_TEXTS = ("#name?", "#value!", "#error!", "#ref!")
 
 
 class DocumentIndex(NamedTuple):
-    """The corpus, as far as it takes to find a row in it."""
+    """The corpus's ids and texts, by which a sheet's rows are matched to documents."""
 
     ids: Sequence[str]
     texts: Callable[[], Iterable[str]] | None = None
@@ -91,7 +91,7 @@ def _by_text(
     at_ids: list[tuple[int, str] | None],
     documents: DocumentIndex,
 ) -> list[int | None]:
-    """`at_ids` has, for each line, the position and the text of the document with its id."""
+    """Match lines by text. `at_ids` has the position and text of the document with each id."""
     lines = sheet.lines
     agrees = [bool(key and at and at[1] == key) for key, at in zip(keys, at_ids, strict=True)]
     moved = [k for k, key in enumerate(keys) if key in places and not agrees[k]]
@@ -184,7 +184,7 @@ def _place_by_text(
 
 
 def _key(text: str) -> str:
-    """A text without what saving it may change: spacing, case and quotation marks."""
+    """Normalise a text for matching, since saving may change spacing, case and quotes."""
     text = text.replace("_x000D_", "")  # a carriage return, as some workbooks hold it
     key = "".join(unicodedata.normalize("NFKC", text).casefold().split()).translate(_NO_QUOTES)
     return "" if key in _LOST_TEXTS else key[:_COMPARED]

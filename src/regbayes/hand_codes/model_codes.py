@@ -1,4 +1,4 @@
-"""Read labels from a doubtful source, and let them travel beside the hand codes.
+"""Read labels from a doubtful source, and keep them in extra columns beside the hand codes.
 
 They are laid out as hand codes are, but never become any: no sample, vote or score sees them.
 """
@@ -24,7 +24,7 @@ _BY = "\nby "
 
 
 def read_model_codes(given: Any, documents: DocumentIndex, codes: CodeNames) -> pd.DataFrame | None:
-    """A `source_column` of 1, 0 and NaN for each source and concept, indexed by position.
+    """Read a `source_column` of 1, 0 and NaN for each source and concept, indexed by position.
 
     A row's source is its model or its coder, or else its file. Its last label stands.
     """
@@ -51,19 +51,19 @@ def is_by_a_model(table: Table) -> bool:
 
 
 def source_column(concept: str, source: str) -> str:
-    """No code can have this name."""
+    """Name the column of one source's labels for a concept. No code can have this name."""
     return f"{concept}{_BY}{source}"
 
 
 def beside(hand: pd.DataFrame | None, model_codes: pd.DataFrame | None) -> pd.DataFrame | None:
-    """One table for the coder, of hand codes and model codes. Both are indexed by position."""
+    """Join hand codes and model codes into one table. Both are indexed by position."""
     if hand is None or model_codes is None:
         return model_codes if hand is None else hand
     return pd.concat([hand, model_codes], axis=1).sort_index()
 
 
 def by_source(labels: pd.DataFrame | None, concepts: Sequence[str]) -> dict[str, pd.DataFrame]:
-    """Each source's labels in such a table, under the concepts' own names."""
+    """Split a joined table into each source's labels, under the concepts' own names."""
     if labels is None:
         return {}
     sources = dict.fromkeys(str(x).partition(_BY)[2] for x in labels if _BY in str(x))

@@ -22,7 +22,7 @@ MARKS = BOOLEANS | dict.fromkeys(TONES, 1.0)
 
 
 class CodeNames:
-    """`names` has the concepts, then the parents, then the `otherwise` code."""
+    """The codes that may be given. `names` has the concepts, the parents, and then `otherwise`."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class CodeNames:
         return cls(concepts, codebook.parents, codebook.otherwise, codebook.toned)
 
     def known(self, codes: Floats) -> dict[str, bool]:
-        """Name the 1s and 0s of a row, and leave out what is not judged."""
+        """Map the codes' names to a row's 1s and 0s, and leave out those that were not judged."""
         return {x: y == 1 for x, y in zip(self.names, codes.tolist(), strict=True) if y == y}
 
     def made_of(self) -> Iterator[tuple[int, list[int]]]:
@@ -63,7 +63,7 @@ class CodeNames:
             yield len(self.names) - 1, list(range(self.n_concepts))
 
     def not_asked(self, asked: Collection[str]) -> frozenset[str]:
-        """The codes that these questions do not decide for every document."""
+        """Return the codes that are left undecided if a coder is asked only about `asked`."""
         decided = {self.names[k] for k, own in self.made_of() if self._are_in(own, asked)}
         return frozenset(self.names) - {*asked, *decided}
 
@@ -91,7 +91,7 @@ class CodeNames:
     def tones(
         self, labels: Iterable[str], marks: Iterable[tuple[str, str]], of_row: str = ""
     ) -> tuple[tuple[str, str], ...]:
-        """The tones in a row's labels, or in its columns by code. `of_row` is for the rest."""
+        """Read the tones in a row's labels or columns by code. Codes without one get `of_row`."""
         said = [(self.find(code), tone) for code, tone in map(self._code_and_tone, labels)]
         said = said or [(x, y * (y in TONES)) for x, y in marks if MARKS.get(y) == 1]
         if of_row == "-" and any(name in self.toned and not tone for name, tone in said):

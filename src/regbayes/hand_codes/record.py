@@ -81,7 +81,7 @@ class Record(NamedTuple):
 
 
 class Vote(NamedTuple):
-    """What stands for one document."""
+    """The codes and tones that the vote settles for one document, and the disputed ones."""
 
     codes: Mapping[str, float]
     """1, 0, or 0.5 for a tie."""
@@ -135,7 +135,10 @@ def vote(judgements: Sequence[Judgement]) -> Vote:
 
 
 def _answers(judgement: Judgement) -> dict[str, bool | str]:
-    """A form that is saved without a tone takes an earlier tone back. A file's blank does not."""
+    """List a judgement's answers by code and by tone.
+
+    A form that is saved without a tone takes an earlier tone back. A blank in a file does not.
+    """
     given = [x for x, has in judgement.codes.items() if has and judgement.how != "file"]
     tones = {**dict.fromkeys(given, ""), **judgement.tones}
     return {**judgement.codes, **{tone_column(x): tone for x, tone in tones.items()}}

@@ -82,7 +82,10 @@ def read_lines(table: Table, codes: CodeNames) -> Lines:
 
     @cache
     def not_asked(listed: str, offered: str) -> frozenset[str]:
-        """A concept that is newer than a sheet was not asked about, unless the sheet uses it."""
+        """Find the codes that a row was not asked about.
+
+        A concept that is newer than a sheet is one of them, unless the sheet uses it.
+        """
         left = codes.named_in(codes.split(listed))
         if offered and has_labels:
             left |= set(codes.concepts) - codes.named_in(codes.split(offered)) - used
@@ -148,7 +151,7 @@ def _rows(table: Table, layout: Layout, codes: CodeNames) -> Iterator[_Row]:
 
 
 def _without_fillers(labels: frozenset[str], codes: CodeNames) -> frozenset[str]:
-    """Where codes are numbers, 99 or 999 stands for no code, and 0 fills an unused column."""
+    """Drop fillers among numeric codes: 99 or 999 means no code, and 0 pads an unused column."""
     strays = {x: plain_number(x) for x in labels if not codes.find(x)}
     nines = {x for x, number in strays.items() if len(number) > 1 and set(number) == {"9"}}
     kept = labels - nines - {x for x in strays if strays[x] == "0" and len(labels) > 1}

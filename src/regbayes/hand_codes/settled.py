@@ -24,16 +24,16 @@ from regbayes.hand_codes.tones import with_tones
 
 
 class CodeSample(NamedTuple):
-    """The rows that are a fair sample for one code."""
+    """The rows that are a probability sample for one code."""
 
     draw_probability: Floats
-    """As that of `HandCodes`."""
+    """As `HandCodes.draw_probability`, for this code."""
     reach: float = np.inf
     """The most documents that the sample, the other drawn rows and the chosen ones account for."""
     warning: str = ""
 
     def if_of_all(self, n_documents: int) -> CodeSample:
-        """This sample or, if it was drawn from only a part of so many documents, none."""
+        """Return this sample or, if it covers only part of the corpus, none and a warning."""
         if self.reach >= n_documents or np.isnan(self.draw_probability).all():
             return self
         n_covered = np.nansum(1 / self.draw_probability)
@@ -72,7 +72,7 @@ class HandCodes(NamedTuple):
     """The positions of the documents that were drawn for a sheet, and are not yet coded."""
     samples: Mapping[str, CodeSample] = MappingProxyType({})
     model_codes: pd.DataFrame | None = None
-    """Any that came with them, for the coder alone."""
+    """Any model codes that were given with them. Only the coder uses these."""
 
     @property
     def for_coder(self) -> pd.DataFrame | None:
@@ -87,7 +87,7 @@ class HandCodes(NamedTuple):
 
 
 def settle(record: Record, codes: CodeNames, n_rows: int) -> HandCodes:
-    """Hold the vote on each document, and weigh the sample of each code."""
+    """Settle each document's codes by vote, and work out each code's sample and its weights."""
     by_row, bulk = with_copies(record, n_rows).by_row(), bulk_table(record, codes.concepts)
     rows = np.array(sorted({*by_row, *bulk.index}), np.int64)
     said = [by_row.get(row, []) for row in rows.tolist()]
@@ -125,10 +125,10 @@ def settle(record: Record, codes: CodeNames, n_rows: int) -> HandCodes:
 
 
 class _Sampler:
-    """Whether a row counts for a code must not depend on its answer.
+    """Finds each code's sample. Whether a row counts for a code must not depend on its answer.
 
-    So it counts if it was asked about the code, blind. If some rows that were asked have no
-    answer, their sheet does not count at all: the gaps may be where the answer was no, or hard.
+    So a row counts if its coder was asked about the code, blind. If some rows that were asked have
+    no answer, their sheet does not count at all: the gaps may be where the answer was no, or hard.
     """
 
     def __init__(
@@ -172,7 +172,7 @@ class _Sampler:
 
 
 def _table(answers: Iterable[Mapping[str, float]], codes: CodeNames) -> Floats:
-    """Rows that say the same often share one mapping, which is then read once."""
+    """Make an array of rows by codes. A mapping that several rows share is read only once."""
     listed = list(answers)
     distinct = {id(x): x for x in listed}
     lines = {key: [x.get(name, np.nan) for name in codes.names] for key, x in distinct.items()}

@@ -89,7 +89,7 @@ def write_sheet(
 
 
 def _tone_heading(codes: Iterable[str]) -> str:
-    """A column that is named after a code would be read as that code's."""
+    """Choose a heading for the column of tones that no code has, lest it be read as that code's."""
     return "tones" if "tone" in map(loosely, codes) else "tone"
 
 

@@ -63,7 +63,7 @@ def tables_of(given: Any, name: str, ids: Sequence[str], codes: CodeNames) -> li
 
 
 def is_sheet(given: Any, codes: CodeNames) -> bool:
-    """Does it say which documents it is about? If not, it has a value for each in turn."""
+    """Say whether `given` names its documents, as a sheet does, or has a value for each in turn."""
     if isinstance(given, pd.DataFrame):
         keys = {column_key(str(x)) for x in given.columns if not codes.find(str(x))}
         return not keys.isdisjoint(["id", *TEXT_COLUMNS]) or _has_texts(given, codes)

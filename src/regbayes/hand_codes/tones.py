@@ -1,4 +1,4 @@
-"""Tones as people type them, and as they travel beside the hand codes."""
+"""Read tones as people type them, and keep them in extra columns beside the hand codes."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def split_tone(label: str) -> tuple[str, str]:
 
 
 def combined(said: Iterable[tuple[str, str]]) -> Tones:
-    """One person's tones for a row. A code that they gave two tones is mixed, and so neutral."""
+    """Combine one person's tones for a row. A code that they gave two tones becomes neutral."""
     tones = Tones()
     for name, tone in said:
         tones[name] = tone if tones.get(name, tone) == tone else NEUTRAL
@@ -52,7 +52,7 @@ def combined(said: Iterable[tuple[str, str]]) -> Tones:
 
 
 def tone_column(concept: str) -> str:
-    """The column of a concept's tones in a table of hand codes. No code can have this name."""
+    """Name the column of a concept's tones among hand codes. No code can have this name."""
     return f"{concept}\ntone"
 
 

@@ -23,7 +23,7 @@ _LARGEST_LEAD = 0.2
 
 
 class Likeness(NamedTuple):
-    """Gives:
+    """Features from a passage's similarity to each concept:
 
     - `description`: the passage's cosine to the concept's description.
     - `members`: its cosine to the passages that seem to have the concept.
@@ -44,7 +44,7 @@ class Likeness(NamedTuple):
     def learn(
         cls, space: Space, vectors: Vectors, weight: Floats, seeded: Floats, described: Floats
     ) -> tuple[Likeness, Floats]:
-        """Learn from passages, of which `seeded` says which concepts they have a word of.
+        """Learn from passages. `seeded` says for each which concepts it has a seed of.
 
         Also returns how alike each two concepts are, from 0 to 1.
         """
@@ -93,7 +93,7 @@ class Likeness(NamedTuple):
 
 
 def _regression(vectors: Vectors, weight: Floats, seeded: Floats, mean: Floats) -> Floats:
-    """Ridge weights that predict `seeded`, scaled so that a new seeded passage scores about 1."""
+    """Fit ridge weights that predict `seeded`, so that a new seeded passage scores about 1."""
     targets = seeded - weight @ seeded / (weight.sum() + np.float32(1e-6))
     (slopes,) = ridge([vectors], targets, _PENALTY, _STEPS, weight[:, None])
     own = weight / (_PENALTY + weight.sum() / max(vectors.shape[1], 1))

@@ -13,7 +13,7 @@ from regbayes.coding.mentions.source import Features, Texts
 
 
 class MainSubject(NamedTuple):
-    """Gives:
+    """Features from the main subject of the passage's text:
 
     - `subject`: the log-probability that the concept is the main subject, shared out among the
       text's passages, so that it counts most in a text that says one thing.
@@ -22,7 +22,7 @@ class MainSubject(NamedTuple):
     """
 
     alike: Floats
-    """Concepts by concepts, from 0 to 1."""
+    """How alike each two concepts are, from 0 to 1."""
 
     def features(self, texts: Texts, blocks: Sequence[slice]) -> Iterator[Features]:
         passages, rival = texts.rows.passages, exact_product(texts.subject, self.alike)

@@ -73,7 +73,7 @@ class Mentions(NamedTuple):
         return cls(likeness, MainSubject(alike), near_words, has_seeds, weights)
 
     def features(self, texts: Texts) -> Iterator[tuple[slice, Features]]:
-        """Each block of passages, with the features of all the sources."""
+        """Yield each block of passages with the features of all the sources."""
         sources: list[Source] = [SeedHits(), self.likeness, self.main_subject]
         sources += [] if self.near_words is None else [self.near_words]
         blocks, constant = texts.blocks(), {"constant": np.ones(1, np.float32)}
@@ -81,7 +81,7 @@ class Mentions(NamedTuple):
             yield block, constant | {name: x for features in own for name, x in features.items()}
 
     def log_odds(self, texts: Texts) -> Floats:
-        """Passages by concepts: z."""
+        """Compute z, the log-odds that each passage mentions each concept."""
         z = np.empty((len(texts.rows.passages), texts.n_concepts), np.float32)
         with_seed, without_seed, no_seeds = self.weights[:3]
         by_concept = {
@@ -102,9 +102,11 @@ class Mentions(NamedTuple):
         return z
 
     def least_with_seed(self, shared_seed: Floats, concept: Ints | slice = slice(None)) -> Floats:
-        """A seed that no other concept has is enough for the code, whatever is said around it.
+        """Return the least log-odds that a passage with a seed of the concept may have.
 
-        That is not so where the encoder finds the concept to be one of several that are much alike.
+        A seed that no other concept has is enough for the code, whatever is said around it. There
+        is no such floor where the encoder finds the concept to be one of several that are much
+        alike.
         """
         is_crowded = (self.main_subject.alike.sum(axis=0) > _CROWDED) & bool(self.near_words)
         return np.where((shared_seed > 0) | is_crowded[concept], -np.inf, _PLAIN_MENTION)
@@ -120,7 +122,7 @@ def hazard(log_odds: Floats) -> Floats:
 
 
 def _weights_of_copies(passages: Passages, chosen: Ints) -> Floats:
-    """A passage that stands n times counts as √n, or "the economy" would be all of its concept."""
+    """Weight each of a passage's n copies by 1/√n, lest a stock phrase dominate its concept."""
     if passages.corpus.texts is None:
         return np.ones(len(chosen), np.float32)
     copy, _ = pd.factorize(np.array([x.lower() for x in passages.texts(chosen)], object))

@@ -17,10 +17,10 @@ _WORDS_A_BLOCK = 2048
 
 
 class NearWords(NamedTuple):
-    """Gives `nearest_word`: the best cosine of a passage's words to the concept's `targets`."""
+    """The feature `nearest_word`: the best cosine of a passage's words to a concept's `targets`."""
 
     mean: Floats
-    """Of the corpus's words. It is taken from every vector."""
+    """The mean vector of the corpus's words, which is subtracted from every vector."""
     targets: Floats
     """A column for each concept's seeds, name and definition, in the order of the concepts."""
     first: Ints

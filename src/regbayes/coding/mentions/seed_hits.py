@@ -11,7 +11,7 @@ from regbayes.coding.seeds import FOUND_WORD
 
 
 class SeedHits:
-    """Gives, each from 0 to 1:
+    """Features from a passage's seeds, each from 0 to 1:
 
     - `seed`: the passage has a seed of the concept.
     - `shared_seed`: other concepts have the same seed.

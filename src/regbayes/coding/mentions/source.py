@@ -28,7 +28,7 @@ class Texts(NamedTuple):
         return self.subject.shape[1]
 
     def blocks(self) -> list[slice]:
-        """The passages in runs, so that memory does not grow with their number."""
+        """Split the passages into blocks, so that memory does not grow with their number."""
         n = len(self.rows.passages)
         size = min(_CELLS_A_BLOCK // self.n_concepts + 1, _MOST_PASSAGES)
         return [slice(start, min(start + size, n)) for start in range(0, n, size)]
@@ -36,5 +36,5 @@ class Texts(NamedTuple):
 
 class Source(Protocol):
     def features(self, texts: Texts, blocks: Sequence[slice]) -> Iterator[Features]:
-        """The features of each block of passages. They depend on no other row."""
+        """Yield the features of each block of passages. They depend on no other row."""
         ...

@@ -30,7 +30,7 @@ class EncoderSpace(NamedTuple):
         return self.whitening(rows.passage_vectors[passages].astype(np.float32))
 
     def described(self, rows: CoderInput, descriptions: Sequence[Description]) -> Floats:
-        """Concepts by dimensions."""
+        """Give each concept a vector from its name, seeds, definition and examples."""
         assert rows.encode is not None
         sums = []
         for x in descriptions:
@@ -52,7 +52,7 @@ class StemSpace(NamedTuple):
         return unit_rows(rows.passage_stems[passages], self.rarity)
 
     def described(self, rows: CoderInput, descriptions: Sequence[Description]) -> Floats:
-        """Concepts by stems. A stem that several descriptions have counts less for each."""
+        """Give each concept a vector of stems. One that several descriptions have counts less."""
         stems = singular_stems(rows.vocabulary)
         has = np.zeros((len(descriptions), len(stems) + 1), np.float32)  # the last is for others
         for k, description in enumerate(descriptions):
@@ -64,5 +64,5 @@ Space: TypeAlias = EncoderSpace | StemSpace
 
 
 def product(vectors: Vectors, weights: Floats) -> Floats:
-    """`vectors @ weights`, with the same bits in any batch."""
+    """Compute `vectors @ weights`, with the same result, bit for bit, in any batch."""
     return vectors @ weights if sparse.issparse(vectors) else exact_product(vectors, weights)

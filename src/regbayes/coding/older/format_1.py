@@ -59,7 +59,7 @@ class Format1Coder(NamedTuple):
         return self.concepts
 
     def code(self, rows: CoderInput, hand: pd.DataFrame | None = None) -> CodedRows:
-        """Code rows. One that is cut into paragraphs is about what any of them is about."""
+        """Code rows. A row that is cut into paragraphs gets the codes of all of them."""
         corpus, (best, about) = rows.atoms.corpus, self.code_documents(rows)
         if corpus.tokens.row is not None:
             about &= (corpus.lengths > 0)[:, None]

@@ -67,7 +67,10 @@ class Format2Scorer(NamedTuple):
 
 class Format2Coder(DocumentCoder):
     def tone_cells(self, decided: Decided, located: Located) -> Cells:
-        """Join the stretches between commas, "and" and "but", until each has a subject."""
+        """Find each code's clauses as format 2 did, for its tone.
+
+        The stretches between commas, "and" and "but" are joined until each has a subject.
+        """
         from regbayes.coding.tone.cues import PLAIN
 
         cells, (rows, seeds, *_) = super().tone_cells(decided, located), decided
@@ -91,7 +94,7 @@ class Format2Coder(DocumentCoder):
         return Cells(clauses, stretch, cells.row, cells.concept, *own)
 
     def _evidence(self, decided: Decided, cells: Cells) -> tuple[Ints, Ints]:
-        """Pairs of a cell and one of its seeds or, failing those, its most telling token."""
+        """Pair each given code with its seed tokens or, if it has none, its most telling token."""
         tokens, hits, n_concepts = (
             decided.rows.corpus.tokens,
             decided.seeds.hits,
@@ -126,7 +129,7 @@ def _stretches(tokens: Tokens) -> Ints:
 
 
 def _find_mentions(seeds: SeedEvidence, scores: Floats) -> tuple[tuple[Ints, Ints], Floats]:
-    """The documents and concepts that have a seed hit, and features of each.
+    """Find the pairs of a document and a concept that have a seed hit, and compute their features.
 
     Those are the hits' share of their clause, whether the concept is the best of those hit in a
     clause, how far the seed is the concept's alone, the log of the document's length, and the log

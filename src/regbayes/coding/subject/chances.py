@@ -45,7 +45,7 @@ class Subject(NamedTuple):
     vectors: Floats | None
 
     def by_row(self, rows: CoderInput) -> Subject:
-        """Pool paragraphs, if there are any. A row has a subject as surely as its surest one."""
+        """Pool the paragraphs of each row. A row's chance of a subject is the highest of theirs."""
         corpus = rows.atoms.corpus
         if (row := corpus.tokens.row) is None:
             return self
@@ -75,7 +75,7 @@ def not_vetoed(seeds: SeedEvidence) -> Floats:
 
 
 def constants_for(evidence: Evidence, constants: ByKindOfText) -> list[float]:
-    """With words alone, they lie between those of short texts and those of long ones."""
+    """Choose the constants for an encoder or, without one, interpolate them by text length."""
     with_vectors, short_texts, long_texts = np.array(constants)
     long = np.interp(evidence.mean_length[0], _SHORT_AND_LONG, (0, 1))
     between = (1 - long) * short_texts + long * long_texts
@@ -83,7 +83,7 @@ def constants_for(evidence: Evidence, constants: ByKindOfText) -> list[float]:
 
 
 def _signs_of_scope(best: Floats, reading: Weighed, features: SubjectInput) -> list[Floats | float]:
-    """What tells whether a document is about any of the concepts: its own, then the codebook's."""
+    """List the features that predict whether a document is about any of the concepts."""
     n_concepts, (unseeded_likeness, seeded_odds) = best.shape[1], reading.coverage.tolist()
     in_topics = np.where(features.shares > 0, features.shares, _USUAL_SHARE * best).sum(axis=1)
     return [

@@ -40,13 +40,13 @@ class SubjectInput(NamedTuple):
         return cls(terms, vectors, seeds.counts, seeds.vetoed, rows.shares, corpus.lengths)
 
     def take(self, documents: np.ndarray) -> SubjectInput:
-        """Some distinct documents, in ascending order."""
+        """Keep these documents, which must be distinct and in ascending order."""
         if len(documents) == len(self.lengths):
             return self
         return SubjectInput(*(None if x is None else x[documents] for x in self))  # type: ignore[arg-type]
 
     def direct_scores(self) -> Floats:
-        """The evidence of seeds and topic shares, whose weights are not learned."""
+        """Score the concepts from seeds and topic shares alone, with fixed weights."""
         n_hit = np.maximum((self.hits > 0).sum(axis=1, keepdims=True, dtype=np.float32), 1)
         seeds = self.hits / np.sqrt(n_hit)
         if self.vectors is not None:

@@ -29,7 +29,7 @@ class Mixture(NamedTuple):
     """A fitted mixture: the features' weights, and the classes' word profiles and priors."""
 
     importance: Floats
-    """Per feature."""
+    """Each feature's weight."""
     log_profile: Floats
     """Features by classes."""
     log_prior: Floats
@@ -81,7 +81,7 @@ def _members(membership: Floats) -> Floats:
 
 
 def _smoothing(counts: Floats) -> tuple[Floats, Floats]:
-    """Each class's added count, and the logarithm of its total with those."""
+    """Return each class's pseudo-count, and the logarithm of its smoothed total."""
     size = counts.sum(axis=0, dtype=float) + 1e-9
     smoothing = _SMOOTHING * size / size.mean()
     return smoothing, np.log(size + len(counts) * smoothing)

@@ -69,7 +69,10 @@ def learn_subject(
 
 
 def _anchor(rows: CoderInput, description: Description) -> Floats:
-    """The vector of a concept's seeds, definition and examples. Its name may stand in for those."""
+    """Encode a concept's seeds, definition and examples as one vector.
+
+    Its name is used if it has neither a definition nor examples.
+    """
     assert rows.encode is not None
     name, seeds, definition, examples, _ = description
     texts = [", ".join(seeds), definition or ("" if examples else name), *examples]
@@ -176,7 +179,7 @@ def _typical(hits: Floats, matched: Floats) -> Floats:
 def _likeness(
     features: Floats | sparse.csr_array, members: Floats, squared: Floats
 ) -> tuple[Floats, Floats]:
-    """Weights and biases that score a concept's members 1, and the corpus's mean 0.
+    """Find weights and biases that score a concept's members 1, and the corpus's mean 0.
 
     `squared` is each document's squared length, with which a member's own part is left out.
     """

@@ -17,7 +17,7 @@ _SAME_SENTENCE, _SAME_ROW, _OF_ANOTHER = 0.4, 0.25, 0.05
 
 
 class Cells(NamedTuple):
-    """The codes whose tones are wanted, in order of row, and the passages that are their own."""
+    """The pairs of a row and a code ("cells") whose tones are wanted, with each one's passages."""
 
     passages: Passages
     stretch: Ints
@@ -42,7 +42,7 @@ class Attention(NamedTuple):
 
     @classmethod
     def of(cls, cells: Cells) -> Attention:
-        """A code with no passage of its own takes those that no other code has, or all."""
+        """Weight each code's passages. A code with none takes the unclaimed ones, or all."""
         passages, _, rows, _, own_cell, own_passage, within = cells
         n_passages, sentence = len(passages), passages.sentence
         places, wanted = (passages.row, rows) if within is None else (sentence, within)

@@ -20,7 +20,7 @@ from regbayes.logic.codebook import Codebook
 from regbayes.logic.formulas import Term
 
 KINDS = ("praise", "complaint", "negated praise", "negated complaint", "negation", "wish")
-"""What a token can be. A negation is a cue of its own only if it turns no other."""
+"""The kinds of cue. A negation is a cue of its own only if it negates no other."""
 PRAISE, COMPLAINT, NEGATED_PRAISE, NEGATED_COMPLAINT, NEGATION, WISH = range(len(KINDS))
 PLAIN, CONTINUES, _SPENT = -1, -2, -3  # no cue; the rest of a phrase; a negation that turned a cue
 _LISTS = {
@@ -38,7 +38,7 @@ def english_words() -> str:
 
 
 class Cues(NamedTuple):
-    """Each has an entry for every token."""
+    """What each token does to the tone, in arrays with an entry for every token."""
 
     kind: Ints
     """A place in `KINDS`, or below 0."""
@@ -50,10 +50,10 @@ class Cues(NamedTuple):
 
 @dataclass(frozen=True)
 class ToneWords:
-    """The usual words, and the codebook's own, which overrule them."""
+    """The built-in lists of tone words, and the codebook's own, which overrule them."""
 
     usual: str
-    """Rule text. A model keeps it, so that a later list does not change its tones."""
+    """The built-in lists as rule text. A model keeps them, so later lists leave its tones alone."""
     codebook: Codebook
 
     @cached_property
@@ -78,7 +78,7 @@ class ToneWords:
         return sorted(self.codebook.concepts_of([name for x in self._own() for name in x.codes]))
 
     def split_at_contrasts(self, matcher: Matcher, usual: Ints, stretch: Ints) -> tuple[Ints, Ints]:
-        """The tokens that say "but", and the tokens' stretches once those open new ones."""
+        """Find the contrast words, such as "but", and number the stretches anew, cut at each."""
         found = matcher.positions([*self._usual.terms(["$contrast"]), *self._own_list("contrast")])
         found = found[usual[found] != CONTINUES]  # as in "nothing but praise"
         opens = np.diff(stretch, prepend=-1) > 0
@@ -86,7 +86,7 @@ class ToneWords:
         return found, np.cumsum(opens) - 1
 
     def usual_kinds(self, matcher: Matcher) -> Ints:
-        """Each token's kind by the usual words. A longer phrase goes before a shorter one."""
+        """Classify each token by the built-in lists. A longer phrase overrules a shorter one."""
         kind = np.full(len(matcher.tokens), PLAIN, np.int8)
         commands = matcher.positions(self._usual.terms(["$command"]))
         kind[np.intersect1d(commands, matcher.tokens.sentence_start)] = WISH
@@ -96,7 +96,7 @@ class ToneWords:
         return kind
 
     def cues(self, matcher: Matcher, usual: Ints, stretch: Ints, concept: str | None) -> Cues:
-        """The cues for one concept, or for any. No rule reaches past a token's `stretch`."""
+        """Find the cues for one concept, or for any. No rule reaches past a token's `stretch`."""
         kind = usual.copy()
         _mark(kind, matcher.tokens, matcher.positions(self._own_list("negation")), NEGATION)
         for words in sorted(self._own(), key=lambda x: bool(x.codes)):

@@ -32,19 +32,19 @@ _BOUNDED = (-1e6, 1e6)
 
 
 class Weights(NamedTuple):
-    """Those with two columns give s and n."""
+    """The weights of the tone model. Those with two columns give s and n."""
 
     keys: Ints
     """The hashes of the known terms, ascending."""
     rarity: Floats
-    """For each of `keys`, and last for any other term."""
+    """The inverse document frequency of each of `keys`, and last that of any other term."""
     by_cue: Floats
     by_term: Floats
     by_dense: Floats
     """The weights of the concept, of a constant, and of the vector."""
 
     def odds(self, reading: Said, dense: Floats) -> Floats:
-        """Cells by `TONES`: the log-probabilities, but for a constant."""
+        """Compute each cell's log-probability of each of `TONES`, up to a constant."""
         mapped = weighted(reading, self.keys, self.rarity) @ self.by_term
         s, n = (mapped + exact_product(dense, self.by_dense)).T
         s = s + (reading.cues * self.by_cue).sum(axis=1)
@@ -55,16 +55,16 @@ class Weights(NamedTuple):
 class ToneModel:
     words: ToneWords
     concepts: list[str]
-    """The coder's, with a tone or not."""
+    """All the coder's concepts, with a tone or not."""
     weights: Weights
     n_hand: int
     n_hand_right: int
-    """Of the `n_hand` hand tones, those that a model gets right which never saw them."""
+    """How many of the `n_hand` hand tones are predicted right in cross-validation."""
 
     def judge(
         self, rows: CoderInput, cells: Cells, hand: pd.DataFrame | None, is_wanted: Any = True
     ) -> pd.DataFrame:
-        """`code`, `tone` and `tone_why` for each of `cells` that has a tone, indexed by row."""
+        """Make a table by row of `code`, `tone` and `tone_why`, for the cells with a tone."""
         cells, reading, dense = read_cells(self.words, self.concepts, rows, cells, is_wanted)
         best = self.weights.odds(reading, dense).argmax(axis=1)
         best[[not x for x in reading.quotes]] = TONES.index(NEUTRAL)
@@ -85,7 +85,7 @@ class ToneModel:
     def restored(
         cls, archive: Archive, codebook: Codebook, concepts: list[str], width: int
     ) -> ToneModel:
-        """`width` is the length of the encoder's vectors, or 0."""
+        """Restore a saved tone model. `width` is the length of the encoder's vectors, or 0."""
 
         def floats(name: str, *shape: int, within: tuple[float, float] = _BOUNDED) -> Floats:
             return archive.array(f"codes/tone/{name}", *shape, within=within)
@@ -112,7 +112,7 @@ def read_cells(
     cells: Cells,
     is_wanted: Any = True,
 ) -> tuple[Cells, Said, Floats]:
-    """The wanted cells whose concept has a tone, what is said of them, and their dense features."""
+    """Return the wanted cells whose concept has a tone, their cues, and their dense features."""
     is_toned = np.isin(concepts, words.codebook.toned)[cells.concept]
     kept = np.flatnonzero(is_toned & is_wanted)
     reading = read(words, concepts, cells, kept)
@@ -125,7 +125,7 @@ def read_cells(
 
 
 def weighted(reading: Said, keys: Ints, rarity: Floats) -> sparse.csr_array:
-    """Cells by `keys`, as tf-idf of the square roots of their terms' weights."""
+    """Compute each cell's tf-idf over `keys`, from the square roots of its terms' weights."""
     return tf_idf(reading.keys, reading.terms.sqrt(), keys, rarity)
 
 

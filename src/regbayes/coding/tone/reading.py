@@ -27,27 +27,27 @@ class Found(NamedTuple):
 
     cell: Ints
     column: Ints
-    """In `Said.cues`."""
+    """The cue's column in `Said.cues`."""
     weight: Floats
     first: Ints
     last: Ints
 
 
 class Said(NamedTuple):
-    """`cues`, `terms` and `quotes` have a row for each cell."""
+    """The cues, terms and quote of each cell, from which its tone is predicted."""
 
     cues: Floats
     """How much of each kind of cue there is: first where no "but" follows, then before one."""
     keys: Ints
     terms: sparse.csr_array
-    """By the terms whose hashes are `keys`. A negated word is another term."""
+    """Cells by the terms whose hashes are `keys`. A negated word is another term."""
     quotes: list[str]
     """The passages that speak of the code."""
     found: Found
     corpus: PreparedCorpus
 
     def strongest_cues(self, by_cue: Floats, sign: Ints) -> list[str]:
-        """For each cell, the cue that most pulls the way of its `sign`, as it was written."""
+        """Quote for each cell the cue that pulls hardest in the direction of its `sign`."""
         found, tokens, texts = self.found, self.corpus.tokens, self.corpus.texts
         assert texts is not None and tokens.start is not None and tokens.end is not None
         pull = found.weight * by_cue[found.column] * sign[found.cell]
@@ -63,7 +63,7 @@ class Said(NamedTuple):
 
 
 def read(words: ToneWords, concepts: list[str], cells: Cells, kept: Ints) -> Said:
-    """Read the cells `kept`. The others only claim their own passages."""
+    """Find the cues, terms and quotes of the cells `kept`. The others only claim their passages."""
     passages, corpus = cells.passages, cells.passages.corpus
     tokens, matcher = corpus.tokens, Matcher(corpus.tokens)
     usual = words.usual_kinds(matcher)
@@ -112,7 +112,7 @@ def _terms(tokens: Tokens, is_negated: Bools, passages: Passages) -> tuple[Ints,
 
 
 def _quotes(corpus: PreparedCorpus, passages: Passages, attention: Attention) -> list[str]:
-    """Each cell's near passages as written, with an ellipsis where others are left out."""
+    """Quote each cell's near passages, with an ellipsis where others are left out."""
     texts, start = corpus.texts, corpus.tokens.start
     assert texts is not None and start is not None
     rows, starts = passages.row.tolist(), start[passages.first].tolist()

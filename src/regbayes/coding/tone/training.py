@@ -58,7 +58,7 @@ def learn_tone(
 
 
 class _Lesson(NamedTuple):
-    """What hand tones teach from. All but `by_rule` have a row for each cell."""
+    """The training data for tone. All but `by_rule` have a row for each cell."""
 
     said: Floats
     """The cues, and the tone that the corpus gives the cell's words."""
@@ -68,7 +68,7 @@ class _Lesson(NamedTuple):
     given: Ints
 
     def weights(self, taught: Ints) -> tuple[Floats, Floats]:
-        """The likeliest weights of `said` and of the features, given the hand tones of `taught`.
+        """Fit the weights of `said` and of the features to the hand tones of the cells `taught`.
 
         Their prior is a Gaussian around the rules' own weights. Some other cells join in, with
         the probabilities that the rules give them, or a few corrections would move every row.
@@ -101,7 +101,7 @@ class _Lesson(NamedTuple):
         return best[:n_rules], by_feature
 
     def n_right(self, taught: Ints, row: Ints) -> int:
-        """How many hand tones are found by weights that only other rows' hand tones taught."""
+        """Count the hand tones that are predicted right in cross-validation over rows."""
         fold, n_right = np.unique(row[taught], return_inverse=True)[1] % _FOLDS, 0
         for k in np.unique(fold):
             odds = self._odds(held := taught[fold == k], *self.weights(taught[fold != k]))
