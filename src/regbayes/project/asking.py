@@ -42,17 +42,17 @@ class AskOptions:
 
 class Asked(NamedTuple):
     n_rows: int
-    """In the file."""
+    """The rows in the file."""
     n_texts: int
-    """Likewise."""
+    """The distinct texts in the file."""
     n_earlier: int
-    """Those of the texts that were not asked again."""
+    """How many of those were answered in an earlier run, and so were not asked again."""
     n_left: int
     """The corpus's other texts."""
 
 
 def asking_order(model: TopicModel, scores: Scores, texts: list[str], first: int = 0) -> Ints:
-    """A place for each text that is not blank: the most useful first, and the certain last.
+    """Order the distinct texts that are not blank: the most useful first, and the certain last.
 
     The `texts` are those of the scored rows from `first` on. A row's own hand code has no say,
     since a sample corrects the shares only if it is treated like the other rows.
@@ -76,7 +76,7 @@ def run_ask(
     options: AskOptions,
     listener: Listener | None = None,
 ) -> Asked:
-    """The file is written however the asking ends, and the same call goes on from there."""
+    """Ask for the codes, and write the file even if stopped. The same call then resumes."""
     out = options.out
     if out.suffix.lower() != ".csv":
         raise RegBayesError(f"The model codes are written as CSV, so {out} must end in .csv.")

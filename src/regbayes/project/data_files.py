@@ -74,7 +74,7 @@ def write_excel_data(study: CodedStudy, path: Path) -> None:
 
 
 def _typed_rows(study: CodedStudy) -> pd.DataFrame:
-    """A weight or a group that stands on one of a respondent's rows is repeated on the others."""
+    """Give the columns their types, and copy a respondent's weight and groups to all their rows."""
     columns = study.columns
     texts = [_named(study, x) for x in columns.answers.with_text] + [WAVE] * study.has_waves
     texts += [x for x in study.rows if BEHIND_LABELS.format(x) in study.rows]
@@ -90,7 +90,10 @@ def _named(study: CodedStudy, name: str | None) -> str:
 
 
 def _code_variables(study: CodedStudy) -> tuple[list[Variable], list[tuple[str | None, str]]]:
-    """The codes, with the question and code of each. The mark of a first row comes after them."""
+    """Make a variable for each code, and return them with each one's question and code.
+
+    If a respondent can have several rows, a last variable marks the first of them.
+    """
     table, keys = study.code_columns()
     variables = []
     for (_, values), (question, code) in zip(table.items(), keys, strict=True):

@@ -17,7 +17,7 @@ from regbayes.store.writing import check_not_open
 def writing_to(
     command: str, outputs: Iterable[Path | None], inputs: Iterable[Path] = ()
 ) -> Iterator[None]:
-    """Refuse before the work what would fail after it, or would replace something of worth."""
+    """Check before the work that the outputs can be written, and would replace nothing of worth."""
     paths, read = [x for x in outputs if x is not None], {x.resolve() for x in inputs}
     for path in paths:
         if path.is_dir() and not is_parquet_output(path):

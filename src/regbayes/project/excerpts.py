@@ -61,7 +61,7 @@ class Selection(NamedTuple):
         )
 
     def _shares(self, coding: Coding) -> pd.DataFrame:
-        """A concept is measured by its codes, so the shares of its topic need not be kept."""
+        """Return each concept's codes in place of its topic's shares, and any wanted topics."""
         documents, codes = coding
         names = [x for x in documents if self.has_topics or x in codes]
         columns = {x: codes[x] if x in codes else documents[x] for x in names}
@@ -74,7 +74,7 @@ class Excerpts:
     def __init__(
         self, n_rows: int, hand: HandCodes | None, shown: float = 1.0, measured: float = 1.0
     ) -> None:
-        """`shown` and `measured` are the parts of the rows to keep for the report and the shares.
+        """Choose the rows. `shown` and `measured` are the fractions for the report and the shares.
 
         Every hand-coded row is kept for the shares.
         """
@@ -89,7 +89,7 @@ class Excerpts:
 
     @classmethod
     def of_all(cls, corpus: PreparedCorpus, hand: HandCodes | None, has_topics: bool) -> Excerpts:
-        """Every row for the shares, and as many for the report as it takes.
+        """Keep every row for the shares, and as many as the report can show.
 
         Without `has_topics`, only the codes are measured.
         """
@@ -102,7 +102,7 @@ class Excerpts:
     def within_limits(
         cls, n_rows: int, hand: HandCodes | None, n_characters: int | None, n_topics: int
     ) -> Excerpts:
-        """Without `n_characters`, no row is kept for a report."""
+        """Keep as many rows as memory allows. Without `n_characters`, keep none for a report."""
         shown = 0.0
         if n_characters is not None:
             shown = min(SHOWN_ROWS / n_rows, MOST_CHARACTERS / max(n_characters, 1))

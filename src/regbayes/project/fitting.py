@@ -27,18 +27,18 @@ from regbayes.topics.streaming.batches import Batches
 
 
 class Place(NamedTuple):
-    """Where a run does its work."""
+    """Where a run does its work: in memory, on disk or on a cluster."""
 
     stream: bool | None = None
     """Keep the corpus on disk? By default, only if it is large."""
     folder: Path | None = None
     """For temporary files, and for a checkpoint."""
     leader: Leader | None = None
-    """If a cluster's workers are to tokenise, encode, sweep, score and code."""
+    """The cluster's leader, if its workers are to tokenise, encode, sweep, score and code."""
 
 
 class Demands(NamedTuple):
-    """What will follow a fit, so that it can first make sure that there is room."""
+    """What a run needs after its fit, so that the fit can check the memory beforehand."""
 
     measures_topics: bool = False
     most_bytes: float = math.inf
@@ -48,7 +48,7 @@ class Demands(NamedTuple):
 class Fitted(NamedTuple):
     corpus: BatchedCorpus | DiskCorpus
     scoring: Scoring
-    """Of the corpus's own rows, which has yet to be done."""
+    """The scoring of the corpus's own rows, which has yet to be done."""
 
 
 def fit_partitions(

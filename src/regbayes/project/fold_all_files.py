@@ -67,7 +67,7 @@ def read_fold_all(path: str | os.PathLike[str]) -> FoldAllFiles:
 
 
 def _vocabulary(path: Path) -> list[str]:
-    """A word's id is its place, so a blank line among the words leaves the later ids in doubt."""
+    """Read the vocabulary. A blank line is refused, since a word's id is its position."""
     words = [line.strip() for line in regex.split(r"\r*\n|\r", read_text(path, _WHAT).strip())]
     if "" in words[1:]:
         raise RegBayesError(f"{path} has a blank where word {words.index('')} should be. Mend it.")
@@ -134,7 +134,7 @@ def _ids(path: Path, length: int | None, limit: int) -> Ints:
 
 
 def _rules(path: Path, vocabulary: list[str]) -> dict[s.Claim, float]:
-    """A rule's weight is its sampling weight times its step weight."""
+    """Read the rules with their weights, each the sampling weight times the step weight."""
     weights = {}
     for number, line in enumerate(read_text(path, _WHAT).splitlines(), 1):
         if line.strip() and not line.lstrip().startswith("#"):

@@ -53,7 +53,7 @@ _NOT_FOR_FOLD_ALL = {"beliefs", "warm_start", "client"}
 def open_batches(
     source: CorpusSource, usual_text: Sequence[str] = ()
 ) -> tuple[Iterator[CorpusFile], FoldAllFiles | None]:
-    """The corpus in batches and, if it is in Fold.all's format, the files that come with it."""
+    """Open the corpus in batches. If it is in Fold.all's format, also return its other files."""
     path = source.path
     if path.suffix != ".words":
         return with_text(checked_ids(_answers(source, usual_text)), path), None
@@ -76,7 +76,7 @@ def _answers(source: CorpusSource, usual_text: Sequence[str]) -> Iterator[Corpus
 
 
 def with_text(batches: Iterator[CorpusFile], path: Path) -> Iterator[CorpusFile]:
-    """The batches, and after them an error if every text was blank."""
+    """Yield the batches, and then raise an error if every text was blank."""
     has_text, names = False, list[str]()
     for batch in batches:
         names = list(batch.text_columns)
@@ -92,7 +92,7 @@ def with_text(batches: Iterator[CorpusFile], path: Path) -> Iterator[CorpusFile]
 def open_unfitted(
     source: CorpusSource, options: ModelOptions
 ) -> tuple[TopicModel, CorpusFile, PreparedCorpus]:
-    """An unsupervised model, with the whole corpus as a table and as the model reads it."""
+    """Make an unsupervised model, and read the whole corpus as a table and as tokens."""
     batches, files = open_batches(source)
     table = CorpusFile.joined(list(batches))
     model, _ = new_model(table, source.path, files, options, TargetOptions())
@@ -102,7 +102,7 @@ def open_unfitted(
 
 
 def study_beside(saved: SavedModel) -> CodedStudy | None:
-    """The study that a model was fitted for, if its folder keeps one."""
+    """Load the study that a model was fitted for, if its folder has one."""
     if not (path := model_file(saved.path).parent / STUDY).is_file():
         return None
     from regbayes.study.storage import load_study  # slow to import
@@ -122,7 +122,7 @@ def as_in_study(study: CodedStudy | None, source: CorpusSource) -> CorpusSource:
 
 
 def open_saved(saved: SavedModel, source: CorpusSource) -> tuple[TopicModel, Iterator[CorpusFile]]:
-    """A saved model, set to read this corpus, and the corpus in batches."""
+    """Load a saved model, set it to read this corpus, and open the corpus in batches."""
     model = load_plain(saved.path)
     if not isinstance(model, TopicModel):
         raise RegBayesError(
@@ -138,7 +138,7 @@ def open_saved(saved: SavedModel, source: CorpusSource) -> tuple[TopicModel, Ite
 
 
 def model_for(options: ModelOptions) -> TopicModel:
-    """An unsupervised model, before its corpus is known."""
+    """Make an unsupervised model before its corpus is known."""
     nothing = CorpusFile(pd.DataFrame(), ["text"], pd.DataFrame())
     return new_model(nothing, Path(), None, options, TargetOptions())[0]
 
@@ -206,14 +206,14 @@ def partitioned(
 
 
 def ids_for(corpus: Partitions, hand: HandCodeOptions) -> DocumentIndex:
-    """Every row's id and text, if there are hand codes to match."""
+    """Index every row's id and text, if there are hand codes to match to them."""
     if not hand.files:
         return DocumentIndex([])
     return DocumentIndex.of(corpus.stored, lambda: (x.read() for x in corpus))
 
 
 def read_hand(options: HandCodeOptions, ids: DocumentIndex, codebook: Codebook) -> HandCodes | None:
-    """The hand codes and model codes of the rows that have these ids, if any files are named."""
+    """Read the hand codes and model codes of the rows with these ids, if any files are named."""
     if options.random_sample and not options.hand_codes:
         raise RegBayesError("--random-sample needs --hand-codes.")
     if not options.files:

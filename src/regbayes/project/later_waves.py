@@ -52,7 +52,7 @@ def check_same_columns(
 
 
 def without_blank_score(columns: StudyColumns, rows: pd.DataFrame) -> StudyColumns:
-    """The columns to check in a later wave, which need not have asked for the score."""
+    """Drop the score from the columns to check if it is blank: a later wave need not ask for it."""
     name = columns.score and column_named(
         columns.score, rows.columns, rows.attrs.get(OTHER_NAMES, {})
     )
@@ -61,7 +61,7 @@ def without_blank_score(columns: StudyColumns, rows: pd.DataFrame) -> StudyColum
 
 
 def origin_for(origin: Origin, path: Path) -> Origin:
-    """An earlier wave's sheet holds only for a workbook, and its encoding not for UTF-8."""
+    """Adapt an earlier wave's settings: no sheet unless this is Excel, no encoding if UTF-8."""
     if format_of(path, "lines") != "excel":
         origin = replace(origin, sheet=None)
     if origin.encoding and path.is_file():
@@ -74,7 +74,7 @@ def origin_for(origin: Origin, path: Path) -> Origin:
 def in_earlier_order(
     rows: pd.DataFrame, earlier: pd.DataFrame, columns: AnswerColumns, path: Path
 ) -> pd.DataFrame:
-    """If these are a wave's own ids and answers, but sorted otherwise, put them in its order."""
+    """If the rows are an earlier wave's ids and answers in another order, restore that order."""
     name = column_named(
         columns.id_column or "id", earlier.columns, earlier.attrs.get(OTHER_NAMES, {})
     )

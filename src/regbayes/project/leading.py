@@ -32,9 +32,9 @@ class Leader(NamedTuple):
 
     cluster: Cluster
     address: str
-    """The scheduler's, as it is reached from here."""
+    """The scheduler's address, as it is reached from here."""
     n_threads: int | None = None
-    """Those of the leading worker. None in the user's own process."""
+    """The leading worker's threads. None in the user's own process."""
 
     @property
     def is_on_a_worker(self) -> bool:
@@ -76,7 +76,7 @@ def run_on_cluster(
 def _first_unseen(
     cluster: Cluster, workers: Sequence[str], inputs: Iterable[Path], outputs: Iterable[Path]
 ) -> tuple[str, Path] | None:
-    """A worker and a path, if that worker has nothing or something else at that path."""
+    """Find a worker that does not see the same file at one of the paths, and return both."""
     places = {path.absolute(): path.absolute() for path in inputs}
     probes = {
         next(x for x in path.absolute().parents if x.exists())
@@ -98,7 +98,7 @@ def _first_unseen(
 
 
 def _stamps(paths: Sequence[Path]) -> dict[Path, object]:
-    """What tells a file from another of its name. A folder only has to be there."""
+    """Give each file's size and time of change, and for any other path whether it exists."""
     return {
         x: (x.stat().st_size, int(x.stat().st_mtime)) if x.is_file() else x.exists() for x in paths
     }
@@ -113,7 +113,7 @@ def _paths(value: Any) -> Iterable[Path]:
 
 
 def _absolute(value: Any, outputs: Sequence[Path], name: str = "") -> Any:
-    """The options, for a process in another working folder."""
+    """Make the paths in the options absolute, for a process in another working folder."""
     if is_dataclass(value) and not isinstance(value, type):
         own = {x.name: _absolute(getattr(value, x.name), outputs, x.name) for x in fields(value)}
         return replace(value, **own)
@@ -162,7 +162,7 @@ def _lead(task: tuple[Callable[[Any, Leader], Result], Any], follower: tuple[str
 
 
 class _News:
-    """The leader's line to the user's process. The run stops once nobody is at the other end."""
+    """The leader's queue of messages to the user's process. The run stops once that is gone."""
 
     def __init__(self, cluster: Cluster, queue: str, follower: str) -> None:
         self._client, self._follower, self._last = cluster.client, follower, 0.0

@@ -37,7 +37,7 @@ class CorpusSource:
 
     @property
     def respondent_column(self) -> str | None:
-        """Of the answers as they are read."""
+        """The column that names each answer's respondent, once there is a row per answer."""
         return self.respondent or ("respondent" if self.questions else None)
 
 
@@ -69,13 +69,13 @@ class ModelOptions:
 
     @property
     def files(self) -> list[Path]:
-        """Those that no output may replace. A warm start's run may be the one that is replaced."""
+        """The input files, which no output may replace. A warm start's run may be replaced."""
         return [x for x in (self.rules, self.stop_words, self.non_answers, *self.beliefs) if x]
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """A model's file or its run's folder, and what the file does not hold."""
+    """A model's file or its run's folder, with the settings that the file does not hold."""
 
     path: Path
     tokenizer: Callable[[str], Sequence[str]] | None = None
@@ -106,11 +106,11 @@ class ReportOptions:
 
     @property
     def is_redacted(self) -> bool:
-        """Is the whole folder to be fit to send on?"""
+        """Whether the whole folder is to be redacted, so that it can be sent on."""
         return self.redact or self.quoting == "redacted"
 
     def for_answers(self, source: CorpusSource) -> ReportOptions:
-        """With the respondents as clusters and the questions as groups, if there are any."""
+        """Add any respondents as clusters, and any questions as groups."""
         by = ["question"] * bool(source.questions and "question" not in self.by) + [*self.by]
         return replace(self, by=by, cluster=self.cluster or source.respondent_column)
 
@@ -143,7 +143,7 @@ class OutputFiles:
 
     @property
     def shares(self) -> list[Path]:
-        """Those of the tables of shares."""
+        """The paths that were given for the tables of shares."""
         return [x for x in (self.prevalence, self.changes, self.tone_shares) if x]
 
 

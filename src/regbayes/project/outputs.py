@@ -1,4 +1,4 @@
-"""What a run will hold after its fit, so that the fit can first make sure that there is room."""
+"""Estimate the memory that a run's outputs need, so that the fit can check it beforehand."""
 
 from __future__ import annotations
 
@@ -30,9 +30,9 @@ def streamed_outputs(has_hand_codes: bool, shape: Shape) -> Outputs:
 
 
 def _measured_in_a_row(has_topics: bool, has_hand_codes: bool, shape: Shape) -> float:
-    """Estimate the numbers that are kept of each row for the shares.
+    """Estimate the memory that a row needs for the tables of shares, counted in numbers.
 
-    A code takes a quarter of a number's bytes, and is kept twice.
+    A code takes a quarter of the bytes of a topic's share, and is held twice.
     """
     n_unnamed = (
         max(shape.n_topics - shape.n_concepts, 0) if has_topics or not shape.n_concepts else 0

@@ -1,4 +1,4 @@
-"""What makes the folder of a run with `--redact` fit to send on as a whole.
+"""Keep private data out of the folder of a run with `--redact`, so that it can be sent on.
 
 It gets no model, which holds the vocabulary, and no table with a line for each row, whose order
 would give the ids away. Those are never written, so a run that is killed leaves none either.
@@ -37,7 +37,7 @@ def check_nothing_private(folder: Path) -> None:
 def with_names_masked(
     tables: Mapping[str, pd.DataFrame | None], contents: Contents
 ) -> dict[str, pd.DataFrame | None]:
-    """A run's tables, with the corpus's words masked as they are in its report."""
+    """Mask the corpus's words in a run's tables, as they are masked in its report."""
     model = contents.model
     pairs = zip(model.vocabulary_, contents.vocabulary, strict=True)
     shown = {word.replace(" ", "_") for word, listed in pairs if word == listed}

@@ -61,7 +61,7 @@ class RunResult(NamedTuple):
     rows: RowCount
     held_out: HeldOutScore | None
     note: str
-    """Says so if prevalence comes from a sample of the rows."""
+    """A note if the shares come from only a sample of the rows, or else empty."""
     findings: Findings
     """The shares that the report leads with."""
     study: CodedStudy | None = None
@@ -161,7 +161,7 @@ def write_study(
 
 
 def client_contents(model: TopicModel, study: CodedStudy, quoting: Quoting) -> Contents:
-    """What a copy of the report or the workbook says. Unless it quotes in full, it is redacted."""
+    """Gather the contents of a client's report or workbook, redacted unless it quotes in full."""
     study = replace(study, is_redacted=quoting != "full")
     return gather(model, _coded_corpus(model, study)[0], study.measured, quoting, study)
 
@@ -187,7 +187,7 @@ def _save_model(model: TopicModel, folder: Path) -> None:
 def _coded_corpus(
     model: TopicModel, study: CodedStudy
 ) -> tuple[CodedCorpus, Callable[[], pd.DataFrame]]:
-    """The answers that a report shows, and a way to get the table of documents.csv for all.
+    """Return the answers that a report shows, and a function that makes documents.csv for all.
 
     They have the codes that they were given, and today's topics.
     """

@@ -61,7 +61,7 @@ class SampleOptions:
 
 
 class Need(NamedTuple):
-    """The further random rows that would bring every code's overall interval to `width`."""
+    """How many more random rows would narrow every code's overall interval to `width`."""
 
     width: float
     code: str
@@ -75,12 +75,12 @@ class Need(NamedTuple):
 class Sheet(NamedTuple):
     n_rows: int
     n_copies: int
-    """Those of them that need not be read, since they take the codes of the same text."""
+    """The drawn rows that need not be read, since they take the codes of the same text."""
     seed: int
     need: Need
-    """Before this sheet is coded."""
+    """The rows that were needed before this sheet is coded."""
     n_respondents: int | None
-    """If whole ones were drawn. `need` and `groups` then count respondents too."""
+    """How many respondents were drawn, if whole ones were. `need` and `groups` count those too."""
     groups: list[tuple[str, int, int]]
     """For a stratified sheet: each group, its rows that could be drawn, and those that were."""
     curve: LearningCurve | None
@@ -202,7 +202,7 @@ def _taken_rows(hand: HandCodes, n_rows: int) -> tuple[Bools, Ints]:
 
 
 def _coded_draws(record: Record, hand: HandCodes) -> list[Drawn]:
-    """Those that count in the sample of every code, so that their codes can serve a copy."""
+    """List the draws that are in every code's sample, whose codes can serve a copy of the text."""
     is_whole = ~np.isnan([x.draw_probability for x in hand.samples.values()]).any(axis=0)
     rows = set(hand.rows[is_whole].tolist())
     return [x for x in record.draws if x.row in rows]
@@ -211,7 +211,10 @@ def _coded_draws(record: Record, hand: HandCodes) -> list[Drawn]:
 def _curve(
     model: TopicModel, hand: HandCodes, n_rows: int, batches: Iterable[CorpusFile]
 ) -> LearningCurve | None:
-    """A supervised model has none, since it cannot be fitted again without its target."""
+    """Measure the learning curve, or return None if it cannot be measured.
+
+    A supervised model has none, since it cannot be fitted again without its target.
+    """
     if len(hand.rows) < FEWEST or not isinstance(model, LogicModel) or hasattr(model, "coef_"):
         return None
     frame = _rows_of(batches, rows_for_curve(hand.rows, n_rows), lambda x: x.frame)
@@ -258,7 +261,7 @@ def _probabilities(run: Path, codebook: Codebook, ids: list[str]) -> Floats:
 
 
 def _of_run(run: Path, codebook: Codebook) -> tuple[pd.DataFrame | None, Callable[[], pd.Series]]:
-    """A run's table of prevalence, and a way to get its codes' plain shares."""
+    """Read a run's prevalence.csv, and return it with a function for the uncorrected shares."""
     names, codes = {as_inert(x): x for x in codebook.code_names}, table_file(run, "codes")
 
     def shares() -> pd.Series:
@@ -274,7 +277,7 @@ def _of_run(run: Path, codebook: Codebook) -> tuple[pd.DataFrame | None, Callabl
 def _of_wave(
     study: CodedStudy, ids: list[str], texts: Ints
 ) -> tuple[pd.DataFrame | None, Callable[[], pd.Series]]:
-    """The same, for the wave that has these texts, if any."""
+    """Return what `_of_run` does, for the study's wave that has these texts, if any."""
     for wave in study.waves:
         if len(wave) == len(ids) and np.array_equal(
             text_numbers(texts_of(wave.answers(study.columns.answers))), texts
@@ -327,7 +330,7 @@ def _enough_for(need: Need) -> int:
 def _rows_of(
     batches: Iterable[CorpusFile], rows: Ints, table: Callable[[CorpusFile], pd.DataFrame]
 ) -> pd.DataFrame:
-    """These rows of the batches' tables, in this order, indexed by position in the corpus."""
+    """Collect these rows of the batches' tables, in this order, indexed by corpus position."""
     parts, first = [], 0
     for batch in batches:
         own = pd.RangeIndex(first, first := first + len(batch.frame))

@@ -149,7 +149,7 @@ def how_to_correct_waves(result: RunResult, corpus: object) -> str:
 
 @contextmanager
 def _place(stream: bool | None, folder: Path, address: str | None) -> Iterator[Place]:
-    """A study's figures are worked out here, so this process leads any cluster."""
+    """Yield where a study's fit runs. This process leads any cluster, as it makes the figures."""
     if address is None:
         yield Place(stream, folder)
         return
@@ -170,6 +170,6 @@ def _with_rules(origin: Origin, rules: Path | None) -> Origin:
 
 
 def _changed_file(origin: Origin) -> Path | None:
-    """The file of the run's codebook, if it is still there and has been edited."""
+    """Return the path of the run's codebook, if the file is still there and has been edited."""
     path = Path(origin.rules)
     return path if path.is_file() and str(Codebook(path)) != origin.rules_text else None

@@ -17,7 +17,7 @@ _Tables = dict[str, pd.DataFrame | None]
 
 
 def study_tables(study: CodedStudy, moves: Moves | None) -> _Tables:
-    """Those that have no line for any one answer or respondent."""
+    """Make the tables that have no line for any one answer or respondent."""
     tables = {"prevalence": study.measured.with_whole(), "together": study.together}
     tables |= {"banner": banner_table(study.banners), "moved_shares": moves and moves.shares}
     if (people := study.measured_respondents) is not None:
@@ -36,7 +36,7 @@ def tables_by_row(
     may_quote: bool,
     moves: Moves | None,
 ) -> _Tables:
-    """`names` are of the `ROW_TABLES`. Ids may recur from wave to wave, so each line has both."""
+    """Make the `ROW_TABLES` in `names`. Ids may recur from wave to wave, so lines give the wave."""
     own, labels = study.tables, study.file.labels
     own = own._replace(
         codes=own.codes.astype("Int8"),
@@ -54,7 +54,7 @@ def tables_by_row(
 
 
 def _named_columns(study: CodedStudy) -> list[str]:
-    """Any other may hold text that is not to be quoted."""
+    """List the columns that the study names, less the answers. Others may hold private text."""
     wanted = set(map(loosely, ["id", QUESTION, WAVE, *study.columns.names]))
     texts = study.columns.answers.with_text
     return [x for x in study.rows if loosely(x) in wanted and x not in texts]

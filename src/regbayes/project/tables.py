@@ -39,7 +39,7 @@ def write_tables(
     excerpts: Excerpts | None = None,
     held_out: HeldOut | None = None,
 ) -> RowCount:
-    """Each table appears whole, or not at all. `excerpts` and `held_out` get what they need."""
+    """Write each table whole or not at all, and pass each part to `excerpts` and `held_out`."""
     counts = np.zeros(len(RowCount._fields), int)
     with ExitStack() as stack:
         paths = {name: path for name in ROW_TABLES if (path := getattr(out, name))}

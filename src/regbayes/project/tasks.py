@@ -25,7 +25,7 @@ from regbayes.store.writing import replacing, write_csv
 
 
 def run_check(source: CorpusSource, options: ModelOptions) -> tuple[Check, list[str]]:
-    """What the codebook matches, and the rows' ids."""
+    """Check what the codebook matches, and return that with the rows' ids."""
     model, table, corpus = open_unfitted(source, options)
     if not model.rules.statements:
         raise RegBayesError("There are no rules to check. Name a codebook with --rules.")

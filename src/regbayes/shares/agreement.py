@@ -13,7 +13,7 @@ from regbayes.hand_codes.settled import HandCodes
 
 
 class Agreement(NamedTuple):
-    """NaN where a ratio has nothing below the line."""
+    """Precision, recall, F1 and Cohen's kappa. Each is NaN where its denominator is 0."""
 
     precision: float
     recall: float

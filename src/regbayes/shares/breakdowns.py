@@ -31,7 +31,7 @@ class Breakdown(NamedTuple):
     """Empty for the corpus as a whole."""
     weights: str
     table: pd.DataFrame
-    """That of `prevalence`, with `measure`: "code", "share" (of another topic) or "corrected".
+    """The table of `prevalence`, with `measure`: "code", "share" (of another topic) or "corrected".
 
     A group with too few draws has no corrected row, and its "code" row has `n_needed`. If there
     are `warnings`, each row has its code's in `warning`.
@@ -40,15 +40,15 @@ class Breakdown(NamedTuple):
     thin: tuple[str, ...]
     """The groups with under 30 documents, or under 3 clusters."""
     uncorrected: Shares
-    """Of the codes or, if there are none, of the topics."""
+    """The uncorrected shares of the codes or, if there are none, of the topics."""
     corrected: Shares
-    """Only of the codes that have a fair sample."""
+    """The corrected shares of the codes that have a probability sample."""
     warnings: dict[str, str]
     """By code: why a sample does not correct its share, or what may bias the correction."""
 
 
 class Samples(NamedTuple):
-    """The design without draws, and with those of each code that has a fair sample."""
+    """The corpus's design without draws, and the design of each code with a probability sample."""
 
     design: Design
     designs: dict[str, Design]
@@ -58,14 +58,14 @@ class Samples(NamedTuple):
 
 
 class Splits(NamedTuple):
-    """The columns, read before the fit so that a mistake in them costs no time."""
+    """The rows' groups, weights and clusters. They are read before the fit, to fail early."""
 
     groups: dict[str, Groups | None]
     """By the column's name; "" and None stand for the corpus as a whole."""
     weights: pd.Series | None = None
     clusters: Ints | None = None
     claim: Claim | None = None
-    """Of the corrected intervals. By default "population" with weights or clusters."""
+    """What the corrected intervals are about. By default "population" with weights or clusters."""
     is_kept: Bools | None = None
     """Which of the corpus's rows these are, if not all."""
     waves: Ints | None = None
@@ -81,7 +81,7 @@ class Splits(NamedTuple):
         cluster: str | None = None,
         read: Callable[[pd.Series], Groups] = read_groups,
     ) -> Splits:
-        """`by` may cross columns, as "region*gender"."""
+        """Read the named columns of `frame`. `by` may cross two, as in "region*gender"."""
 
         def column(name: str, flag: str) -> pd.Series:
             return frame[find_column(name, frame, Path(source), flag)]
@@ -104,7 +104,7 @@ class Splits(NamedTuple):
         return self._replace(groups={"": None, **self.groups})
 
     def without_small(self, people: Ints | None = None) -> Splits:
-        """Pool the groups that are so small that they may be someone's."""
+        """Pool the groups that are so small that they could identify someone."""
         pooled = {name: x and x.without_small(people) for name, x in self.groups.items()}
         return self._replace(groups=pooled)
 
@@ -169,7 +169,7 @@ class Splits(NamedTuple):
         return Samples(design, *found, rows)
 
     def _design(self, n: int, hand: HandCodes | None) -> tuple[Design, Ints]:
-        """The design, without draws, and the position of each hand-coded row among these rows."""
+        """Return the design without draws, and each hand-coded row's position among these rows."""
         weights = np.ones(n) if self.weights is None else self.weights.to_numpy()
         design = Design(np.full(n, np.nan), weights, self.clusters, waves=self.waves)
         if hand is None or np.isnan(hand.draw_probability).all():
@@ -188,7 +188,7 @@ class Splits(NamedTuple):
 def _samples(
     hand: HandCodes, rows: Ints, predicted: pd.DataFrame, design: Design
 ) -> tuple[dict[str, Design], dict[str, str]]:
-    """The design of each code that has a fair sample of the whole corpus, and the warnings."""
+    """Return the design of each code with a probability sample of the corpus, and any warnings."""
     designs, notes, by_sample = {}, {}, dict[int, Design]()
     n_present = int(predicted.notna().any(axis=1).sum()) + design.n_left_out
     of_a_part = {}

@@ -15,7 +15,7 @@ _ONE_NUMBER = r"[-+]?\d+(?:,\d+|(?:,\d{3})+)?(?:\.\d+)?"
 
 
 def read_choices(texts: pd.Series) -> dict[str, list[str]]:
-    """Each distinct cell's choices, or nothing if the cells are not lists.
+    """Map each distinct cell to its choices, or return {} if the cells are not lists.
 
     They are lists if what follows a separator mostly recurs: after a comma, it must also stand
     first in some cell. So "Car, Bike" is a list, while "Portland, OR" and "Yes, often" are
@@ -43,7 +43,7 @@ def read_choices(texts: pd.Series) -> dict[str, list[str]]:
 
 
 def _rejoined(parts: dict[str, list[str]], separator: str) -> dict[str, list[str]]:
-    """Mend choices that hold the separator, as "Bus, tram or train": their parts never part."""
+    """Rejoin parts that only occur together, which are one choice, as in "Bus, tram or train"."""
     alone = Counter(x for own in parts.values() for x in own)
     pairs = Counter(pair for own in parts.values() for pair in pairwise(own))
     tied = {(a, b) for (a, b), n in pairs.items() if n == alone[a] == alone[b]}

@@ -27,7 +27,7 @@ _FEWEST_PERIODS, _FEWEST_IN_A_PERIOD = 3, 3
 
 
 class Comparison(NamedTuple):
-    """A code's share in the `second` group less that in the `first`, from -1 to 1."""
+    """A code's share in the `second` group minus that in the `first`, from -1 to 1."""
 
     name: str
     kind: Literal["difference", "trend"]

@@ -173,7 +173,7 @@ def _share(
 
 
 def _widened(corpus: Spread, w: Floats, terms: Floats, clusters: Ints | None) -> Spread:
-    """Add the sampling of the corpus itself. Alone, it gives Jeffreys' interval."""
+    """Add the variance of sampling the corpus itself. Alone, it gives Jeffreys' interval."""
     size = 1 / float(w @ w)
     centre = (size * corpus.centre + 0.5) / (size + 1)
     variance = corpus.variance + centre * (1 - centre) / (size + 2)

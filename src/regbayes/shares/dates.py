@@ -110,9 +110,10 @@ def far_from_the_rest(dates: pd.Series) -> tuple[pd.Series, pd.Series]:
 
 
 def _unix_times(texts: pd.Series, name: str) -> pd.DataFrame:
-    """The days, in UTC, of seconds since 1970.
+    """Read Unix times as days in UTC.
 
-    Unless the name says so, they must be recent and, unlike account numbers, mostly different.
+    Unless the column's name says that they are dates, they must be recent and, unlike account
+    numbers, mostly different.
     """
     numbers = texts[texts.str.fullmatch(_UNIX)].astype(float)
     seconds = numbers / 1000 ** ((np.log10(numbers.clip(lower=1e9)) - 9) // 3)
@@ -125,7 +126,7 @@ def _unix_times(texts: pd.Series, name: str) -> pd.DataFrame:
 
 
 def _in_any_language(lower: pd.Series) -> pd.DataFrame:
-    """Dates written out, as in "Mittwoch, 1. Januar 2025 um 09:00 MEZ"."""
+    """Read dates that are written out, as in "Mittwoch, 1. Januar 2025 um 09:00 MEZ"."""
     worded = lower[lower.str.contains(r"^(?=.{8,100}$)(?=.*\d{4}).*[^\W\d]{3}")]
     worded = worded.str.replace(_TIME_OF_DAY, " ", regex=True)
     found = {text: day for text in worded.unique() if (day := _written_out(text))}
@@ -146,7 +147,7 @@ def _written_out(text: str) -> tuple[int, int, int] | None:
 
 @cache
 def _months_by_name() -> dict[str, int]:
-    """Where languages differ on a name, the first of them decides."""
+    """Map months' names to their numbers. Where languages differ, the first one decides."""
     from babel.dates import get_month_names
 
     return {

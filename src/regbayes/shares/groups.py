@@ -50,7 +50,7 @@ class Groups(NamedTuple):
     choices: Mapping[str, Sequence[str]] = MappingProxyType({})
     """Where cells list several choices: each choice, with the labels that include it."""
     are_waves: bool = False
-    """Each then has a sample of its own, or none, and what is said of it must not change."""
+    """Are they waves? Each then has its own sample or none, and its figures must not change."""
     asked: Mapping[str, frozenset[str]] = MappingProxyType({})
     """The questions of each wave. Waves that were asked different ones are not compared."""
     parts: Mapping[str, tuple[str, str]] = MappingProxyType({})
@@ -62,7 +62,7 @@ class Groups(NamedTuple):
         return pd.CategoricalDtype(list(self.choices)) if self.choices else self.labels.dtype
 
     def without_small(self, people: Ints | None = None) -> Groups:
-        """Pool the names that so few rows have that they may be someone's, and quote none.
+        """Pool the groups that are so small that they could identify someone, and name none.
 
         With `people`, which numbers each row's respondent, those are counted in place of rows.
         """
@@ -97,7 +97,7 @@ def one_group(name: str, n_documents: int) -> Groups:
 
 
 def waves_as_groups(waves: Ints, names: Sequence[str]) -> Groups:
-    """`waves` has each row's position in `names`."""
+    """Make a group of each wave. `waves` has each row's position in `names`."""
     labels = pd.Categorical.from_codes(waves, list(names), ordered=True)
     return Groups(labels, {x: float(k) for k, x in enumerate(names)}, are_waves=True)
 
@@ -136,7 +136,7 @@ def crossed(outer: Groups, inner: Groups) -> Groups:
 
 
 def read_groups(column: pd.Series) -> Groups:
-    """Read each row's group as text, and warn of the notes.
+    """Read each row's group as text, and warn of whatever was merged or guessed.
 
     Bins are equally wide, and the empty ones are among the categories. A column that is already
     categorical keeps its groups. Blank cells come last, as `MISSING`.
@@ -175,7 +175,7 @@ def read_groups(column: pd.Series) -> Groups:
 
 
 def _noted(groups: Groups, name: str) -> Groups:
-    """Warn of the notes, and of a grouping that can show nothing."""
+    """Warn of the groups' notes, and of one group or too many to compare."""
     sizes, notes = np.array([len(x) for x in groups.members().values()]), groups.notes
     if len(sizes) == 1 and sizes[0] >= _FEWEST_TO_JUDGE:
         notes += (f"The column '{name}' has only one group, so there is nothing to compare.",)
@@ -220,7 +220,7 @@ def _by_choices(texts: pd.Series, choices: dict[str, list[str]], name: str) -> G
 
 
 def _versions(texts: pd.Series, name: str) -> list[str]:
-    """The versions in order, if that is what most cells are. Then 2.10 comes after 2.9.
+    """Sort the cells as version numbers, if most of them are, so that 2.10 comes after 2.9.
 
     They are if the column's name says so, if some have a third part, or if as numbers two of them
     would be the same, as 2.1 and 2.10 would.
@@ -261,7 +261,7 @@ def _merged(texts: pd.Series, name: str) -> tuple[pd.Series, list[str]]:
 
 
 def _numbers(texts: pd.Series, name: str) -> pd.Series:
-    """None if they are padded like postcodes, which name things and measure nothing."""
+    """Read the cells as numbers, or return none if any has a leading zero, as postcodes do."""
     is_code = texts.str.fullmatch(r"0\d{2,}").any()
     return texts[:0] if is_code else read_numbers(texts, name).dropna()
 
@@ -271,7 +271,7 @@ def _in_years(dates: pd.Series) -> pd.Series:
 
 
 def _date_bins(dates: pd.Series) -> tuple[pd.Series, _Bins]:
-    """By the shortest of day, month, quarter and year that gives few enough bins."""
+    """Bin dates by the shortest of day, month, quarter and year that gives few enough bins."""
     for unit, most in [("D", 31), ("M", 36), ("Q", _MOST_BINS)]:
         if unit == "D" and (dates.dt.day == 1).all():
             continue
@@ -285,7 +285,7 @@ def _date_bins(dates: pd.Series) -> tuple[pd.Series, _Bins]:
 
 
 def _number_bins(numbers: pd.Series) -> tuple[pd.Series, _Bins]:
-    """Few values stay as they are. Else the width is 1, 2 or 5 times a power of ten."""
+    """Bin numbers at a width of 1, 2 or 5 times a power of ten, unless there are few values."""
     distinct = np.unique(numbers).tolist()
     if len(distinct) <= _MOST_BINS:
         return numbers.map(cell_text), {cell_text(x): (x, x) for x in distinct}

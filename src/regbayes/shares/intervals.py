@@ -16,7 +16,7 @@ LEVEL = 0.95
 
 
 class Spread(NamedTuple):
-    """The mean and variance of the beta distribution from which a share's intervals are cut."""
+    """The mean and variance of the beta distribution whose quantiles give a share's intervals."""
 
     centre: float
     variance: float
@@ -24,7 +24,7 @@ class Spread(NamedTuple):
     most: float = 1.0
     """The bounds that the hand-coded documents alone set."""
     seen: float = math.nan
-    """Their mean. At 0 nothing shows that the code occurs at all, so an interval reaches 0."""
+    """The hand codes' mean. At 0 nothing shows that the code occurs, so an interval reaches 0."""
 
 
 class Share(NamedTuple):

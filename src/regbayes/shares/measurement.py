@@ -33,12 +33,12 @@ class Measurement(NamedTuple):
     """The rows of quality.csv for the codes that have a random sample."""
 
     def prevalence(self) -> pd.DataFrame:
-        """The table of prevalence.csv. It has the whole corpus if sampled, or if alone."""
+        """Make the table of prevalence.csv. It has the whole corpus if sampled, or if ungrouped."""
         has_whole = self.whole.corrected or self.whole.warnings or not self.by_column
         return prevalence_table([self.whole, *self.by_column][0 if has_whole else 1 :])
 
     def with_whole(self) -> pd.DataFrame:
-        """The same table, always with the whole corpus."""
+        """Make the table of prevalence.csv, always with the whole corpus."""
         return prevalence_table([self.whole._replace(column=ALL), *self.by_column])
 
     def changes(self) -> pd.DataFrame:
@@ -61,7 +61,7 @@ def measure(
     hand: HandCodes | None = None,
     tones: pd.DataFrame | None = None,
 ) -> Measurement:
-    """Measure the rows of `splits`.
+    """Estimate the shares, comparisons and agreement for the rows of `splits`.
 
     Args:
         coding: the rows' topic shares, and their codes.

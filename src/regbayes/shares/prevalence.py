@@ -176,7 +176,7 @@ def warn_of_few_draws(table: pd.DataFrame, column: str) -> None:
 
 
 def _of_a_part(draw_probability: Floats, n_documents: int, n_read: int) -> str:
-    """Say so if the draw probabilities are plainly those of a smaller corpus."""
+    """Return a warning if the draw probabilities are plainly those of a smaller corpus, or ""."""
     stands_for = 1 / draw_probability[~np.isnan(draw_probability)]
     total, noise = stands_for.sum(), np.sqrt(stands_for @ stands_for)
     if len(stands_for) < MIN_DRAWS or total + 3 * noise >= n_documents - n_read:
@@ -223,7 +223,7 @@ def checked_weights(weights: Any, n_documents: int) -> Floats:
 
 
 def per_document(column: Any, n_documents: int, what: str) -> pd.Series:
-    """A column that is matched to the documents by position, whatever its index."""
+    """Check that a column has a value for each document, and index it by position."""
     if not pd.api.types.is_list_like(column) or getattr(column, "ndim", 1) != 1:
         raise RegBayesError(f"{what} must be one column of values, such as frame['year'].")
     series = pd.Series(column).reset_index(drop=True)
@@ -249,7 +249,7 @@ def _as_shares(column: pd.Series) -> Floats:
 def _from_sheet(
     sheet: Any, values: pd.DataFrame, codes: CodeNames, draw_probability: Any
 ) -> tuple[pd.DataFrame, dict[Any, Floats], dict[Any, str]]:
-    """The hand codes by position, with each code's draw probabilities and its warning."""
+    """Read a sheet's hand codes by position, with each code's draw probabilities and warning."""
     n, names = len(values), dict(zip(codes.names, _measured(values), strict=True))
     ids = list(map(cell_text, values["id"] if "id" in values else range(1, n + 1)))
     read = read_hand_codes(sheet, ids, codes)

@@ -35,7 +35,7 @@ def sample_quality(hand: HandCodes, guessed: pd.DataFrame, names: list[str]) -> 
 def best_quality(
     of_sample: pd.DataFrame | None, of_all: pd.DataFrame | None
 ) -> pd.DataFrame | None:
-    """The table of quality.csv. A code with no sample is scored on all its hand-coded rows."""
+    """Make the table of quality.csv. A code with no sample is scored on all its hand-coded rows."""
     kinds = [(of_all, CHOSEN), (of_sample, SAMPLE)]
     if not (tables := [x.assign(rows=kind) for x, kind in kinds if x is not None and len(x)]):
         return None

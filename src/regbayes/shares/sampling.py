@@ -57,7 +57,7 @@ def draw_at_random(
 def _draw_clusters(
     is_open: Bools, n: int, random: np.random.Generator, strata: Ints | None, clusters: Ints
 ) -> Draw:
-    """A cluster's documents stay together, and it is in the group of its first.
+    """Draw whole clusters. A cluster is in the stratum of its first document.
 
     The probability is the part of the group's documents that were drawn. That is a cluster's own
     chance, adjusted so that the weights add up to the documents that they stand for.
@@ -97,7 +97,7 @@ def _allocate(sizes: Ints, n: int) -> Ints:
 
 
 def answer_numbers(texts: Ints, frame: pd.DataFrame, codebook: Codebook) -> Ints:
-    """A number that rows share if one answer serves them all; -1 for a blank, as in `texts`.
+    """Number the rows so that those which one answer can serve share a number; -1 for a blank.
 
     They have the same text, the same question, and the same cell in each column that a rule reads.
     """

@@ -48,7 +48,7 @@ class Cell(NamedTuple):
     """One code in one column. Shares run from 0 to 1, and are weighted if the cases are."""
 
     share: float
-    """The one to publish: corrected, if it can be."""
+    """The share to publish: corrected, if it can be."""
     low: float
     high: float
     """The ends of its 95% interval."""
@@ -56,7 +56,7 @@ class Cell(NamedTuple):
     counted: float
     """The share of the codes as they stand in the data file."""
     n: int
-    """Its base, which is under the column's if the codebook of a wave lacked the code."""
+    """Its base, which is smaller than the column's if the codebook of a wave lacked the code."""
     letters: str = ""
     """The columns under the same heading whose share is lower, such as "A c"."""
 
@@ -74,7 +74,7 @@ class Column(NamedTuple):
     is_low: bool
     """Its effective base is under 30, or it has under 3 clusters. It is in no test."""
     measure: Literal["corrected", "uncorrected", "mixed", ""]
-    """That of its cells. Empty if it has none."""
+    """Whether its cells are corrected. Empty if it has none."""
     key: tuple[str, str, str] = ("", ALL, ALL)
     """The wave that it lies inside, if any, and its `by` and `group` as in prevalence.csv."""
 
@@ -98,7 +98,7 @@ class Banner(NamedTuple):
     base: str
     """Who is in the table, as a sentence."""
     weights: str
-    """The name of their column, or empty."""
+    """The name of the column of weights, or empty."""
     columns: list[Column]
     """The total first."""
     rows: list[Row]
@@ -113,7 +113,7 @@ class Banner(NamedTuple):
 
 
 def banners_of(answers: Cases, respondents: Cases | None, codebook: Codebook) -> list[Banner]:
-    """A study's tables: of respondents in any answer and then of each question, or of answers."""
+    """Make a study's banners: of respondents and then of each question, or else of answers."""
     if respondents is None:
         return [banner_of(answers, codebook)]
     found = [banner_of(respondents, codebook)]
@@ -131,7 +131,7 @@ def banner_of(
     groups: Mapping[str, Groups] | None = None,
     question: str = "",
 ) -> Banner:
-    """One table, by the study's own columns or else by `groups`, from `read_groups` or `crossed`.
+    """Make one banner, by the study's columns or by `groups` from `read_groups` or `crossed`.
 
     With several waves, each column is shown again inside each wave. `question` keeps only the
     answers to that one.
@@ -201,7 +201,7 @@ def banner_table(banners: Sequence[Banner]) -> pd.DataFrame:
 
 
 def weights_as_given(cases: Cases) -> Floats:
-    """The weights on the file's own scale. Those of `splits` are parts of the largest."""
+    """Return the weights on the file's own scale. Those of `splits` are divided by the largest."""
     if (weights := cases.splits.weights) is None:
         return np.ones(len(cases))
     given = with_types(cases.frame[[weights.name]], numbers=[str(weights.name)]).iloc[:, 0]
@@ -209,7 +209,7 @@ def weights_as_given(cases: Cases) -> Floats:
 
 
 def _figures(breakdown: Breakdown) -> dict[tuple[str, str], tuple[Cell, float]]:
-    """By code and group: the best figure, and its effective size."""
+    """Map each code and group to its cell, corrected if possible, and its effective sample size."""
     found: dict[tuple[str, str], tuple[Cell, float]] = {}
     for x in breakdown.table.itertuples():  # the corrected rows come last
         is_corrected, plain = x.measure == "corrected", breakdown.uncorrected[x.name][x.group]

@@ -1,4 +1,4 @@
-"""What stands where in a banner: its columns under their headings, and its rows in order."""
+"""The layout of a banner: its columns under their headings, and its rows in order."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Heading(NamedTuple):
 
 
 def sources_of(groups: Mapping[str, Groups], waves: Groups | None) -> Iterator[Source]:
-    """Each column, and then each again inside every wave, if there are several."""
+    """Yield each column, and then each again inside every wave, if there are several."""
     yield from (Source("", name, own) for name, own in groups.items())
     if waves is None or len(names := waves.members()) == 1:
         return
@@ -48,7 +48,7 @@ def sources_of(groups: Mapping[str, Groups], waves: Groups | None) -> Iterator[S
 
 
 def only(groups: Groups, is_inside: Bools) -> Groups:
-    """Put the other rows in no group. They still lend their hand codes to the correction."""
+    """Put the rows outside `is_inside` in no group. Their hand codes still serve the correction."""
     codes = np.where(is_inside, groups.labels.codes, -1)
     return groups._replace(labels=pd.Categorical.from_codes(codes, dtype=groups.labels.dtype))
 
@@ -56,7 +56,7 @@ def only(groups: Groups, is_inside: Bools) -> Groups:
 def headings_of(
     source: Source, members: Mapping[str, Ints], wordings: Mapping[str, str]
 ) -> tuple[list[Heading], str]:
-    """One heading or, for crossed columns, one for each group of the first. Also return a note."""
+    """Make a column's heading, or one for each outer group of crossed columns, and any note."""
     if source.by == ALL and list(members) == [ALL]:
         return [Heading("", {ALL: ALL})], ""
     parts = source.groups.parts
@@ -75,7 +75,7 @@ def headings_of(
 def codes_in_order(
     shares: Mapping[str, float], codebook: Codebook
 ) -> Iterator[tuple[str, int, bool]]:
-    """Each code, its depth, and whether it is a net. A code stands under every parent it has."""
+    """Yield each code, its depth, and whether it is a net. A code stands under all its parents."""
     children = {x.name: x.codes for x in codebook.statements if isinstance(x, Parent)}
     ranked = sorted(shares, key=lambda x: (x == codebook.otherwise, -shares[x]))
 

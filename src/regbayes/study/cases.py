@@ -18,7 +18,7 @@ from regbayes.shares.measurement import Measurement, measure
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """Everything is matched by position, and every table is indexed by it."""
+    """Answers or respondents, with their codes. Every table is indexed by position."""
 
     unit: Literal["answers", "respondents"]
     frame: pd.DataFrame
@@ -40,15 +40,15 @@ class Cases:
 
     @property
     def n_counted(self) -> int:
-        """The cases that count in a share."""
+        """The number of cases in the base of a share."""
         return int(self.codes.notna().any(axis=1).sum())
 
     def measure(self, groups: Mapping[str, Groups] | None = None) -> Measurement:
-        """The shares, in all and by the study's columns or else by these groups."""
+        """Estimate the shares overall, and by these groups or else by the study's columns."""
         splits = self.splits if groups is None else self.splits._replace(groups=dict(groups))
         unseen = self.predicted, self.guessed
         return measure(splits, [self.codes[[]], self.codes], unseen, self.hand, self.tones)
 
     def designs(self) -> dict[str, Design]:
-        """How the sample was drawn, for each code that has a fair one in some wave."""
+        """Return the sampling design of each code that has a probability sample in some wave."""
         return self.splits.samples(self.predicted, self.hand).designs

@@ -40,11 +40,11 @@ class CodedStudy:
     title: str
     columns: StudyColumns
     codebook: Codebook
-    """Today's. Earlier waves may have been coded by another."""
+    """Today's codebook. Earlier waves may have been coded by another."""
     waves: Sequence[Wave]
     origin: Origin = field(default_factory=Origin)
     is_redacted: bool = False
-    """Are the groups pooled that are so small that they may be someone's?"""
+    """Are groups pooled if they are so small that they could identify someone?"""
 
     @property
     def has_waves(self) -> bool:
@@ -69,7 +69,7 @@ class CodedStudy:
 
     @cached_property
     def tables(self) -> RowTables:
-        """Those of all the waves. The columns are today's codes, and then any earlier ones."""
+        """All the waves' tables, stacked. The columns are today's codes, and then earlier ones."""
         every = zip(*(x.tables for x in self.waves), strict=True)
         return RowTables(*(stacked(parts, self.waves) for parts in every))
 
@@ -80,7 +80,7 @@ class CodedStudy:
 
     @cached_property
     def respondent_of(self) -> Ints | None:
-        """Each answer's position in `respondents`. Those of two waves are never the same."""
+        """Each answer's position in `respondents`. No respondent belongs to two waves."""
         if not self.columns.answers.has_respondents:
             return None
         own = [respondents_of(x.rows, self.columns.answers, _FILE) for x in self.waves]
@@ -109,7 +109,7 @@ class CodedStudy:
 
     @cached_property
     def respondents(self) -> Cases | None:
-        """A respondent has each code that any of their answers has."""
+        """The respondents, if there are any. Each has every code that any of their answers has."""
         if (people := self.respondent_of) is None:
             return None
         answers, splits = self.answers, self.answers.splits
@@ -160,7 +160,7 @@ class CodedStudy:
 
     @cached_property
     def drivers(self) -> Drivers | None:
-        """By respondent, unless a respondent's answers have scores of their own."""
+        """What drives the score: by respondent, unless answers have scores of their own."""
         cases = self.answers if self.cases.score is None else self.cases
         return None if cases.score is None else drivers_of(cases, self.codebook)
 
@@ -174,7 +174,7 @@ class CodedStudy:
 
     @property
     def base(self) -> str:
-        """Says what the shares are shares of."""
+        """A sentence or more that says what the base of the shares is."""
         n_answers = counted(self.answers.n_counted, "answer")
         if self.respondents is None:
             return f"The base is the {n_answers} that are neither blank nor non-answers."
@@ -247,7 +247,7 @@ class CodedStudy:
         return pd.DataFrame(values, columns=names).astype("Int8"), keys
 
     def _asked(self, questions: Groups | None) -> dict[str, frozenset[str]]:
-        """By wave, the questions that it has answers to."""
+        """Map each wave to the questions that it has answers to."""
         if questions is None:
             return {}
         is_counted = self.tables.codes.notna().any(axis=1).to_numpy()
@@ -273,7 +273,7 @@ class CodedStudy:
 def read_design(
     answers: pd.DataFrame, columns: StudyColumns, has_waves: bool, path: Path
 ) -> tuple[Splits, Floats | None]:
-    """Read the answers' groups, but for the waves; their weights and clusters; and their score."""
+    """Read the answers' groups (other than the waves), weights, clusters and score."""
     question = (
         column_named(QUESTION, answers.columns, {}) if columns.answers.has_respondents else None
     )
@@ -295,7 +295,7 @@ def read_design(
 
 
 def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """A column that a wave lacks is blank there."""
+    """Stack the waves' tables. A column that a wave lacks is blank there."""
     table = pd.concat(tables, ignore_index=True).astype(object)
     table = table.where(table.notna(), "")
     wordings = {k: x for own in tables for k, x in own.attrs.get(OTHER_NAMES, {}).items()}

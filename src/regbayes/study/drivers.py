@@ -33,7 +33,7 @@ _NO_EFFECT = {
 
 
 class Drivers(NamedTuple):
-    """The tables are weighted, and every interval is a 95% one for the wider population.
+    """What drives a score, in weighted tables with 95% intervals for the wider population.
 
     A figure that cannot be given is NaN, as is every NPS unless the scale is 0 to 10.
     """
@@ -154,7 +154,7 @@ def _by_wave(scored: Scored, nps: Floats | None, names: Sequence[str]) -> pd.Dat
 
 
 def _means(y: Floats | None, is_in: pd.DataFrame, w: Floats) -> Floats:
-    """The weighted mean in each column's cases."""
+    """Compute the weighted mean of `y` over the cases that each column of `is_in` marks."""
     if y is None:
         return np.full(is_in.shape[1], np.nan)
     sums, totals = np.array([w * y, w]) @ is_in.to_numpy(float)

@@ -52,7 +52,7 @@ class Scored(NamedTuple):
     predicted: pd.DataFrame
     hand: pd.DataFrame
     counts_for: pd.DataFrame
-    """The cases that each hand code counts for in a correction."""
+    """The number of cases that each hand code stands for in a correction."""
 
     @classmethod
     def of(cls, cases: Cases, score: Floats, designs: Mapping[str, Design]) -> Scored:
@@ -168,9 +168,10 @@ def _fitted(scored: Scored, names: list[str]) -> dict[str, Effect]:
 def _counts_for(
     is_counted: Bools, is_read: Bools, chance: Floats, w: Floats, waves: Ints
 ) -> Floats:
-    """Weigh one code's hand codes so that they add up to their wave; 0 if it has no sample.
+    """Weight one code's hand-coded cases to add up to their wave, or give 0 if it has no sample.
 
-    A chosen case counts for itself, unless it was chosen after the draw, which then stands for it.
+    A case that was chosen, not drawn, counts once. If it was chosen after the draw, the drawn cases
+    stand for it instead.
     """
     counts_for = np.zeros(len(w))
     for wave in np.unique(waves):

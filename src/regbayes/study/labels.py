@@ -6,7 +6,7 @@ _WITHOUT_APOSTROPHE = regex.compile(r"\b(do|does|did|is|was|ca|could|would)nt\b"
 
 
 def label_of(name: str) -> str:
-    """`the_economy` is "The economy". A name that has capitals, such as `iPhone`, keeps them."""
+    """Turn a name into a label: `the_economy` is "The economy", and `iPhone` stays as it is."""
     words = _WITHOUT_APOSTROPHE.sub(r"\1n't", " ".join(name.replace("_", " ").split()) or name)
     first = words.partition(" ")[0]
     return words[:1].upper() + words[1:] if first.islower() else words

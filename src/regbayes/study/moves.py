@@ -26,7 +26,7 @@ class Moves(NamedTuple):
 
 
 def moves(before: CodedStudy, after: CodedStudy) -> Moves | None:
-    """None if no wave of both has been coded anew."""
+    """Compare the codes and shares of the waves that were recoded, or return None if none was."""
     earlier = {x.name: x for x in before.waves}
     if not (anew := [x for x in after.waves if earlier.get(x.name, x) is not x]):
         return None

@@ -37,20 +37,20 @@ class Estimate(NamedTuple):
         return self.value - half, self.value + half
 
     def is_real(self, n_tests: int) -> bool:
-        """Whether 0 is left out even by an interval that Bonferroni's rule has widened."""
+        """Say whether the effect is significant, after Bonferroni's correction for `n_tests`."""
         low, high = self.interval(1 - (1 - LEVEL) / max(n_tests, 1))
         return low > _ROUNDING or high < -_ROUNDING
 
 
 class Checked(NamedTuple):
-    """What a sample shows of some of the columns. Each table has all cases by those columns."""
+    """The predictions and hand codes of the columns that have a sample, as cases by columns."""
 
     columns: Ints
     predicted: Floats
     hand: Floats
     """NaN where there is no hand code."""
     counts_for: Floats
-    """The cases that a hand code counts for, its own among them; else 0."""
+    """The number of cases that a hand code stands for, its own among them; 0 without one."""
 
 
 def regress(
@@ -105,13 +105,13 @@ def regress(
 
 
 def is_tied(x: Floats) -> Bools:
-    """Which columns are combinations of the others, and so have no slope of their own."""
+    """Mark the columns that are collinear with others, and so have no slope of their own."""
     values, vectors = np.linalg.eigh(x.T @ x)
     return (vectors[:, values <= _ROUNDING * values[-1]] ** 2).sum(axis=1) > np.sqrt(_ROUNDING)
 
 
 def membership(clusters: Ints) -> sparse.csr_array:
-    """Clusters by cases, so that a product with it adds up each cluster."""
+    """Make the 0/1 matrix of clusters by cases, whose product with a vector sums each cluster."""
     n, places = len(clusters), np.unique(clusters, return_inverse=True)[1]
     return sparse.csr_array((np.ones(n), (places, np.arange(n))))
 

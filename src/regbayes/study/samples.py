@@ -20,7 +20,7 @@ _NOT_BY_RESPONDENT = (
 
 
 def of_waves(waves: Sequence[Wave]) -> HandCodes | None:
-    """The waves' hand codes as one. Each wave's sample has to stand for all of that wave."""
+    """Join the waves' hand codes. Each wave's sample has to stand for all of that wave."""
     if len(waves) == 1 or not (own := [(x, x.hand) for x in waves if x.hand is not None]):
         return waves[0].hand
 
@@ -124,7 +124,7 @@ def one_tone_each(tones: pd.DataFrame, people: Ints) -> pd.DataFrame:
 
 
 def _kept_out(draw_probability: Floats, n_answers: int) -> float:
-    """The part of the chosen answers that were coded before the draw, and so left out of it."""
+    """Estimate the fraction of the chosen answers that were coded before the draw, and left out."""
     n_chosen = int(np.isnan(draw_probability).sum())
     return float(np.clip((n_answers - np.nansum(1 / draw_probability)) / max(n_chosen, 1), 0, 1))
 

@@ -36,7 +36,7 @@ def score_changes(
     designs: Mapping[str, Design],
     wave_names: Sequence[str],
 ) -> pd.DataFrame:
-    """The table of `Drivers.changes`. `nps` has the points of each of the `scored`."""
+    """Make the table of `Drivers.changes`. `nps` has the NPS points of each case of `scored`."""
     rows = []
     for first, second in pairwise(np.flatnonzero(np.bincount(scored.waves) >= FEWEST).tolist()):
         is_kept = np.isin(scored.waves, [first, second])
@@ -60,7 +60,7 @@ def _parts(
     in_nps: Scored | None,
     designs: Mapping[str, Design],
 ) -> list[dict[str, Any]]:
-    """A row for each concept that both waves have."""
+    """Work out the part of the change that is due to each concept that both waves have."""
     terms, is_second = terms_of(codebook), pair.waves == pair.waves.max()
     is_known = pair.codes.notna()
     in_both = is_known[is_second].any() & is_known[~is_second].any()

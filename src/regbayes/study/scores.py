@@ -61,14 +61,14 @@ def read_score(column: pd.Series) -> Floats:
 
 
 def read_labelled_score(labels: pd.Series, values: pd.Series) -> Floats:
-    """The numbers behind the labels, unless a label has its own number or is a refusal."""
+    """Read a score from the values behind its labels, unless a label is a number or a refusal."""
     is_enough = labels.map(lambda x: x == "" or regex.fullmatch(_NUMBER, _bare(x)) is not None)
     words = labels.str.replace(r"\d", "", regex=True)
     return read_score(labels.where(is_enough, values + " - " + words).rename(labels.name))
 
 
 def nps_points(score: Floats) -> Floats | None:
-    """100 for a promoter, -100 for a detractor and else 0; None unless the scale is 0 to 10."""
+    """Give promoters 100, detractors -100 and others 0; or None unless the scale is 0 to 10."""
     seen = np.unique(score[~np.isnan(score)])
     is_within = len(seen) > 1 and np.isin(seen, range(11)).all()
     if not is_within or not (seen[-1] == 10 or (seen[0] == 0 and seen[-1] > 7)):

@@ -96,7 +96,7 @@ def _packed_wave(wave: Wave) -> _Wave:
 
 
 def _plain(value: object) -> object:
-    """NumPy's numbers, and names that remember their line of the codebook."""
+    """Convert a NumPy number, or a name that carries its codebook line, for MessagePack."""
     return value.item() if isinstance(value, np.generic) else "".join(str(value))
 
 

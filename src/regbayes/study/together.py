@@ -21,7 +21,7 @@ _SUREST = 1e9
 
 
 def together(cases: Cases, codebook: Codebook) -> pd.DataFrame:
-    """The table of together.csv, by the codes as counted: a row for each pair that some case has.
+    """Make the table of together.csv, from uncorrected codes: a row for each pair that occurs.
 
     Returns:
         `first`, `second` and `n`, the cases with both. Their weighted `share` of all cases, and
@@ -62,7 +62,7 @@ def together(cases: Cases, codebook: Codebook) -> pd.DataFrame:
 def _pairs(
     has: sparse.csr_array, left: list[int], right: list[int], w: Floats, clusters: Ints
 ) -> Iterator[Floats]:
-    """For each code on the left, its rows of `_COUNTED`, with the variance of the log of the lift.
+    """Yield each left code's rows of `_COUNTED`, with the variance of the log of the lift.
 
     With sums S of weights, a cluster adds S_ab,g / S_ab - S_b,g / S_b + (S_g / S - S_a,g / S_a)
     to that log. The first two terms are sparse, and the bracket is the same for every b. The
@@ -101,7 +101,7 @@ def _over(parts: sparse.sparray, totals: Floats) -> sparse.sparray:
 
 
 def _interval(lift: Floats, variance: Floats, risk: float) -> tuple[Floats, Floats]:
-    """The exact interval of a Poisson count that is as precise. It holds for rare pairs too."""
+    """Give the lift the exact interval of an equally precise Poisson count, as rare pairs need."""
     count = 1 / np.maximum(variance, 1 / _SUREST)
     low, high = special.gammaincinv(count, risk / 2), special.gammainccinv(count + 1, risk / 2)
     return lift * low / count, lift * high / count

@@ -23,7 +23,7 @@ MOVED_COLUMNS = [WAVE, "id", "gained", "lost", "text"]
 
 
 class RowTables(NamedTuple):
-    """What was said of each answer. The index is the answer's position in its wave."""
+    """The model's results for each answer, indexed by the answer's position in its wave."""
 
     codes: pd.DataFrame
     probabilities: pd.DataFrame
@@ -46,12 +46,12 @@ class Wave:
     rows: pd.DataFrame
     """The file's own rows and columns, as text."""
     codebook: Codebook
-    """The one that it was coded by."""
+    """The codebook that it was coded by."""
     tables: RowTables
     record: Record
     """Its hand codes, by the answer's position in the wave."""
     model_codes: pd.DataFrame | None = None
-    """Likewise, as `read_model_codes` gives them."""
+    """Its model codes, indexed likewise, as `read_model_codes` gives them."""
 
     def __len__(self) -> int:
         """The number of its answers, with the blank ones."""
@@ -71,7 +71,7 @@ def with_wave(name: str, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def answers_in(name: str, rows: pd.DataFrame, columns: AnswerColumns) -> CorpusFile:
-    """A wave's answers. Their labels say which wave, since ids may recur from wave to wave."""
+    """Make a wave's table of answers. The labels give the wave, since ids may recur in another."""
     found = answers_of(with_wave(name, rows), columns, Path(f"The wave {name}".strip()))
     if name and WAVE not in found.labels:
         found.labels.insert(1, WAVE, name)
@@ -85,7 +85,7 @@ def hand_codes_by(record: Record, codebook: Codebook, n_answers: int) -> HandCod
 
 
 def record_for(record: Record, before: Codebook, after: Codebook) -> Record:
-    """Hand codes as another codebook takes them. Nobody was asked about what is new in it.
+    """Carry hand codes over to another codebook, and mark its new codes as not judged.
 
     A parent or an `otherwise` code that is made of other concepts than before is new too.
     """
