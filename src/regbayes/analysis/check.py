@@ -76,9 +76,9 @@ class RuleOverlap(NamedTuple):
 class Check(NamedTuple):
     n_rows: int
     n_empty_rows: int
-    """Those that have no modelled word, and are not non-answers."""
+    """The rows that have no modelled word, and are not non-answers."""
     n_unseeded_rows: int
-    """Those with no seed and no found word, but for the non-answers that get a code."""
+    """The rows with no seed and no found word, other than the non-answers that get a code."""
     n_left_out: int
     """The non-answers that no code is for."""
     n_tokens: int
@@ -90,7 +90,7 @@ class Check(NamedTuple):
     overlaps: list[RuleOverlap]
     conflicts: list[RowConflict]
     how_to_keep: str
-    """Empty if no word was found."""
+    """Advice on how to keep or drop a found word. Empty if no word was found."""
 
 
 def check(model: TopicModel, prepared: PreparedCorpus) -> Check:

@@ -28,7 +28,10 @@ _DOCUMENT_COLUMNS = ["id", "change", "top_topic_before", "top_topic", "gained", 
 
 
 class Comparison(NamedTuple):
-    """Three tables. Each has a column `change`, and `_before` marks the earlier fit's values."""
+    """What `compare` returns: a table each for the `rules`, the `topics` and the `documents`.
+
+    Each has a column `change`. Columns that end in `_before` hold the earlier fit's values.
+    """
 
     rules: pd.DataFrame
     topics: pd.DataFrame
@@ -44,7 +47,7 @@ class _Run(NamedTuple):
 
 
 def compare(before: Any, after: Any, X: Any = None, *, metadata: Any = None) -> Comparison:
-    """What a change of codebook, settings or corpus did.
+    """Compare two fits, to see what a change of codebook, settings or corpus did.
 
     Args:
         before, after: fitted topic models, their files, or the folders of their runs.
@@ -138,7 +141,7 @@ def _rule_changes(old: TopicModel, new: TopicModel) -> pd.DataFrame:
 
 
 def _edit(was: s.Claim, old: Codebook, now: s.Claim, new: Codebook) -> str:
-    """The words that came and went, also by way of a list; failing that, the new statement."""
+    """Describe a rule's edit by the words that came and went, or else by its new statement."""
 
     def words(claim: s.Claim, codebook: Codebook) -> list[str]:
         return [show_term(term) for atom in codebook.word_atoms(claim) for term in atom.terms]
@@ -253,6 +256,6 @@ def _about(run: _Run, concept: str | None, index: pd.Index) -> np.ndarray:
 
 
 def _differences(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
-    """What came and what went, in order."""
+    """Return the items that were added and those that were removed, in order."""
     came, went = dict.fromkeys(new), dict.fromkeys(old)
     return [x for x in came if x not in went], [x for x in went if x not in came]

@@ -29,7 +29,7 @@ HOW_TO_KEEP = (
 def words_to_be_found(
     model: TopicModel, plan: Plan, corpus: PreparedCorpus
 ) -> dict[str, list[str]]:
-    """What a fit's `found_words` would be. The encoder is opened only if there may be some."""
+    """Find the words that a fit would find. The encoder is opened only if there may be some."""
     codebook, tokens, language = plan.compiled.codebook, plan.atoms.tokens, plan.pruning.language
     translates = model.encoder == MULTILINGUAL or (
         model.encoder == AUTO and bool(why_multilingual(tokens, language, codebook))
@@ -44,7 +44,7 @@ def words_to_be_found(
 
 
 def term_for(word: str, excluded: bool = False) -> Term:
-    """A word of the corpus, quoted if it could be read as anything else."""
+    """Make a term of a word of the corpus, quoted if it could be read as anything else."""
     return Term(word, "word" if word.isalnum() else "literal", excluded)
 
 

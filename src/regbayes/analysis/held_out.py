@@ -60,9 +60,9 @@ class HeldOutScore(NamedTuple):
     n_rows: int
     n_folds: int
     topics_value: float
-    """That of the topics alone, which is `value` unless there is a residual."""
+    """The score of the topics alone, which is `value` unless there is a residual."""
     residual_on: str
-    """What any residual reads."""
+    """What the residual is predicted from, if there is one."""
 
     def __str__(self) -> str:
         method = f"{self.n_folds}-fold cross-validation" if self.n_folds > 1 else "labels hidden"
@@ -76,7 +76,7 @@ class HeldOutScore(NamedTuple):
 
 
 class _Guesses(NamedTuple):
-    """Of each row's label, made without seeing it."""
+    """Three predictions of each row's label, all made without seeing it."""
 
     held_out: pd.Series
     by_topics: pd.Series
@@ -204,14 +204,14 @@ class HeldOut(Protocol):
     target: Target
 
     def marker(self, rows: slice) -> Callable[[Coding], pd.Series]:
-        """A function that gives these rows their `prediction_heldout`, and returns it."""
+        """Return a function that adds `prediction_heldout` to these rows and returns it."""
         ...
 
     def add(self, held_out: pd.Series) -> None:
-        """Take what the next rows' marker returned."""
+        """Collect the column that `marker`'s function returned for the next rows."""
 
     def score(self, model: TopicModel, corpus: Any) -> HeldOutScore:
-        """The score, once all rows are marked."""
+        """Score the predictions, once those of all rows have been collected."""
         ...
 
 
@@ -286,7 +286,7 @@ def _residual_of(model: TopicModel) -> Residual | None:
 
 
 def _answers(model: Any, corpus: PreparedCorpus, topics_only: bool = False) -> np.ndarray:
-    """As the `prediction` column would spell them."""
+    """Predict the target, in the form that the `prediction` column has."""
     answers = model.predict(corpus, topics_only=topics_only)
     return joined_labels(answers, model.classes_).to_numpy() if answers.ndim > 1 else answers
 

@@ -17,7 +17,7 @@ from regbayes.runtime import parameters
 def to_pyldavis(
     model: TopicModel, X: Any, *, metadata: Any = None, vocabulary: Any = None
 ) -> dict[str, Any]:
-    """The arguments of `pyLDAvis.prepare`, for a fitted model and these documents.
+    """Return the arguments of `pyLDAvis.prepare` for a fitted model and these documents.
 
     The topics keep their order. Circle N is `topic_names_[N - 1]`, since pyLDAvis's page takes
     a topic numbered 0 for no selection.

@@ -25,8 +25,9 @@ _MOST_OTHERS = 3000
 _SCALE = 50
 """Quality is taken to be linear in log(1 + hand codes / this)."""
 _USUAL_SLOPE, _HALF_TRUSTED = 0.1, 300
-"""The part of the errors that a unit of that logarithm usually removes, and the number of texts at
-which a curve's own slope counts as much."""
+"""The usual gain per unit of that logarithm, as a share of the errors; and the number of texts at
+which a curve's own slope counts as much as the usual one.
+"""
 _FEWEST_CASES, _MOST_NAMED, _GOOD, _WORTH_IT = 3, 5, 0.9, 0.01
 
 
@@ -46,9 +47,9 @@ class LearningCurve(NamedTuple):
     points: list[Point]
     """The mean F1 of the codes, from no hand codes to all."""
     gain: float
-    """What `MORE` further ones are expected to add to it."""
+    """The gain in F1 that `MORE` further hand codes are expected to bring."""
     needy: list[NeedyCode]
-    """The codes that they would help most, in that order."""
+    """The codes that further hand codes would help most, in that order."""
     n_scored: int
     is_typical: bool
     """Were the scored texts drawn at random? Chosen ones are harder than most."""
@@ -90,7 +91,7 @@ def learning_curve(
 
 
 def curve_of(fitted: Refit, hand: pd.DataFrame, drawn: Ints) -> LearningCurve | None:
-    """As `learning_curve`, from a fit that is at hand. Rows go by position."""
+    """Do as `learning_curve` does, from a fit that is already made. Rows go by position."""
     problem = fitted.before.problem
     concepts, texts = list(problem.seeds.concepts), problem.rows.corpus.texts
     hand = hand.reindex(columns=concepts).dropna(how="all")
@@ -121,13 +122,13 @@ def curve_of(fitted: Refit, hand: pd.DataFrame, drawn: Ints) -> LearningCurve | 
 
 
 def _f1_parts(truth: Floats, given: Bools) -> tuple[Floats, Floats]:
-    """By code, what is above and below the line of its F1."""
+    """Return the numerator and the denominator of each code's F1."""
     has, given = truth == 1, given & ~np.isnan(truth)
     return 2.0 * (has & given).sum(axis=0), 1.0 * (has.sum(axis=0) + given.sum(axis=0))
 
 
 def _gain(points: list[Point], n_scored: int) -> float:
-    """A few hundred texts give a noisy slope, so it is drawn towards the usual one."""
+    """Forecast the gain in F1 from `MORE` hand codes, with the slope shrunk to the usual one."""
     n, f1 = np.array(points).T
     own, trust = np.polyfit(np.log1p(n / _SCALE), f1, 1)[0], n_scored / (n_scored + _HALF_TRUSTED)
     slope = trust * own + (1 - trust) * _USUAL_SLOPE * (1 - f1[-1])
@@ -137,7 +138,7 @@ def _gain(points: list[Point], n_scored: int) -> float:
 def _needy(
     concepts: list[str], n_yes: Ints, right: Floats, total: Floats, usual: float
 ) -> list[NeedyCode]:
-    """Those with a low F1, which is taken to be nearer the usual one if it rests on few texts.
+    """List the codes with a low F1, shrunk toward the usual F1 where it rests on few texts.
 
     A code that hardly occurs comes later, since further texts would bring few cases of it.
     """

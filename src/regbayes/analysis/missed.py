@@ -108,7 +108,7 @@ def missed_themes(
 
 
 def _rows_to_read(uncoded: Bools) -> Ints:
-    """Uncoded rows, and some others to tell them from."""
+    """Sample the uncoded rows, and some coded ones to compare them with."""
     order = np.random.default_rng(0).permutation(len(uncoded))
     own, others = order[uncoded[order]], order[~uncoded[order]]
     return np.union1d(own[:_UNCODED_READ], others[:_CODED_READ])
@@ -122,7 +122,7 @@ def _groups(material: Material, candidates: list[str]) -> list[Ints]:
 
 
 def _contrast(holds: sparse.csr_array, is_marked: Bools) -> tuple[Floats, Floats]:
-    """For each word: how much commoner it is in the marked rows, and the chance of that.
+    """Give each word's lift in the marked rows, and its p-value.
 
     Rates are per word and not per row, since the uncoded rows are often the short ones.
     """

@@ -40,7 +40,7 @@ def stability(
     metadata: Any = None,
     vocabulary: Any = None,
 ) -> pd.DataFrame:
-    """Which topics come back when only the random seed changes?
+    """Fit with several random seeds, and report which topics come back.
 
     Copies of `model` are fitted with its `random_state` (or 0) and the seeds after it. The first
     fit's topics are looked for in the others: by name if they have one, and else by their words.
@@ -135,7 +135,7 @@ def choose_k(
 def _refits(
     model: TopicModel, settings: Sequence[dict[str, Any]], corpus: Any, y: Any
 ) -> Iterator[tuple[TopicModel, Coding]]:
-    """Fresh fits, one at a time. What they warn of is passed on once."""
+    """Yield a fresh fit for each setting, and pass on each warning only once."""
     cold = {"warm_start": None} if "warm_start" in model.get_params(deep=False) else {}
     heard = set()
     with Progress(model.verbose) as progress:
@@ -152,7 +152,7 @@ def _refits(
 
 
 def _subject(warning: Warning | str) -> object:
-    """What a warning is about, apart from the figures that differ from fit to fit."""
+    """Identify a warning by what it is about, without the figures that differ from fit to fit."""
     if isinstance(warning, RuleWarning):
         return warning.args[:2]
     return ConvergenceWarning if isinstance(warning, ConvergenceWarning) else str(warning)
@@ -177,7 +177,7 @@ def _measures(
 
 
 def _usual_sizes(codebook: Codebook) -> list[int]:
-    """Half the usual number of spare topics, that number, twice it and four times."""
+    """List the numbers of topics to try, with half, once, twice and four times the usual spare."""
     named = codebook.min_topics
     spare = max(choose_n_topics(None, codebook) - named, 5) if named else 10
     return [named + math.ceil(spare * factor) for factor in (0.5, 1, 2, 4)]

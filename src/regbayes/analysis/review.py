@@ -41,7 +41,7 @@ class WordRecord(NamedTuple):
     fit: float
     """From 0 to 1, or NaN if it cannot be judged."""
     n_coded: int = 0
-    """Those of its documents that have the concept."""
+    """How many of the word's documents have the concept."""
     n_hand: int = 0
     n_hand_right: int = 0
 
@@ -90,7 +90,7 @@ def tokens_by_term(terms: Sequence[Term], atoms: ObservedAtoms) -> dict[str, Int
 
 
 class _Reviewer:
-    """Reviews one concept after another. A word that it has suggested is no longer `is_open`."""
+    """Reviews the concepts in turn, and never suggests one word for two of them."""
 
     def __init__(self, sample: ScoredSample, concepts: list[str], is_open: Bools) -> None:
         self._corpus, self._is_open, self._concepts = sample.atoms.corpus, is_open, concepts
@@ -154,7 +154,9 @@ class WordFinder:
         most: int,
         least_precision: float = _LEAST_PRECISION,
     ) -> list[WordRecord]:
-        """Choose among the words that are open, and close those. `code` is 1 or 0 by document.
+        """Choose words to add among those that `is_open` marks, and unmark them.
+
+        `code` is 1 or 0 by document.
 
         Every occurrence of a seed is sent to its concept, so precision counts far the most.
         """

@@ -45,7 +45,7 @@ class ScoredSample:
         return int(self.atoms.tokens.document_row[document])
 
     def topics_of(self, positions: Ints) -> Floats:
-        """Modelled tokens by topics: their document's shares times the topics' probabilities."""
+        """Give each token's topic probabilities, from its document's shares and its word."""
         joint = self._joint(positions)
         return joint / joint.sum(axis=1, keepdims=True)
 
@@ -61,7 +61,7 @@ class ScoredSample:
         return self.shares[documents, topics] * self.fitted.topic_word[topics, words].T + 1e-300
 
     def _scan(self, positions: Ints) -> tuple[Floats, Ints]:
-        """Each token's total over the topics, and its likeliest one.
+        """Return each token's normalising sum over the topics, and its likeliest topic.
 
         Both are kept, since going through all topics again for each topic's passages is quadratic.
         """
@@ -77,7 +77,7 @@ class ScoredSample:
 
 
 def prepared_text(model: TopicModel, X: Any, metadata: Any = None) -> PreparedCorpus:
-    """The documents as `model` reads them, if they have a text to quote."""
+    """Read the documents as `model` does, and refuse them if they have no text to quote."""
     corpus = None if is_count_matrix(X) else model.prepare(X, metadata=metadata)
     if not isinstance(corpus, PreparedCorpus) or corpus.texts is None:
         raise RegBayesError(

@@ -1,4 +1,4 @@
-"""A model's shares of some documents, corrected by hand codes: `fit`'s tables, from Python."""
+"""Estimate shares from Python, corrected by hand codes, in the tables that `fit` writes."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from regbayes.store.saveable import check_fitted
 
 
 class ShareTables(NamedTuple):
-    """The tables of the files with these names."""
+    """The tables of prevalence.csv, changes.csv and agreement.csv."""
 
     prevalence: pd.DataFrame
     changes: pd.DataFrame

@@ -34,7 +34,7 @@ _COLUMNS = ["concept", "word", "role", "n_documents", "fit"]
 
 class Suggestion(NamedTuple):
     codebook: Codebook
-    """`str` of it is a rule file, with the reasons in comments."""
+    """The suggested codebook. `str` of it is a rule file, with the reasons in comments."""
     words: pd.DataFrame
     """`concept`, `word`, `role` ("seed", "stranger" or "added"), `n_documents` and `fit`."""
 
@@ -84,7 +84,7 @@ def _rows(reviews: Mapping[str, Review]) -> Iterator[tuple[Any, ...]]:
 
 
 def _drafted(model: TopicModel, X: Any, n_words: int, server: Server | None) -> Suggestion:
-    """The model's own rules, if any, and then a frame of themes."""
+    """Draft a codebook: the model's own rules, if any, and then the proposed themes."""
     codebook, corpus, wanted = Codebook(model.rules), prepared_text(model, X), model.n_components
     n_themes = N_THEMES if wanted in (None, AUTOMATIC) else choose_n_topics(wanted, Codebook(None))
     material = read_material(model, corpus)
@@ -102,7 +102,7 @@ def _drafted(model: TopicModel, X: Any, n_words: int, server: Server | None) -> 
 
 
 def _extended(codebook: Codebook, reviews: Mapping[str, Review]) -> str:
-    """The codebook as written, but for the concepts that gain words or a comment."""
+    """Return the codebook's text as written, with new words and comments added to its concepts."""
     lines = str(codebook).rstrip("\n").split("\n")
     for concept in reversed(codebook.concepts):
         review = reviews[concept.name]
@@ -123,7 +123,7 @@ def _extended(codebook: Codebook, reviews: Mapping[str, Review]) -> str:
 
 
 def _extent(lines: list[str], inside: int) -> tuple[int, int]:
-    """The lines of the statement that has this one. Indented lines continue it, past comments."""
+    """Find the lines of the statement that line `inside` is in. Indented lines continue one."""
     code = [k for k, line in enumerate(lines) if line.strip() and line.strip() != _comment(line)]
     openings = [k for k in code if not lines[k][0].isspace()]
     following = min((k for k in openings if k > inside), default=len(lines))

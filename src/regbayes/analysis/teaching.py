@@ -41,7 +41,7 @@ def ranked(
     n: int | None = None,
     random_state: Any = 0,
 ) -> Ints:
-    """Up to `n` open rows, best first. No text comes twice, nor one that is taught.
+    """Rank up to `n` open rows, best first, with no text twice and none that is already coded.
 
     The first thousand are picked in turn, and any others follow by their own doubt.
 
@@ -104,7 +104,7 @@ def _each_text_once(is_marked: Bools, texts: Ints, random: np.random.Generator) 
 
 
 def text_vectors(texts: Sequence[str], encoder: EncoderRecord | None, given: Any = None) -> Floats:
-    """The vectors of a fit's encoder or, without one, a sketch of the runs of four letters.
+    """Encode texts with a fit's encoder or, without one, by hashed character 4-grams.
 
     `given` is the model's parameter, which may say where the encoder is now.
     """

@@ -1,4 +1,4 @@
-"""How well words fit a concept, by the company that they keep.
+"""How well words fit a concept, by the words that they occur with.
 
 A context is a document or, where documents are long, a sentence. It is its tf-idf vector x, less
 the corpus's mean. Two words are as alike as the other words of their contexts:
@@ -23,7 +23,7 @@ from regbayes._types import Floats, Ints
 from regbayes.corpus.corpus import Corpus
 
 FEWEST_CONTEXTS = 3
-"""To judge a word at all."""
+"""The fewest contexts in which a word must occur to be judged."""
 _MOST_SEEDS = 40  # of a longer list, the commonest are judged
 _OUTLIER_FIT = 0.3
 _LEAST_COHESION = 0.05  # the seeds' likeness to each other, as a share of that to themselves
@@ -33,7 +33,7 @@ _BOILERPLATE_WORDS = 4
 
 class Fits(NamedTuple):
     of_seeds: dict[str, float]
-    """Those that can be judged: it takes three seeds, each in three contexts."""
+    """The fit of each seed that can be judged: it takes three seeds, each in three contexts."""
     of_words: Floats
     """By column of the vocabulary; 0 throughout if the seeds are no more alike than any words."""
 
@@ -60,7 +60,7 @@ class Contexts:
         self._mean = self._total / max(n_used, 1)
 
     def fits(self, seeds: Mapping[str, Ints]) -> Fits:
-        """Measure one concept, whose seeds are given as their modelled tokens."""
+        """Measure how well each word fits one concept, whose seeds are given as their tokens."""
         holders = {name: np.unique(self._corpus.tokens.document[x]) for name, x in seeds.items()}
         names = [name for name, rows in holders.items() if len(rows) >= FEWEST_CONTEXTS]
         names = sorted(names, key=lambda name: -len(holders[name]))[:_MOST_SEEDS]
@@ -82,7 +82,7 @@ class Contexts:
         return found
 
     def company(self, seeds: Ints) -> Floats:
-        """For each word, the share of its contexts that hold one of these tokens, over chance."""
+        """Give each word's share of contexts that hold one of these tokens, relative to chance."""
         has_seed = np.zeros(self._holds.shape[0], np.float32)
         has_seed[self._corpus.tokens.document[seeds]] = 1
         chance = np.average(has_seed, weights=np.diff(self._holds.indptr))

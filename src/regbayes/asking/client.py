@@ -27,7 +27,7 @@ except ImportError:
 T = TypeVar("T")
 
 RETRIES = 2
-"""After a time-out, a lost connection or a busy server. The client waits longer each time."""
+"""How often to try again after a time-out, a lost connection or a busy server."""
 MOST_IN_A_ROW = 10
 """After this many texts without a usable reply, the rest are not asked."""
 _MOST_TOKENS = 2000  # leaves a model room to think first
@@ -72,7 +72,9 @@ def ask_each(
     keep: Callable[[int, T | None], None],
     at_once: int = 1,
 ) -> list[str]:
-    """Call `keep` with each text's place and answer, or None. Returns why those had none.
+    """Ask about each text, and call `keep` with its position and its answer or None.
+
+    Returns the reasons for the texts that got no answer.
 
     Raises:
         RegBayesError: the server cannot be reached, or is of no use. What was kept stands.
@@ -85,7 +87,7 @@ def ask_each(
 
 
 def _run(work: Coroutine[Any, Any, None]) -> None:
-    """A thread has only one event loop, and in a notebook that one is running already."""
+    """Run a coroutine, in another thread if this one has a running loop, as in a notebook."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -97,7 +99,7 @@ def _run(work: Coroutine[Any, Any, None]) -> None:
 
 
 class _Connection(httpx2.AsyncClient):
-    """Goes to the server alone, with none of the keys and accounts that `openai` finds unasked."""
+    """A client that talks only to the named server, and ignores `openai`'s ambient credentials."""
 
     def __init__(self, server: Server) -> None:
         super().__init__(follow_redirects=False, trust_env=not server.is_local)
@@ -131,7 +133,7 @@ class _Asking(Generic[T]):
         held = {"response_format": {"type": "json_schema", "json_schema": shape}}
         steady = {"temperature": 0, "max_tokens": _MOST_TOKENS}
         self._settings: list[dict[str, Any]] = [held | steady, held, steady, {}]
-        """Servers and models refuse different ones. The first that is taken stays."""
+        """Settings to try in turn, since servers refuse some. The first one accepted stays."""
         self._client = openai.AsyncOpenAI(
             base_url=server.base_url,
             api_key="unused",
@@ -202,7 +204,7 @@ class _Asking(Generic[T]):
         raise failure from None
 
     def _explained(self, error: openai.APIError) -> Exception:
-        """What one text may be to blame for is `Unusable`. Anything else ends the work."""
+        """Turn an error into `Unusable` if one text may be to blame, or else into a fatal one."""
         server = self._server
         if isinstance(error, openai.APITimeoutError):
             why = f"no reply came within {server.seconds:g} seconds, in {RETRIES + 1} tries"
@@ -236,7 +238,7 @@ class _Asking(Generic[T]):
 
 
 def _json_in(body: bytes) -> str:
-    """The object in a reply, without a model's thoughts or the words around it."""
+    """Extract the JSON object from a reply, without a model's reasoning or the words around it."""
     choices = msgspec.json.decode(body, type=_Completion).choices
     if not choices or choices[0].finish_reason in ("length", "content_filter"):
         raise Unusable
@@ -247,6 +249,6 @@ def _json_in(body: bytes) -> str:
 
 
 def object_of(**properties: dict[str, Any]) -> dict[str, Any]:
-    """The JSON schema of an object that has just these."""
+    """Make the JSON schema of an object with exactly these properties."""
     required = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties, **required}

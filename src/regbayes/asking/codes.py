@@ -29,7 +29,7 @@ class _Reply(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def coding_question(codebook: Codebook) -> Question[list[str]]:
-    """Its answer is a list of concepts, in the codebook's order."""
+    """Build the question for a codebook. Its answer is a list of concepts, in codebook order."""
     names = [str(x.name) for x in codebook.concepts]
     known = {loosely(x): x for x in names}
     nothing = {loosely(x) for x in (NONE, codebook.otherwise) if x} - set(known)

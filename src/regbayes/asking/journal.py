@@ -34,7 +34,7 @@ class Journal:
         return self._said.get(self._key(text))
 
     def add(self, text: str, codes: list[str] | None) -> None:
-        """None notes that the text got no usable reply."""
+        """Record a text's codes on disk. None records that it got no usable reply."""
         self._said[key := self._key(text)] = codes
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with self._path.open("ab") as file:

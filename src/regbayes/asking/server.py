@@ -14,11 +14,14 @@ CONSENT_FLAG = "--send-text-off-this-machine"
 USUAL_SECONDS = 120.0
 _OWN_NAMES = ("localhost", "0.0.0.0")
 _HOSTED = (":cloud", "-cloud")
-"""Ollama passes the requests for such a model on to its makers."""
+"""The endings of models whose requests Ollama passes on to its own servers."""
 
 
 class TextWouldLeave(RegBayesError):
-    """`without_remedy` is for a page, which has a box to tick in the place of the flag."""
+    """The server is on another machine, and sending text there was not allowed.
+
+    `without_remedy` is the message for the workbench, which has a box to tick in place of the flag.
+    """
 
     def __init__(self, why: str) -> None:
         self.without_remedy = f"{why}, so the texts would leave this machine. Nothing was sent."
@@ -27,7 +30,7 @@ class TextWouldLeave(RegBayesError):
 
 @dataclass(frozen=True)
 class Server:
-    """It cannot be made for another machine unless text `may_leave`."""
+    """A language model's server. It must be on this machine unless `may_leave` is set."""
 
     url: str
     model: str
@@ -48,7 +51,7 @@ class Server:
 
     @property
     def is_local(self) -> bool:
-        """Only `localhost` and numbers count: any other name may point anywhere."""
+        """Whether the host is `localhost` or loopback. Any other name may point anywhere."""
         try:
             return ipaddress.ip_address(self._parts.hostname or "").is_loopback or self._is_own
         except ValueError:
@@ -56,7 +59,7 @@ class Server:
 
     @property
     def base_url(self) -> str:
-        """Put together from the parts that were checked, so that no client reads it another way."""
+        """The address, rebuilt from its checked parts so that no client can misread it."""
         parts, host = self._parts, self._parts.hostname or ""
         if self._is_own and (parts.scheme, host) != ("https", "localhost"):  # as its certificate
             host = "127.0.0.1"
@@ -65,7 +68,7 @@ class Server:
         return f"{parts.scheme}://{place}{path}"
 
     def key(self) -> str | None:
-        """The errors do not repeat `key_from`, where someone may have put the key itself."""
+        """Read the key from the environment. Errors omit `key_from`, which may be the key."""
         if not self.key_from:
             return None
         if not (key := os.environ.get(self.key_from, "").strip()):

@@ -37,7 +37,7 @@ class Wording(msgspec.Struct, frozen=True):
 
 
 def word_themes(server: Server, themes: Sequence[Theme]) -> list[Wording | None]:
-    """Each theme's wording; None if the reply was unusable, or has an earlier theme's name."""
+    """Ask for each theme's name and definition; None if the reply is unusable or repeats a name."""
     found: list[Wording | None] = [None] * len(themes)
 
     def keep(place: int, wording: Wording | None) -> None:

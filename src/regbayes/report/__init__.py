@@ -1,1 +1,1 @@
-"""Pages for people to read."""
+"""The report, the client's copy, the workbook and the rating page."""

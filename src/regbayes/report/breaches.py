@@ -40,7 +40,7 @@ class Search(NamedTuple):
 
 
 class _AtomsOfSomeDocuments(ObservedAtoms):
-    """ObservedAtoms whose variables range over some documents only."""
+    """Observed atoms whose variables range over some documents only."""
 
     def __init__(self, atoms: ObservedAtoms, is_chosen: Bools) -> None:
         super().__init__(atoms.corpus, atoms.matcher, atoms.predicates)
@@ -58,7 +58,7 @@ def find_breaches(
     topics_of: Callable[[Ints], Floats],
     most: int,
 ) -> list[Breach]:
-    """The cases likeliest to break the rule, each from another document, and word if it can.
+    """Find the cases likeliest to break the rule, in different documents and, if possible, words.
 
     `topics_of` gives tokens' topic probabilities before any rule; this rule's pull is added here.
     Raises `TooCostly` if the cases cannot be listed.
@@ -96,7 +96,7 @@ def _firsts(values: Ints) -> Ints:
 
 
 def _promising(search: Search, atoms: ObservedAtoms, shares: Floats) -> Bools:
-    """If only its topics limit a rule's premise, the documents that are richest in them."""
+    """Mark the documents to search. If only topics limit the premise, take the richest in them."""
     clauses, is_chosen = search.clauses, np.ones(len(shares), dtype=bool)
     nodes = [node for case in clauses.cases for node in f.walk(case.premise)]
     topics = sorted(_topics_in(nodes))
@@ -119,7 +119,7 @@ def _topics_in(nodes: list[f.Formula]) -> set[int]:
 
 
 def _culprits(clauses: Clauses, likeliest: Ints) -> Ints:
-    """The slots of the rule's own variables, and of a few more whose topic its conclusion names."""
+    """Pick the slots to highlight: the rule's variables, and a few with the conclusion's topics."""
     named = _topics_in([node for case in clauses.cases for node in f.walk(case.conclusion)])
     n_own = min(max(len(clauses.latent), 1), len(likeliest))
     others = n_own + np.flatnonzero(np.isin(likeliest[n_own:], list(named)))
@@ -129,7 +129,7 @@ def _culprits(clauses: Clauses, likeliest: Ints) -> Ints:
 def _pulled(
     diagrams: Diagrams, cases: Groundings, cell: Ints, free: Floats, gain: Floats
 ) -> Floats:
-    """Mean field under this one rule, damped as in the fit where its cases couple tokens."""
+    """Run mean field under this one rule, damped as in the fit if its cases couple tokens."""
     psi, logs = free.astype(np.float32), np.zeros(free.shape)
     is_coupled = len(cell) > len(cases.shape)
     rounds, step = (_ROUNDS, DAMPED_STEP) if is_coupled else (1, 1.0)

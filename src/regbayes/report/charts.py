@@ -56,7 +56,7 @@ class Bubble(NamedTuple):
 
 
 def line_chart(groups: ByGroup) -> LineChart | None:
-    """None unless enough groups lie along a scale, and their shares are of one kind."""
+    """Lay out a line chart. None if too few groups are on a scale, or only some are corrected."""
     figures = [x for x in groups.figures if x.group in groups.places and not math.isnan(x.estimate)]
     if groups.is_mixed or len(figures) < (_FEWEST_POINTS if groups.trend is None else 2):
         return None
@@ -94,7 +94,7 @@ def _trend_ends(groups: ByGroup) -> Floats:
 
 
 def largest(figures: Sequence[Figure]) -> list[Figure]:
-    """As many groups as a chart of bars has room for, in their order."""
+    """Keep the largest groups that a bar chart has room for, in their order."""
     kept = {x.group for x in sorted(figures, key=lambda x: -x.n)[:_MOST_BARS]}
     return [x for x in figures if x.group in kept]
 
@@ -143,7 +143,7 @@ def label(words: Iterable[str]) -> list[str]:
 
 
 def _scale_ticks(x: Floats, groups: Sequence[str]) -> list[Tick]:
-    """As many groups as there is room for. A bin is named by its start."""
+    """Make ticks for as many groups as there is room for. A bin is labelled by its start."""
     labels = [group.split(" to ")[0][:_LONGEST_LABEL] for group in groups]
     room, ticks = _CHARACTER_WIDTH * max(map(len, labels)) + 14, list[Tick]()
     for at, text in zip(x.tolist(), labels, strict=True):
@@ -153,7 +153,7 @@ def _scale_ticks(x: Floats, groups: Sequence[str]) -> list[Tick]:
 
 
 def _round_up(value: float) -> float:
-    """To a round number whose half is round too."""
+    """Round up to a round number whose half is round too."""
     unit = 10.0 ** math.floor(math.log10(max(value, 1e-4)))
     return next(step * unit for step in _TOPS if step * unit >= value - 1e-12)
 

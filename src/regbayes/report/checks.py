@@ -39,7 +39,7 @@ class RuleCheck(NamedTuple):
     verdict: dict[str, Any]
     """Its row of rules.csv."""
     written: str
-    """Without a panel's beliefs, which are in `ratings`."""
+    """The rule's text, without a panel's beliefs, which are in `ratings`."""
     ratings: list[float]
     breaches: list[list[Passage]] | None
     """Each is a passage, or several if its words lie apart. None if there was no search."""
@@ -93,7 +93,10 @@ def examine(
     quoter: Quoter | None,
     redactor: Redactor | None,
 ) -> Checks:
-    """Without a `quoter` there are no passages. A `redactor` keeps names out of the advice."""
+    """Check a fit's rules, concepts and topics for the report.
+
+    Without a `quoter` there are no passages. A `redactor` keeps names out of the advice.
+    """
     distances = topic_distances(sample.fitted.topic_word)
     rules = list(_rules(shown_verdicts(fit), sample, seeds, quoter))
     if redactor is not None:

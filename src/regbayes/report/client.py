@@ -31,7 +31,7 @@ _OTHER_CODES = "(other codes)"
 
 
 def render_client(contents: Contents) -> str:
-    """The page. Everything that comes from the user is escaped."""
+    """Render the client's page. Everything that comes from the user is escaped."""
     study = contents.study
     if study is None:
         raise ValueError("Only a study has a client's copy.")
@@ -69,12 +69,12 @@ def render_client(contents: Contents) -> str:
 
 
 def _column_label(column: str) -> str:
-    """As it stands within a sentence."""
+    """Write a column's name as it reads in a sentence."""
     return " ".join(column.replace("*", " and ").replace("_", " ").split()) or column
 
 
 def _as_shown(findings: Findings, of_answers: Findings, fewest: int) -> Findings:
-    """Chart a code by wave, and by a column only where it differs: the banners have the rest.
+    """Keep each code's charts by wave, and by another column only if the groups differ.
 
     How well a code is coded is always said of answers.
     """
@@ -94,7 +94,7 @@ def _as_shown(findings: Findings, of_answers: Findings, fewest: int) -> Findings
 
 
 def _with_labels(contents: Contents, question: Callable[[str], str]) -> Contents:
-    """Word the list's questions and fields. The model's reasons are for the analyst."""
+    """Put labels in place of the names of questions and fields, and drop the model's reasons."""
     fields, choices = contents.fields, dict(contents.choices)
     if QUESTION in choices:
         choices[QUESTION] = list(map(question, choices[QUESTION]))
@@ -134,7 +134,7 @@ def _by_question(
 
 
 def _accounts(changes: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """For each step between waves, latest first: the codes that account for most, then the rest."""
+    """Yield for each step between waves, latest first, the codes that explain the most of it."""
     for _, step in reversed(list(changes.groupby(["first", "second"], sort=False))):
         is_sum = step.code.isin([REMAINDER, TOTAL])
         codes = step[~is_sum].sort_values("points", key=abs, ascending=False)

@@ -43,7 +43,7 @@ class MissedTheme(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
-    """Nothing here needs further redaction, except `rows`, `sample` and `study`."""
+    """The contents of a report. All but `rows`, `sample` and `study` are redacted as asked."""
 
     model: TopicModel
     quoting: Quoting
@@ -76,7 +76,7 @@ def gather(
     quoting: Quoting,
     study: CodedStudy | None = None,
 ) -> Contents:
-    """`measured` covers the whole corpus, even where `rows` are only a part of it.
+    """Gather a report's contents. `measured` covers the whole corpus, even if `rows` do not.
 
     The rows of a `study` are its answers in all waves, whose labels include `wave` and, if there
     are several, `question`.
@@ -133,7 +133,7 @@ def gather(
 
 
 def _choices(study: CodedStudy, labels: pd.DataFrame) -> dict[str, list[str]]:
-    """The waves and the questions, in order, but for one so rare that it may be one person's."""
+    """List the waves and questions to filter by, less any so rare as to identify someone."""
     groups = study.answers.splits.groups
     names = [WAVE] * study.has_waves + [QUESTION] * (study.respondents is not None)
     found = {

@@ -68,7 +68,7 @@ class GivenCode(NamedTuple):
 
     @property
     def label(self) -> str:
-        """As a file of hand codes would have it."""
+        """The code with its tone, as a file of hand codes would have it."""
         return f"{self.code}: {self.tone}" if self.tone else self.code
 
 
@@ -84,13 +84,13 @@ class Quote(NamedTuple):
     text: str
     id: str
     codes: list[str]
-    """All those of its document."""
+    """All the codes of its document."""
     marked: Span = (0, 0)
     """The passage that it is quoted for, where that is only a part of it."""
 
 
 def shown_rows(texts: Sequence[str]) -> Ints:
-    """As many random rows as a report lists, in their order."""
+    """Draw as many random rows as a report lists, and return them in order."""
     sizes = np.minimum([len(text) for text in texts], LONGEST_TEXT)
     return random_rows(sizes, MOST_CHARACTERS, MOST_ROWS)
 
@@ -113,7 +113,7 @@ def passages_of(scores: Scores) -> pd.DataFrame:
 
 @building_many_objects()
 def with_passages(evidence: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFrame:
-    """The evidence, with all of each code's `passages` in the place of its quote.
+    """Replace each quote in the evidence with the spans of all that code's `passages`.
 
     The likeliest come first, and before all others those that have the code's own tone.
     """
@@ -145,7 +145,7 @@ def with_tone(why: str, tone: str, tone_why: str) -> str:
 
 
 def evidence_for(rows: Ints, evidence: pd.DataFrame) -> pd.DataFrame:
-    """The lines of some ascending rows, which are numbered anew."""
+    """Keep the evidence of `rows`, which must ascend, and renumber those from 0."""
     kept = evidence[evidence.index.isin(rows)]
     return kept.set_axis(np.searchsorted(rows, kept.index))
 
@@ -154,7 +154,7 @@ def evidence_for(rows: Ints, evidence: pd.DataFrame) -> pd.DataFrame:
 def list_documents(
     rows: CodedCorpus, redactor: Redactor | None, harmless: Mapping[str, Sequence[str]]
 ) -> list[Document]:
-    """A document for each row, in order. Redaction keeps only the `harmless` fields and values."""
+    """Make a `Document` of each row. Redaction keeps only the `harmless` fields and values."""
     texts = [rows.corpus.non_answers.get(*x) for x in enumerate(rows.corpus.texts or [])]
     lines = defaultdict(list)
     for row, *line in rows.evidence.itertuples():
@@ -190,7 +190,7 @@ def _redacted(masked: str, codes: list[GivenCode]) -> tuple[str, list[GivenCode]
 
 @building_many_objects()
 def typical_quotes(documents: Iterable[Document]) -> dict[str, list[Quote]]:
-    """For each code, a few passages that surely have it, are easy to read, and differ.
+    """Pick a few passages for each code that surely have it, are easy to read, and differ.
 
     Each stands in its sentence. Where the code has a tone, complaints and praise take turns.
     """
@@ -216,7 +216,7 @@ def typical_quotes(documents: Iterable[Document]) -> dict[str, list[Quote]]:
 
 
 def quote_with(document: Document, words: Sequence[str]) -> Quote:
-    """The start of a document or, if none of the words is there, the stretch around the first."""
+    """Quote the start of a document or, if the first of `words` comes later, the text around it."""
     found = regex.search(r"(?i)\b\L<words>", document.text, words=words)
     start = 0 if found is None or found.end() < _LONGEST_QUOTE else found.start() - _USUAL_QUOTE
     return _quote(document, start, len(document.text))
@@ -232,7 +232,7 @@ def _around(text: str, start: int, end: int) -> Span:
 
 
 def _quote(document: Document, start: int, end: int, passage: Span = (0, 0)) -> Quote:
-    """Cut between words, with an ellipsis wherever a sentence is cut."""
+    """Quote a span, cut between words, with an ellipsis wherever a sentence is cut."""
     text, end = document.text, min(end, start + _LONGEST_QUOTE)
     before, after = text[:start], text[end:]
     if before[-1:].isalnum() and (cut := regex.match(r"\S{,20}\s", text[start:end])):

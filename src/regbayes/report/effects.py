@@ -25,7 +25,7 @@ class Supervision(NamedTuple):
 
 
 class Effects(NamedTuple):
-    """For one number or class: topics by position, with what `STEP` more of each adds."""
+    """For one target or class, the topics that raise or lower it most, per `STEP` of share."""
 
     label: str
     """The class, or empty for a number."""
@@ -42,7 +42,10 @@ def coefficients(topics: pd.DataFrame) -> pd.DataFrame:
 
 
 def effects(topics: pd.DataFrame, classes: list[str]) -> list[Effects]:
-    """Shares sum to 1, so a coefficient means something only beside their weighted mean."""
+    """Find the topics that move each prediction most.
+
+    Shares sum to 1, so each coefficient is measured from their weighted mean.
+    """
     table, found = coefficients(topics), []
     labels = classes[1:2] or [""] if table.shape[1] == 1 else table.columns
     for label, (_, column) in zip(labels, table.items(), strict=True):

@@ -76,7 +76,7 @@ def plot_prevalence(table: pd.DataFrame, names: str | Sequence[str] | None = Non
 
 
 def _draw_line(axes: Axes, rows: pd.DataFrame) -> None:
-    """Groups that are not on the scale, such as the missing ones, stand apart at its end."""
+    """Draw ordered groups as a line. Those off the scale, such as the missing, stand at its end."""
     x, labels = _places(rows.index), rows.index.astype(str)
     is_on = ~np.isnan(x)
     step = np.ptp(x[is_on]) / max(is_on.sum() - 1, 1) if is_on.any() else 1
@@ -92,7 +92,7 @@ def _draw_line(axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def _places(groups: pd.Index) -> np.ndarray:
-    """Plain numbers lie at their values, and bins side by side; NaN is off the scale."""
+    """Place groups on the axis: numbers at their values, bins side by side, and others at NaN."""
     labels = groups.astype(str).to_series()
     is_on = labels.str.match(r"-?\d") if labels.str.match(r"-?\d").any() else labels != MISSING
     numbers = pd.to_numeric(labels[is_on], errors="coerce")

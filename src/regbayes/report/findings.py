@@ -90,12 +90,12 @@ class ByGroup(NamedTuple):
 
     @property
     def headline(self) -> str:
-        """What is said of its `change`, after the code's name."""
+        """The sentence on its `change`, in the form that follows the code's name."""
         return after_its_name(self.sentence)
 
     @property
     def is_corrected(self) -> bool:
-        """Is any of the figures?"""
+        """Whether any of the figures is corrected."""
         return any(x.is_corrected for x in self.figures)
 
     @property
@@ -135,7 +135,7 @@ class Findings(NamedTuple):
 
     @property
     def commonest(self) -> list[CodeFindings]:
-        """The few codes to name first."""
+        """The few commonest codes, other than parents and `otherwise`."""
         codes = [x for x in self.codes if x.is_supported] or self.codes
         codes = [x for x in codes if not x.children and x.name != self.otherwise]
         return sorted(codes, key=lambda x: -x.share.estimate)[:_N_COMMONEST]
@@ -145,13 +145,13 @@ class Findings(NamedTuple):
         return bool(self.n_drawn) or any(y.is_corrected for x in self.codes for y in x.groups)
 
     def waves_note(self, code: CodeFindings) -> str:
-        """Says so if the code's share leaves out waves, whose codebook did not have it."""
+        """Say in how many waves the code was in the codebook, or return "" if in all."""
         n_waves = len({y.group for x in self.codes if x.by_wave for y in x.by_wave.figures})
         n_own = len(code.by_wave.figures) if code.by_wave else 0
         return f"in {n_own} of {n_waves} waves" if n_own < n_waves else ""
 
     def changes(self) -> list[tuple[CodeFindings, ByGroup]]:
-        """The real trends and differences, with those that are surely largest first."""
+        """List the significant trends and differences, by the end of their interval nearest 0."""
         found = [
             (min(map(abs, x.change.joint)), code, x)
             for code in self.codes
@@ -166,7 +166,7 @@ class Findings(NamedTuple):
 
     @property
     def quality_note(self) -> str:
-        """Says so if some codes are scored on rows that are no random sample."""
+        """A note if some codes are scored on rows that are not a random sample, or else ""."""
         scored = {x.name: x.quality.is_typical for x in self.codes if x.quality}
         if not (names := [name for name, is_typical in scored.items() if not is_typical]):
             return ""
@@ -261,7 +261,7 @@ def _by_group(
 
 
 def _figures(breakdown: Breakdown, fewest: int) -> dict[str, list[Figure]]:
-    """For each name, the corrected figures if at least `fewest` groups have one.
+    """Give each code's figures by group, corrected if at least `fewest` groups can be.
 
     A wave's figure does not depend on the other waves: it is corrected if that wave can be.
     """

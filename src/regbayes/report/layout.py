@@ -1,4 +1,4 @@
-"""What the analyst's report and the client's copy share: the frame, the scripts, the list."""
+"""What the analyst's report and the client's copy share: page, scripts and list of documents."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _TONE = {
 
 
 class Wording(NamedTuple):
-    """How a page speaks of what it shows."""
+    """The words that a page uses for its documents, its codes and their source."""
 
     origin: str
     """What a saved chart or table gives as its source."""

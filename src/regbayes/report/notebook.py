@@ -13,5 +13,5 @@ _MOST_ROWS = 50
 
 
 def render_summary(model: TopicModel) -> str:
-    """The topics and the verdicts, with no script and no style that reaches other cells."""
+    """Render the topics and the verdicts, with no script and no style that reaches other cells."""
     return render("notebook.html.jinja", model=model, most=_MOST_ROWS)

@@ -86,7 +86,7 @@ def render_report(
     credit: str = "",
     supervision: effects.Supervision | None = None,
 ) -> str:
-    """The page. Everything that comes from the user is escaped."""
+    """Render the report. Everything that comes from the user is escaped."""
     model, checks, findings = contents.model, contents.checks, contents.findings
     fit, rows, sample = model.fit_.topics, contents.rows, contents.sample
     codes = [] if rows.coding.codes.empty else findings.codes
@@ -116,14 +116,14 @@ def render_report(
 
 
 def quoting_of(page: Path) -> str:
-    """How much a saved report quotes. One that does not say may quote in full."""
+    """Read how much a saved report quotes. One that does not say is taken to quote in full."""
     with page.open("rb") as file:
         found = re.search(rb'<html[^>]* data-quoting="(\w+)"', file.read(200))
     return found[1].decode() if found else "full"
 
 
 def _headlines(findings: Findings) -> list[tuple[CodeFindings, ByGroup]]:
-    """The real trends and differences that are surely largest, one for each code."""
+    """Pick the largest significant trends and differences, with at most one for each code."""
     largest: dict[str, tuple[CodeFindings, ByGroup]] = {}
     for code, groups in findings.changes():
         largest.setdefault(code.name, (code, groups))
@@ -138,7 +138,7 @@ def _how_to_keep(checks: Checks, codebook: Codebook) -> Markup | None:
 
 
 def _to_look_at(checks: Checks) -> dict[str, list[tuple[str, str]]]:
-    """Each kind of trouble, with the anchor and the text of its links."""
+    """List the problems by kind, each as the anchor and the text of a link."""
     rules = [(f"rule-{k}", x.verdict) for k, x in enumerate(checks.rules)]
     concepts = [(f"concept-{k}", x) for k, x in enumerate(checks.concepts)]
     labels = {"set_aside": "Set aside:", "strained": "Strained:", "unmatched": "Without a match:"}

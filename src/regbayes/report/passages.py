@@ -39,7 +39,7 @@ class Piece(NamedTuple):
 class Passage(NamedTuple):
     source: str
     codes: list[str]
-    """Those of its document."""
+    """The codes of its document."""
     pieces: list[Piece]
 
     @property
@@ -60,7 +60,7 @@ class Quoter:
         self._corpus, self._tokens = sample.atoms.corpus, sample.atoms.tokens
 
     def examples(self, topic: int, top_words: Ints) -> list[Passage]:
-        """From documents with a large share of the topic and many of its top words."""
+        """Quote documents that have a large share of the topic and many of its top words."""
         holders = self._corpus.counts_by_word[:, top_words].indices
         n_held = np.bincount(holders, minlength=self._corpus.n_documents)
         score = self._sample.shares[:, topic] * np.minimum(n_held, _ENOUGH_TOP_WORDS)
@@ -69,14 +69,14 @@ class Quoter:
         return unlike(x for x in passages if any(piece.topic == topic for piece in x.pieces))
 
     def strays(self, topic: int, seeds: Ints, below: float) -> list[Passage]:
-        """Seeds in the documents that have least of their topic, if that is under `below`."""
+        """Quote seeds in the documents that have least of their topic, if that is under `below`."""
         documents, first = np.unique(self._tokens.document[seeds], return_index=True)
         share = self._sample.shares[documents, topic]
         order = np.argsort(share, kind="stable")[:_CANDIDATES]
         return unlike(self._around([x]) for x in seeds[first[order[share[order] < below]]])
 
     def of_breach(self, breach: Breach) -> list[Passage]:
-        """One passage, or one for each culprit that lies far from the others."""
+        """Quote a case that breaks a rule, in several passages if its tokens lie far apart."""
         groups: list[list[int]] = []
         for position in sorted(breach.culprits.tolist()):
             documents = self._tokens.document[[groups[-1][0] if groups else 0, position]]
@@ -87,7 +87,7 @@ class Quoter:
         return [self._around(group, breach.topics) for group in groups]
 
     def _densest(self, document: int, topic: int, top_words: Ints) -> Passage:
-        """The stretch with most of the topic, starting with a sentence where there is a choice."""
+        """Quote the stretch that has most of the topic, from a sentence's start if possible."""
         first, stop = self._tokens.document_start[document : document + 2]
         modelled = self._corpus.only_modelled(np.arange(first, stop))
         worth = np.zeros(stop - first + 1)
@@ -140,7 +140,7 @@ class Quoter:
 
 
 def _pieces(text: str, words: Iterable[tuple[int, int, int, bool]]) -> Iterator[Piece]:
-    """The words at their spans, and the text between them. A masked word gets no topic."""
+    """Split a text into the words at these spans and the rest. A masked word gets no topic."""
     done = 0
     for start, end, topic, is_key in words:
         if done <= start < end and (is_key or MASK not in text[start:end]):
@@ -159,7 +159,7 @@ def _tidy(text: str) -> str:
 
 
 def unlike(passages: Iterable[_Quoted]) -> list[_Quoted]:
-    """The first few that do not repeat each other, as replies and boilerplate do."""
+    """Keep the first few passages that do not repeat each other, as replies and boilerplate do."""
     kept: list[tuple[_Quoted, set[str]]] = []
     for passage in passages:
         words = set(passage.text.lower().split())

@@ -66,7 +66,7 @@ class Redactor:
 
         self._names = words(is_piece | (is_name & marks_names & (count(~opens) > 0)))
         self.hidden_words = words(is_piece | (is_name & marks_names) | is_rare | is_number)
-        """Those that no list of words may show."""
+        """The words that no list of words may show."""
 
     def masked(self, row: int) -> str:
         """A row's text, masked character for character."""
@@ -111,7 +111,7 @@ def evenly_masked(text: str) -> str:
 
 
 def spans_when_even(text: str) -> Callable[[int, int], tuple[int, int]]:
-    """Says where a span of a text lies once that is `evenly_masked`. It takes in whole masks."""
+    """Return a function that maps a span of `text` to the span in `evenly_masked(text)`."""
     masks = [x.span() for x in _MASKED.finditer(text)]
     starts, ends = [x for x, _ in masks], [x for _, x in masks]
     shifts = [0, *accumulate(3 - (end - start) for start, end in masks)]

@@ -24,7 +24,7 @@ _MOST_PAIRS = 20_000
 def sample_cases(
     formula: f.Formula, codebook: Codebook, atoms: ObservedAtoms, n_topics: int, n_cases: int
 ) -> list[dict[str, int]]:
-    """Each case gives a token for each variable, and starts in a document of its own.
+    """Draw cases from different documents. Each case gives a token for each variable.
 
     Where the premise says that some token exists, such as the "but" of the sentence, the case
     holds that token too.
@@ -101,7 +101,7 @@ def with_stand_ins(
 
 
 def _named_positions(atom: f.Topic, codebook: Codebook) -> set[int]:
-    """None if the atom has a variable over topics."""
+    """Return the positions of the atom's topics, or an empty set if it has a topic variable."""
     try:
         return codebook.topics_in(atom)
     except Mistake:

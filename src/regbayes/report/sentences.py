@@ -55,7 +55,7 @@ def describe_comparisons(
 def describe_waves(
     comparisons: Sequence[Comparison], is_corrected: Mapping[str, bool]
 ) -> tuple[str, Comparison | None]:
-    """As `describe_comparisons`, for waves. `is_corrected` has those of the code, in order.
+    """Do as `describe_comparisons`, for waves. `is_corrected` has the code's waves, in order.
 
     The latest news comes first: the last step, then the trend, then the earlier steps.
     """
@@ -82,7 +82,7 @@ def describe_waves(
 
 
 def after_its_name(sentence: str) -> str:
-    """A sentence on a real change, to follow its code's name where there is no chart."""
+    """Trim a sentence on a significant change, so that it can follow its code's name."""
     return sentence.removeprefix("It").partition(_ASIDE)[0]
 
 
@@ -120,7 +120,7 @@ def _of_no_difference(pair: Comparison, column: str, n_pairs: int) -> str:
 
 
 def _size(change: Comparison) -> str:
-    """A real change in points, whose interval is rounded so that it never seems to reach 0."""
+    """Write a change in points, with its interval rounded so that it never seems to reach 0."""
     low, high = sorted(abs(100 * x) for x in change.joint)
     least = f"{low:.1f}" if low >= 0.05 else "under 0.1"
     return f"about {abs(100 * change.estimate):.1f} points ({least} to {min(high, 100):.1f})"
@@ -132,12 +132,12 @@ def _between(interval: tuple[float, float]) -> str:
 
 
 def _named(group: str, column: str) -> str:
-    """A date speaks for itself, and so does the name of a wave, unless it is a number."""
+    """Name a group with its column, unless it is a date or a wave's name that is not a number."""
     is_clear = _YEAR.match(group) or (column == "wave" and not group.isdigit())
     return _short(group) if is_clear else f"{column} {_short(group)}"
 
 
 def _short(group: str) -> str:
-    """A bin such as "1950 to 1954" gets a dash, lest it be read as part of the sentence."""
+    """Write a bin such as "1950 to 1954" with a dash, lest it be read as part of the sentence."""
     start, _, end = group.partition(" to ")
     return f"{start}–{end}" if start[-1:].isdigit() and end[-1:].isdigit() else group

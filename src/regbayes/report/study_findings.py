@@ -18,7 +18,7 @@ _NO_VERDICTS = pd.DataFrame(columns=["rule", "status"])
 def findings_of(
     study: CodedStudy, verdicts: pd.DataFrame = _NO_VERDICTS, label: Callable[[str], str] = str
 ) -> Findings:
-    """Those of the respondents, if there are any. A code that was dropped keeps its definition."""
+    """Make a study's findings, by respondent if it can. A dropped code keeps its definition."""
     measured = study.measured_respondents or study.measured
     findings = find(measured, study.codebook, None, verdicts, label)
     earlier = {k: str(x) for wave in study.waves for k, x in wave.codebook.definitions.items()}
@@ -39,7 +39,7 @@ def latest_changes(study: CodedStudy, findings: Findings) -> list[tuple[CodeFind
 
 
 def main_drivers(study: CodedStudy, findings: Findings) -> list[Any]:
-    """The rows of drivers.csv whose effect is real, with those that are surely largest first."""
+    """List the rows of drivers.csv whose effect is significant, the surely largest first."""
     if study.drivers is None:
         return []
     supported = {x.name for x in findings.codes if x.is_supported}

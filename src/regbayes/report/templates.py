@@ -30,7 +30,7 @@ def write_page(page: str, path: Path) -> None:
 
 
 class _OptionalCache(jinja2.FileSystemBytecodeCache):
-    """Compiled templates on disk. A folder that is full, closed or damaged costs only the time."""
+    """Caches compiled templates on disk, and does without if the folder is unusable."""
 
     def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
         with suppress(Exception):  # a damaged pickle may raise anything
@@ -65,7 +65,7 @@ def _number(value: float, form: str) -> str:
 
 
 def _signed(value: float, form: str) -> str:
-    """With a true minus sign, which a rounded 0 does not get."""
+    """Format a number with a true minus sign, which one that rounds to 0 does not get."""
     sign, digits = ("+", form[1:]) if form.startswith("+") else ("", form)
     return "–" if pd.isna(value) else format(value, f"{sign}z{digits}").replace("-", "−")
 
@@ -101,5 +101,5 @@ def _width(share: float) -> str:
 
 
 def _shortened(text: str, most: int) -> str:
-    """Cut in the middle, since related names often start alike."""
+    """Shorten a name in the middle, since related names often start alike."""
     return text if len(text) <= most else f"{text[: most // 3]}…{text[most // 3 - most + 1 :]}"

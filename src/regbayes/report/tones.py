@@ -24,7 +24,7 @@ class Split(NamedTuple):
 
 
 def splits_of(shares: pd.DataFrame | None) -> dict[str, Split]:
-    """By code, from the table of tone-shares.csv. The most complaints come first."""
+    """Read each code's split from tone-shares.csv, with the most complaints first."""
     if shares is None:
         return {}
     splits, whole = {}, shares[(shares.by == ALL) & (shares.group == ALL)]

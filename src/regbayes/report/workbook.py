@@ -84,7 +84,7 @@ def _has_columns(contents: Contents) -> bool:
 
 
 def _documents(contents: Contents) -> pd.DataFrame:
-    """In a study, the codes have their labels, and blank answers are left out."""
+    """Make the sheet of documents. In a study, codes have their labels and blanks are left out."""
     name = str if contents.study is None else label_of
     rows = [
         (x.id, *x.fields, x.text, "; ".join(y._replace(code=name(y.code)).label for y in x.codes))

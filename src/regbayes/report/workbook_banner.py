@@ -13,7 +13,7 @@ _LABEL_WIDTH, _WIDTH, _NOTE_SPAN, _COLUMNS_A_PAGE = 34, 12.5, 8, 13
 
 
 def banner_sheet(banner: Banner, name: str) -> Layout:
-    """Shares are numbers, so each row's letters stand in a row of their own below it."""
+    """Lay out a banner. Shares stay numbers, so each row's letters get a row of their own."""
     columns = banner.columns
     opens = [not k or x.heading != columns[k - 1].heading for k, x in enumerate(columns)]
 

@@ -35,7 +35,7 @@ def _interval(number_format: str, prefix: str = "") -> _Columns:
 
 
 def client_tables(study: CodedStudy, findings: Findings, notes: Iterable[str]) -> list[Layout]:
-    """The first sheet lists the others, and has the `notes` and the study's own."""
+    """Lay out the client's sheets. The first lists the others, with `notes` and the study's own."""
     sheets = [_shares(study.banners)]
     for number, banner in enumerate(study.banners, 1):
         sheets.append(banner_sheet(banner, f"Table {number}"))

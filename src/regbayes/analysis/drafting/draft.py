@@ -44,7 +44,7 @@ class Theme(NamedTuple):
     """How many rows hold a seed."""
     quotes: Sequence[str] = ()
     rows: Sequence[int] = ()
-    """Those of the quotes."""
+    """The rows that the quotes come from."""
     parent: str = ""
     definition: str = ""
 
@@ -59,12 +59,12 @@ class Drafter:
         n_seeds: int = N_SEEDS,
         quoted: Bools | None = None,
     ) -> None:
-        """`quoted` marks the rows from which quotes may come, if not all."""
+        """Start a draft. `quoted` marks the rows from which quotes may come, if not all."""
         self._may_quote = True if quoted is None else quoted[material.row]
         self.material, self._taken, self._n_seeds = material, set(taken), n_seeds
 
     def frame(self, n_themes: int = N_THEMES) -> list[Theme]:
-        """At most this many themes, family by family, the largest first."""
+        """Propose at most `n_themes` themes, grouped by parent, with the largest first."""
         unsure = self._dont_know() if n_themes > _FEW_THEMES else []
         groups = [x[: self._n_seeds] for x in main_groups(self.material, n_themes - len(unsure))]
         seeds = [self.material.words[v] for group in groups for v in group]
@@ -74,7 +74,7 @@ class Drafter:
         return [theme for family in families for theme in family] + unsure
 
     def theme(self, group: Ints, others: Iterable[str] = ()) -> Theme:
-        """Name and measure some words. Phrases of `others` that hold one of them are left out."""
+        """Make a theme of a group of words. It excludes the phrases of `others` that hold one."""
         words = [self.material.words[v] for v in group]
         apart = [x for x in others if x not in words and not set(words).isdisjoint(x.split())]
         seeds = [*map(term_for, words), *(term_for(x, excluded=True) for x in apart)]
@@ -82,7 +82,7 @@ class Drafter:
         return self.measured(Theme(free_name(names, self._taken), seeds))
 
     def split(self, theme: Theme) -> list[Theme]:
-        """Two themes in the place of one. Seeds that cannot be placed stay with the first."""
+        """Split a theme in two. Seeds that cannot be placed stay with the first."""
         known = self.material.places(x.text for x in theme.seeds if not x.excluded)
         if len(halves := divided(self.material, known, 2)) < 2:
             raise RegBayesError(
@@ -97,14 +97,14 @@ class Drafter:
         ]
 
     def join(self, themes: Sequence[Theme]) -> Theme:
-        """One theme with the seeds of all, under the name and the parent of the first."""
+        """Join themes into one with all their seeds, under the name and the parent of the first."""
         seeds = dict.fromkeys(x for theme in themes for x in theme.seeds)
         wanted = {x.text for x in seeds if not x.excluded}
         kept = [x for x in seeds if not (x.excluded and x.text in wanted)]
         return self.measured(themes[0]._replace(seeds=kept, definition=""))
 
     def measured(self, theme: Theme) -> Theme:
-        """With the size and the quotes that its seeds give it."""
+        """Return the theme with the size and the quotes that its seeds give it."""
         material, passages = self.material, self.material.passages
         hits = np.unique(passages.of_token[self._matcher.positions(theme.seeds)])
         quoted = self._typical(np.flatnonzero(np.isin(material.chosen, hits) & self._may_quote))
@@ -115,7 +115,7 @@ class Drafter:
         )
 
     def records(self, theme: Theme) -> dict[str, tuple[int, float]]:
-        """By seed, the rows that hold it, and its cosine to the theme if that is known."""
+        """Give each seed's number of rows, and its cosine to the theme or NaN."""
         material, tokens = self.material, self.material.passages.corpus.tokens
         seeds = [x for x in theme.seeds if not x.excluded]
         known = material.places(x.text for x in seeds)
@@ -131,7 +131,7 @@ class Drafter:
         return Matcher(self.material.passages.corpus.tokens)
 
     def _dont_know(self) -> list[Theme]:
-        """A theme for those who do not know, if they are many. Its seeds are what they wrote."""
+        """Propose a "don't know" theme if many say so. Its seeds are what they wrote."""
         corpus, theme = self.material.passages.corpus, Theme(_DONT_KNOW, ())
         said = Counter(x.casefold() for x in self._non_answers(theme, beside=["Nothing"]))
         if said.total() < max(_MANY_UNSURE * len(corpus), 5):
@@ -141,13 +141,13 @@ class Drafter:
         return [self.measured(Theme(free_name([_DONT_KNOW], self._taken), seeds))]
 
     def _non_answers(self, theme: Theme, beside: Sequence[str] = ()) -> list[str]:
-        """Those that a fit would give this code, though they count as blank."""
+        """List the non-answers to which a fit would give this theme's code."""
         codes = codes_for_non_answers({theme.name: theme.seeds} | dict.fromkeys(beside, ()))
         written = self.material.passages.corpus.non_answers.values()
         return [x for x in written if codes.get(bare(x)) == theme.name]
 
     def _typical(self, own: Ints) -> list[int]:
-        """Some of these passages: near their middle, easy to read, and unlike each other."""
+        """Pick passages to quote from `own`: typical, easy to read, and unlike each other."""
         material, found = self.material, list[int]()
         vectors, length = material.vectors[own], material.passages.sizes[material.chosen[own]]
         ease = np.minimum(length / _QUOTE_WORDS, _QUOTE_WORDS / length) ** 0.4

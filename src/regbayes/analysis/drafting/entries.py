@@ -30,13 +30,13 @@ class Entries(NamedTuple):
 
     @classmethod
     def words(cls, passages: Passages, is_content: Bools, barred: Set[str]) -> Entries:
-        """`is_content` is by word of the lexicon."""
+        """Make an entry of each content word. `is_content` is by word of the lexicon."""
         tokens = passages.corpus.tokens
         is_open = np.array([not (x in barred or x in LIGHT_WORDS) for x in tokens.lexicon], bool)
         return cls(tokens.lexicon, np.where((is_content & is_open)[tokens.word], tokens.word, -1))
 
     def with_phrases(self, passages: Passages) -> Entries:
-        """Put a pair in the place of its words if one of them mostly stands in it: "gas prices"."""
+        """Join a pair of words into one entry if either mostly occurs in it, as in "gas prices"."""
         entry, n = self.of_token.astype(np.int64), len(self.texts)
         is_pair = (entry[:-1] >= 0) & (entry[1:] >= 0) & (entry[:-1] != entry[1:])
         at = np.flatnonzero(is_pair & (np.diff(passages.of_token) == 0))
@@ -65,7 +65,7 @@ def share_a_stem(a: str, b: str) -> bool:
 
 
 def meant(words: Sequence[str], n_rows: Floats) -> Ints:
-    """Each word's own place or, for a rare misspelling such as "ecomony", the common word's."""
+    """Map each word to itself or, for a rare misspelling like "ecomony", to the common word."""
     found = np.arange(len(words))
     for k, word in enumerate(words[:_OFTEN_MISSPELT]):
         if len(word) >= _LONG:

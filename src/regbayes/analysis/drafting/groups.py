@@ -31,7 +31,10 @@ def main_groups(material: Material, n_groups: int) -> list[Ints]:
 
 
 def divided(material: Material, words: Ints, n_groups: int) -> list[Ints]:
-    """Ward's tree, which keeps more and fewer groups alike, then k-means weighted by salience."""
+    """Cluster words by Ward's method, and refine that by k-means weighted by salience.
+
+    Ward's tree keeps the groups alike when more or fewer are asked for.
+    """
     if not len(words):
         return []
     vectors, weight = material.meaning[words], material.salience[words] ** _POWER
@@ -43,7 +46,7 @@ def divided(material: Material, words: Ints, n_groups: int) -> list[Ints]:
 
 
 def natural_groups(material: Material, words: Ints) -> list[Ints]:
-    """As many groups as these words have subjects."""
+    """Cluster words by average linkage, with as many groups as their distances call for."""
     label = np.zeros(len(words), int)
     if len(words) > 1:
         hierarchy = scipy.cluster.hierarchy
@@ -64,7 +67,7 @@ def middle(material: Material, group: Ints) -> Floats:
 
 
 def _fewer(material: Material, groups: list[Ints], n_groups: int) -> list[Ints]:
-    """Join groups that are much alike while there are too many, and then drop the slightest."""
+    """Join groups that are much alike while there are too many, and then drop the smallest."""
     while len(groups) > n_groups:
         middles = np.array([middle(material, group) for group in groups])
         leads = [material.words[group[0]] for group in groups]
@@ -79,7 +82,7 @@ def _fewer(material: Material, groups: list[Ints], n_groups: int) -> list[Ints]:
 
 
 def _ranked(material: Material, words: Ints, label: Ints) -> list[Ints]:
-    """Each group without its strays, its common and central words first. Large groups lead."""
+    """Drop each group's outliers, and sort the words and the groups, the most salient first."""
     groups = []
     for k in np.unique(label):
         group = words[label == k]
@@ -100,7 +103,7 @@ def _without_strays(material: Material, group: Ints) -> Ints:
 
 
 def _keeps_company(material: Material, word: int, others: Ints) -> bool:
-    """Without an encoder, only a shared stem or shared rows show that words belong together."""
+    """Say whether a word shares a stem or many rows with the others, for lack of an encoder."""
     if any(share_a_stem(material.words[word], material.words[x]) for x in others):
         return True
     theirs = material.by_row[:, others[:_COMPANIONS]].sum(axis=1) > 0
@@ -111,7 +114,7 @@ def _keeps_company(material: Material, word: int, others: Ints) -> bool:
 
 
 def _precise(material: Material, groups: list[Ints]) -> list[Ints]:
-    """Drop the words whose passages are mostly nearer another group, as a seed gives its code."""
+    """Drop the words whose passages are mostly nearer another group: they would be bad seeds."""
     if not groups:
         return []
     holds, vectors = material.holds, material.vectors

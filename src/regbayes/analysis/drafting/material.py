@@ -94,18 +94,18 @@ class Material:
 
     @cached_property
     def n_rows(self) -> Floats:
-        """By word."""
+        """The number of rows that hold each word."""
         return self.by_row.sum(axis=0)
 
     @cached_property
     def weight(self) -> Floats:
-        """A passage that stands n times counts as √n, so that copies do not drown the rest."""
+        """Each passage's weight. Its n copies add up to √n, so that they do not drown the rest."""
         copy, _ = pd.factorize(np.array([x.casefold() for x in self.texts], object))
         return (np.bincount(copy)[copy] ** -0.5).astype(np.float32)
 
     @cached_property
     def meaning(self) -> Floats:
-        """By word, the direction of its passages, beside any vector of its own."""
+        """Each word's vector: the direction of its passages, joined to any vector of its own."""
         context = unit(self.holds.T @ (self.vectors * self.weight[:, None]))
         both = context if self.own is None else unit(np.hstack([_OF_OWN * self.own, context]))
         return both[self.meant]
@@ -127,7 +127,7 @@ class Material:
         return self.n_rows * self.coherence**_SHARPNESS
 
     def places(self, words: Iterable[str]) -> Ints:
-        """Of those words that are known here."""
+        """Return the positions of these words in `words`, leaving out the unknown ones."""
         found = pd.Index(self.words, dtype=object).get_indexer(list(words))
         return found[found >= 0]
 

@@ -21,7 +21,7 @@ _NEEDLESS_SPACE = regex.compile(r"(?<=[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])
 
 
 def leading_words(material: Material, group: Ints) -> list[str]:
-    """The group's best word as people write it, in a phrase or with another word if that helps."""
+    """Choose the words that name a group: its best, in a phrase or with a second word."""
     first, *others = group.tolist()
     texts = [material.texts[x] for x in material.holds[:, [first]].indices[:_USES_READ]]
     word, rest = material.words[first], [material.words[x] for x in others]
@@ -36,7 +36,7 @@ def leading_words(material: Material, group: Ints) -> list[str]:
 
 
 def joined(words: Sequence[str]) -> str:
-    """As in "Jobs, Taxes & Debt"."""
+    """Join words into a title, as in "Jobs, Taxes & Debt"."""
     *some, last = (x.upper() if x.endswith(".") else x[0].upper() + x[1:] for x in words)
     return _NEEDLESS_SPACE.sub("", " & ".join(filter(None, [", ".join(some), last])))
 
@@ -46,7 +46,7 @@ def names_in(codebook: Codebook) -> set[str]:
 
 
 def free_name(wanted: Iterable[str], taken: set[str]) -> str:
-    """The first of these names that a code may have, or else one with a number. It is `taken`."""
+    """Take the first of these names that is free, or else add a number, and add it to `taken`."""
     wanted, used = list(wanted), {x.casefold() for x in taken}
     names = chain(wanted, (f"{wanted[0]} ({n})" for n in count(2)))
     taken.add(name := next(x for x in names if not (x.casefold() in used or is_output_column(x))))
@@ -62,7 +62,7 @@ def _is_another_kind(material: Material, a: int, b: int) -> bool:
 
 
 def _as_written(plain: str, texts: Sequence[str]) -> str:
-    """With the capitals that it mostly has inside a text that is not all capitals: "GP"."""
+    """Give a word the capitals that it mostly has in the middle of texts, as in "GP"."""
     places = ((x, x.lower().find(plain)) for x in texts if not x.isupper())
     forms = Counter(text[at : at + len(plain)] for text, at in places if at > 0)
     return next((x for x, _ in forms.most_common(1) if x.lower() == plain), plain)

@@ -21,7 +21,7 @@ from regbayes.topics.settings import read_stop_words
 
 
 def read_material(model: TopicModel, corpus: PreparedCorpus) -> Material:
-    """The model need not be fitted. Words that its rules `ignore` are in no theme."""
+    """Read a corpus for drafting, less the words that the rules `ignore`. No fit is needed."""
     tokens = corpus.tokens
     language = choose_language(model.language, tokens)
     stop_words = stop_words_of(language) | normal_forms(read_stop_words(model.stop_words))

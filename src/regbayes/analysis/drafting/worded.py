@@ -11,7 +11,7 @@ from regbayes.coding.non_answers import is_for_non_answers
 
 
 def worded(themes: Sequence[Theme], server: Server, taken: Set[str] = frozenset()) -> list[Theme]:
-    """A theme keeps its own name if the reply cannot be used."""
+    """Have a language model name and define the themes. An unusable reply changes nothing."""
     from regbayes.asking import wording  # which needs an extra
 
     shown = [wording.Theme([x.text for x in y.seeds if not x.excluded], y.quotes) for y in themes]
