@@ -16,7 +16,7 @@ _START = regex.compile(r"/p/([0-9a-f]{12})(?=/|$)")
 
 
 def root_of(key: str) -> str:
-    """How a project's addresses start."""
+    """Return the prefix of a project's addresses."""
     return "" if key == OWN else f"/p/{key}"
 
 

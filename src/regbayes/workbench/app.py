@@ -98,7 +98,7 @@ def _keep_fresh(response: Response) -> Response:
 
 
 def _keep_name(response: Response) -> Response:
-    """The page that follows a form has the form's name, whatever another tab has chosen since."""
+    """Keep the form's author for the next page, whatever name another tab has chosen since."""
     if response.status_code == 303 and "author" in request.form:
         remember_name(response, author())
     return response

@@ -52,7 +52,7 @@ def unpack(file: IO[bytes], folder: Path) -> None:
 
 
 def check_names(project: Project) -> None:
-    """Refuse a backup that calls a file outside it its own, which the pages could delete."""
+    """Refuse a backup that names a file outside its own folder, which a page could then delete."""
     exports = project.database.get("exports", list[dict[str, Any]]) or []
     names = [str(x.get("folder", "export")) for x in exports]
     names += [f"waves/{x.published.file}" for x in project.waves.entries if x.published]

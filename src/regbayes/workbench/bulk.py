@@ -15,14 +15,14 @@ from regbayes.workbench.versions import Version
 
 class Step(NamedTuple):
     number: int | None
-    """That of its first entry, by which it is undone. None if nothing was saved."""
+    """The number of its first entry, by which it is undone. None if nothing was saved."""
     n_rows: int
     n_kept: int
     """The rows that were left out, since someone read them and said otherwise."""
 
 
 def answers_for(version: Version, code: str, has: bool) -> dict[str, bool]:
-    """To give a code is also to deny those that the codebook does not allow beside it."""
+    """Make the answers that give or deny a code. To give it denies those that it rules out."""
     if code not in version.keys:
         raise RegBayesError("Choose one of the codebook's codes.")
     frames = (version.codebook.concepts_of(x.codes) for x in version.codebook.frames)
@@ -30,7 +30,7 @@ def answers_for(version: Version, code: str, has: bool) -> dict[str, bool]:
 
 
 def entry_for(row: int, answers: Mapping[str, bool], version: Version, author: str) -> Entry:
-    """One in bulk, which judges only these concepts."""
+    """Make a bulk entry, which judges only the concepts in `answers`."""
     given = tuple(x for x in version.keys if answers.get(x))
     left = tuple(x for x in version.keys if x not in answers)
     return Entry(row, author, author, version.number, given, left, BULK, now())

@@ -60,7 +60,7 @@ class Card(NamedTuple):
     hues: dict[str, int]
     """For each code that has a mark."""
     passages: list[Passage]
-    """Those that people selected."""
+    """The passages that people selected."""
 
 
 def cards(
@@ -100,7 +100,7 @@ def cards(
 
 
 def _hues(marked: set[str], concepts: list[str]) -> dict[str, int]:
-    """A code keeps its hue from text to text, unless another code in the text has taken it."""
+    """Give each code its usual hue, or the next free one if another code in the text has that."""
     hues = dict[str, int]()
     for name in sorted(marked):
         own = concepts.index(name) if name in concepts else 0
@@ -204,7 +204,7 @@ def _evidence_spans(text: str, code: str, evidence: Evidence) -> Iterator[_Span]
 def _pieces(
     text: str, spans: list[_Span], lead: _Span | None, longest: int
 ) -> tuple[list[tuple[str, str]], list[tuple[str, ...]]]:
-    """The pieces and their codes. A long text is cut to `longest` characters, which hold `lead`."""
+    """Split a text into marked pieces and their codes. A long one is cut to include `lead`."""
     first = 0
     if len(text) > longest and lead is not None and lead.end > longest:
         first = min(max(lead.start - _LEAD, 0), len(text) - longest)

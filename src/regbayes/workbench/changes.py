@@ -23,7 +23,7 @@ class CodeChange(NamedTuple):
 
 
 class Changes(NamedTuple):
-    """Both results are judged on the same hand codes, and on none that taught them the row."""
+    """The differences between two results, both scored out of sample on the same hand codes."""
 
     before: Bools
     """The earlier codes: rows by the later result's concepts."""

@@ -30,7 +30,7 @@ def once(items: Sequence[Any]) -> list[Any]:
 
 
 def claim_name(lines: RuleText, old: str | None, typed: str, what: str = "code") -> str:
-    """Make sure that no other code has a name, in any case, and give it to the code `old`."""
+    """Check that no other code has the typed name, in any letter case, and rename `old` to it."""
     if not (name := " ".join(typed.split())):
         raise RegBayesError(f"Give the {what} a name.")
     if name == old:
@@ -56,7 +56,7 @@ def free_name(lines: RuleText, words: str) -> str:
 
 
 def set_only(lines: RuleText, kind: type, name: str, new: Sequence[s.Statement]) -> None:
-    """Make these a code's only statements of their kind."""
+    """Replace a code's statements of one kind with `new`."""
     old = find(lines, kind, name)
     for place, statement in enumerate(old):
         lines.replace(statement, new[place] if place < len(new) else None)
@@ -89,7 +89,7 @@ def set_parent(lines: RuleText, name: str, typed: str) -> None:
 
 
 def leave_parents(lines: RuleText, child: str, kept: str = "") -> None:
-    """Take a child from all its parents but one. A parent without children goes too."""
+    """Remove a code from all its parents but `kept`, and delete any parent that is left empty."""
     while parent := next((x for x in parents_of(lines, child) if x.name != kept), None):
         if others := [x for x in parent.codes if x != child]:
             lines.replace(parent, replace(parent, codes=others))
@@ -119,7 +119,7 @@ def without(statement: s.Statement, name: str) -> s.Statement | None:
 
 
 def replace_if_sound(lines: RuleText, old: s.Statement, new: s.Statement | None, gone: str) -> None:
-    """A statement that makes no sense without the code that is gone becomes a comment."""
+    """Replace a statement, or comment it out if it makes no sense without the code that is gone."""
     is_lone = isinstance(new, s.Frame) and len(new.codes) == 1
     is_circular = isinstance(new, s.Neighbours) and new.topic == new.other
     if new is None or (new != old and (is_lone or is_circular)):
@@ -129,7 +129,7 @@ def replace_if_sound(lines: RuleText, old: s.Statement, new: s.Statement | None,
 
 
 def renamed(statement: s.Statement, old: str, *new: str) -> s.Statement:
-    """The statement with another name for a code. In a list, several may take its place."""
+    """Rename a code in a statement. In a list, several names may take its place."""
 
     def rename(node: Any) -> Any:
         changes: dict[str, Any] = {}
@@ -147,7 +147,7 @@ def renamed(statement: s.Statement, old: str, *new: str) -> s.Statement:
 
 
 def finished(lines: RuleText) -> str:
-    """The text, with what an edit has left without a purpose switched off."""
+    """Return the rule text, after commenting out the statements that an edit has made pointless."""
     concepts = [x.name for x in find(lines, s.Concept)]
     for statement in [] if concepts else find(lines, s.Otherwise):
         remove(lines, statement.name)

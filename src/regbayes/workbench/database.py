@@ -193,7 +193,7 @@ class Database:
 
 
 def spans_of_quote(text: str, quote: str) -> list[tuple[int, int]]:
-    """Earlier releases stored a quote, and not where it stands."""
+    """Find a quote's span in its text, for databases that stored only the quote."""
     start = cleaned(text).find(quote) if quote else -1
     return [(start, start + len(quote))] * (start >= 0)
 

@@ -70,7 +70,7 @@ class SearchTerm(NamedTuple):
 
 
 class Documents:
-    """It never changes: adding or removing a wave makes another.
+    """All the project's answers. It never changes: adding or removing a wave makes another.
 
     Attributes:
         files: the rows of each wave's file, as text.
@@ -116,7 +116,7 @@ class Documents:
 
     @cached_property
     def is_listed(self) -> Bools:
-        """A wide file's empty cells are no documents to read."""
+        """Which rows to list: all but those from a wide file's empty cells."""
         return (self.text_numbers >= 0) | (not self.outline.source.is_wide)
 
     @cached_property
@@ -137,7 +137,7 @@ class Documents:
         ]
 
     def groups(self, column: str) -> Groups:
-        """Each row's group, as the shares have it."""
+        """Read a column as groups, in the same way as the shares do."""
         if column not in self._groups:
             read = in_order_given if column == self.question else read_groups
             with collected():

@@ -161,7 +161,7 @@ def with_merged(text: str, name: str, into: str) -> str:
 
 
 def _harmless_words(source: s.Concept, target: s.Concept, codebook: Codebook) -> list[Any]:
-    """The source's words, with an exclusion only if it trims them and none of the target's."""
+    """Return the source's words, less the exclusions that are idle or would hit the target's."""
     own, others = (codebook.terms(x.words) for x in (source, target))
 
     def trims(exclusion: f.Term, seeds: Sequence[f.Term]) -> bool:
@@ -191,7 +191,7 @@ def _can_deny(statement: s.Statement, code: str) -> bool:
 
 
 def _flips(formula: f.Formula, place: int) -> tuple[bool, ...]:
-    """Does a formula count against its child at this place, or for it, or both?"""
+    """Say whether a formula negates its child at this place: False, True, or both for `<->`."""
     if isinstance(formula, f.Iff):
         return True, False
     return (isinstance(formula, f.Not) or (isinstance(formula, f.Implies) and place == 0),)

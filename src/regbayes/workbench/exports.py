@@ -42,10 +42,10 @@ class Choices(msgspec.Struct, frozen=True):
 
 class Export(Choices, frozen=True, kw_only=True):
     folder: str
-    """Inside the project's."""
+    """Its path inside the project's folder."""
     inputs: FitInputs
     command: str
-    """The one that gives the same codes, if one command can."""
+    """The command that gives the same codes, if one command can."""
     at: str
     stamp: int | None = None
     """Stands for the waves and the settings. Earlier releases did not keep it."""
@@ -56,7 +56,7 @@ class Export(Choices, frozen=True, kw_only=True):
 
 
 def exports_of(project: Project) -> list[Export]:
-    """The latest first. Each stays until it is deleted."""
+    """List the project's exports, the latest first. Each stays until it is deleted."""
     return project.database.get("exports", list[Export]) or []
 
 
@@ -65,7 +65,7 @@ def is_up_to_date(export: Export, project: Project) -> bool:
 
 
 def write_export(project: Project, choices: Choices) -> None:
-    """Only one that quotes in full has the inputs and the data files, which hold every text."""
+    """Write an export. Only one that quotes in full gets the inputs and the data files."""
     fitted, stamp, command = project.fitter.refit(), _stamp(project), ""
     study = fitted_study(project, fitted, choices.by)
     model = copy(fitted.model).set_params(text_column=study.file.text_columns)
@@ -96,7 +96,10 @@ def delete_export(project: Project, export: Export) -> None:
 
 
 def _write_inputs(project: Project, study: CodedStudy, inputs: FitInputs, folder: Path) -> str:
-    """Returns the command that codes them alike, unless waves were coded at different times."""
+    """Write the input files, and return the command that codes them alike.
+
+    There is no such command if the waves were coded at different times.
+    """
     version, is_alone = project.versions.all[inputs.version], len(study.waves) == 1
     (folder / CODEBOOK).write_text(version.text, "utf-8")
     sheets, labels = [], project.model_labels(version)

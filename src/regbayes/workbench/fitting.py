@@ -66,7 +66,7 @@ class _Last(NamedTuple):
 
 
 class Fitter:
-    """Its fits run as jobs, so never two at once."""
+    """Fits the project's model. Its fits run as jobs, so never two at once."""
 
     def __init__(self, project: ProjectState) -> None:
         self._project, self._reading = project, RLock()
@@ -89,7 +89,7 @@ class Fitter:
             return corpora[key]
 
     def as_a_fit_reads(self) -> tuple[PreparedCorpus, EncoderRecord | None]:
-        """The documents, and the encoder that a fit would take for them."""
+        """Return the tokenised documents, and the encoder that a fit would choose for them."""
         settings, codebook = self._project.settings.fit, self._project.versions.current.codebook
         corpus = self.corpus(codebook)
         language = "en" if settings.language == AUTO else settings.language  # texts may still tell
@@ -128,7 +128,7 @@ class Fitter:
         return fitted
 
     def extended(self, fitted: Fitted, documents: Documents) -> Fitted:
-        """The same model, with its scores of these documents, which have a further wave."""
+        """Score documents that include a further wave, with the same model."""
         Progress(enabled=True).stage("Coding the waves", announce=False)
         corpus, hand = self._corpus_of(fitted.model, documents), self._hand(fitted, documents)
         labels = beside(hand and hand.values, fitted.model_codes)
@@ -149,7 +149,7 @@ class Fitter:
         project.results.add(self.written(fitted, documents))
 
     def _corpus_of(self, model: TopicModel, documents: Documents) -> PreparedCorpus:
-        """The documents as a fitted model reads them, which may be another way than a new one."""
+        """Tokenise the documents as a fitted model does, which may differ from a new one's way."""
         corpus = self.corpus(model.codebook_, documents)
         is_alike = corpus.tokens.reading == model.fit_.topics.reading
         return corpus if is_alike else model.prepare(documents.frame)
@@ -243,7 +243,7 @@ class Fitter:
 
 
 def _is_result_of(fitted: Fitted, result: Result) -> bool:
-    """Another release or machine may have stored the result, or it may be that of a run."""
+    """Say whether a stored result is this fit's, and not another release's, machine's or run's."""
     coded, own = fitted.scores.coded, result.arrays
     assert coded is not None and coded.out_of_sample is not None
     rows = slice(len(own.codes))

@@ -29,7 +29,7 @@ _ROWS_READ, _START_READ, _FEWEST_WORDS, _VOCABULARY = 1000, 300, 2.5, 40
 
 
 class Guess(NamedTuple):
-    """By the names of the fields of the page."""
+    """The guessed columns, under the names of the page's fields."""
 
     text: list[str]
     id: str | None
@@ -39,7 +39,7 @@ class Guess(NamedTuple):
 
 
 def guess(table: pd.DataFrame, wordings: Mapping[str, str]) -> Guess:
-    """`table` has strings, and `wordings` the questions of a survey's columns."""
+    """Guess the columns' roles. `table` has strings, and `wordings` has a survey's questions."""
     top, names = table[:_ROWS_READ], {x: _in_words(x) for x in table}
     ids = sorted((x for x in table if _ID.fullmatch(names[x])), key=lambda x: names[x] != "id")
     text = _questions(top.drop(columns=ids) if len(ids) < len(names) else top, names)
@@ -59,7 +59,7 @@ def guess(table: pd.DataFrame, wordings: Mapping[str, str]) -> Guess:
 
 
 def _in_words(name: str) -> str:
-    """As "response id" for "ResponseId" and for "response_ID"."""
+    """Split a name into words: "ResponseId" and "response_ID" both become "response id"."""
     return " ".join(regex.findall(r"\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})|\p{L}+|\d+", name)).casefold()
 
 
@@ -81,9 +81,9 @@ def _questions(table: pd.DataFrame, names: Mapping[str, str]) -> list[str]:
 
 
 def _are_weights(cells: pd.Series) -> bool:
-    """Survey weights are near 1, as the weights of people or parcels are not.
+    """Say whether cells look like survey weights, which lie near 1, unlike those of parcels.
 
-    A few bad cells do not count against them: the start then names those, and does not pass
+    A few bad cells do not count against them: the start page then names those, and does not pass
     over the weights in silence.
     """
     try:

@@ -36,7 +36,7 @@ def record_of(project: ProjectState, version: Version) -> Record:
 
 
 def _in_bulk(project: ProjectState, version: Version) -> Iterator[tuple[Entry, Judgement]]:
-    """Each entry in bulk, with what now stands for the concepts that it was about."""
+    """Yield each bulk entry with the present answers for the concepts that it was about."""
 
     @cache
     def about(number: int, unjudged: tuple[str, ...]) -> tuple[list[str], frozenset[str]]:
@@ -53,7 +53,7 @@ def _in_bulk(project: ProjectState, version: Version) -> Iterator[tuple[Entry, J
 
 
 def record_in(span: range, record: Record) -> Record:
-    """The part that is about one wave, whose rows it numbers from 0."""
+    """Keep the part of a record that is about one wave, and number its rows from 0."""
     return Record(
         [x._replace(row=x.row - span.start) for x in record.judgements if x.row in span],
         [x._replace(row=x.row - span.start) for x in record.draws if x.row in span],
@@ -66,7 +66,7 @@ def hand_codes_of(project: ProjectState, version: Version) -> HandCodes | None:
 
 
 def hand_code_table(project: ProjectState, version: Version, wave: int = -1) -> pd.DataFrame:
-    """A line for each judgement, in order, and a blank one for a drawn row that is still to code.
+    """Make a line for each judgement, in order, and a blank one for each uncoded drawn row.
 
     A code's tone stands in the place of its 1. It is of one wave, since ids may recur in the next.
     """
@@ -139,7 +139,7 @@ def add_record(
 
 
 def _time(typed: str) -> str:
-    """A spreadsheet may have rewritten the time of an exported entry."""
+    """Read an exported entry's time, which a spreadsheet may have rewritten, or else take now."""
     try:
         return datetime.fromisoformat(typed).astimezone(UTC).isoformat(timespec="seconds")
     except (ValueError, OverflowError):

@@ -48,7 +48,7 @@ class Entry(NamedTuple):
 
 
 class HandCodeLog:
-    """The entries that count are also held in memory, since one server has the project.
+    """The hand codes in the database. Those in force are also held in memory.
 
     Attributes:
         revision: rises with each change.
@@ -98,7 +98,7 @@ class HandCodeLog:
         return [row for row in json.loads(self._database.value(query, revision)) if row >= 0]
 
     def entries(self, row: int) -> list[Entry]:
-        """Those that were not undone, in order, but for those in bulk."""
+        """List a row's entries in order, other than the undone and the bulk ones."""
         return list(self._entries.get(row, ()))
 
     def bulk_rows(self) -> list[int]:
@@ -123,7 +123,7 @@ class HandCodeLog:
         return self.in_bulk(row, version) | {x: y for x, y in settled.items() if y is not None}
 
     def judgements(self, row: int, version: Version) -> list[Judgement]:
-        """One for each of `entries`."""
+        """Read each of a row's `entries` as a judgement in this version's terms."""
         return self._reading(row, version)[0]
 
     def settled(self, row: int, version: Version) -> Answers:

@@ -28,7 +28,7 @@ _PLAIN_WORDS = {
     "Scoring on held-out rows": "Checking the codes",
     "Scoring ": "Coding the documents",
 }
-"""By how the library's own name for a step begins."""
+"""The pages' wording of each step, by how the library's own name for it begins."""
 
 
 @dataclass(eq=False)
@@ -51,7 +51,8 @@ class Job:
 
 
 class Jobs:
-    """
+    """Runs the background jobs.
+
     Attributes:
         last: the last one that ended.
         n_ended: tells a page whether anything has ended since it was made.
@@ -64,7 +65,7 @@ class Jobs:
 
     @property
     def running(self) -> Job | None:
-        """The job at hand, or else one that has stepped aside."""
+        """The job that is running, or else one that has stepped aside to wait for a server."""
         with self._changed:
             return self._begun[-1] if self._begun else None
 
@@ -76,13 +77,13 @@ class Jobs:
     def start(
         self, title: str, work: Callable[[Listener, Event], object], overtakes: bool = False
     ) -> None:
-        """Do this after the other jobs. If it `overtakes`, one that is aside is not waited for."""
+        """Queue a job. If it `overtakes`, it does not wait for one that has stepped aside."""
         with self._changed:
             self._waiting.append(Job(title, work, overtakes))
             self._begin_next()
 
     def step_aside(self) -> None:
-        """For the job at hand to call, when all that it has left to do is to wait for a server."""
+        """Let other jobs begin. The running job calls this once it only waits for a server."""
         with self._changed:
             for job in self._begun:
                 job.is_aside = True

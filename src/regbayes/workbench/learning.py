@@ -22,7 +22,7 @@ class Learning:
         self._curve: LearningCurve | None = None
 
     def curve(self, result: Result) -> LearningCurve | None:
-        """None while it is being measured, or if the hand codes are too few."""
+        """Return the curve, or None while it is being measured or if hand codes are too few."""
         is_idle = self._jobs.running is None
         if self._of is not result and is_idle and len(result.arrays.hand_rows) >= FEWEST:
             self._of, self._curve = result, None

@@ -21,7 +21,7 @@ _KEPT = WeakKeyDictionary[Documents, tuple[FitSettings, _Cosines]]()
 
 
 def likeness_to(project: Project, text: str) -> Floats:
-    """By row, a cosine. Rows with the same text have the same."""
+    """Compute each row's cosine to a text."""
     documents, settings = project.documents, project.settings.fit
     if documents not in _KEPT or _KEPT[documents][0] != settings:
         _KEPT[documents] = settings, lru_cache(4)(_index(project))
@@ -29,7 +29,7 @@ def likeness_to(project: Project, text: str) -> Floats:
 
 
 def _index(project: Project) -> _Cosines:
-    """By the encoder that a fit takes, which has the texts' vectors in its cache."""
+    """Index the texts by the fit's encoder, whose cache has their vectors, or else by spelling."""
     (corpus, encoder), numbers = project.fitter.as_a_fit_reads(), project.documents.text_numbers
     _, first, place = np.unique(numbers, return_index=True, return_inverse=True)
     texts = [(corpus.texts or [])[x] for x in first]

@@ -51,7 +51,7 @@ class Found(NamedTuple):
         )
 
     def page(self, after: str = "", before: str = "") -> Page:
-        """Go by a place in the order, not by a count, since corrected rows may leave the list."""
+        """Cut a page by sort key, not by count, since corrected rows may leave the list."""
         _, first, sizes = np.unique(self.groups, return_index=True, return_counts=True)
         rows, keys, start = self.rows[first], self.keys[first], 0
         if after or before:
@@ -69,7 +69,7 @@ class Found(NamedTuple):
 
 
 def _groups(project: Project, result: Result | None, rows: Ints) -> Ints:
-    """They are numbered in order of their first rows. Answers to two questions are never one."""
+    """Number the groups of identical answers by their first rows. Questions are kept apart."""
     documents = project.documents
     marks = [documents.text_numbers[rows]]
     if documents.question:

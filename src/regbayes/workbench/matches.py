@@ -79,7 +79,7 @@ class Matches:
         ]
 
     def suggested(self, terms: Sequence[Term], code: str | None) -> list[WordRecord]:
-        """Words that mark the rows that hold these words or have this code, and no code lists."""
+        """Suggest words, which no code lists, that mark the rows with these words or this code."""
         *_, rows, atoms, finder = self._read()
         codebook, result = self._project.versions.current.codebook, self._project.results.current
         seeds = tokens_by_term(terms, atoms)

@@ -20,7 +20,7 @@ _REVISION = "model_codes_revision"
 
 
 class ModelCodes:
-    """Rows are counted within their wave, so that the removal of another moves none.
+    """The model codes in the database. Rows are numbered by wave, so a removal moves none.
 
     Attributes:
         revision: grows with every change.
@@ -43,7 +43,7 @@ class ModelCodes:
         self._change("REPLACE INTO model_codes VALUES (?, ?, ?, ?, ?)", lines)
 
     def add_table(self, wave: str, version: Version, labels: pd.DataFrame | None) -> None:
-        """Likewise, from a table that `read_model_codes` gave."""
+        """Store the labels of a table that `read_model_codes` gave, as `add` does."""
         with self._database.transaction():
             for source, own in by_source(labels, version.concepts).items():
                 rows = own.to_dict("index").items()
@@ -57,7 +57,7 @@ class ModelCodes:
         self._change("DELETE FROM model_codes WHERE wave = ?", [(wave,)])
 
     def labels(self, version: Version, starts: Mapping[str, int]) -> pd.DataFrame | None:
-        """As `read_model_codes` gives them, for the waves whose first rows are numbered so."""
+        """Return the labels as `read_model_codes` would. `starts` has each wave's first row."""
 
         @cache
         def read(number: int, stored: str) -> Answers:
@@ -86,7 +86,7 @@ class ModelCodes:
 
 
 def labels_in(span: range, labels: pd.DataFrame | None) -> pd.DataFrame | None:
-    """The part that is about these rows, which it numbers from 0."""
+    """Keep the labels of the rows in `span`, and number those from 0."""
     if labels is None or (own := labels.loc[span.start : span.stop - 1]).empty:
         return None
     return own.set_axis(own.index - span.start).dropna(axis=1, how="all")

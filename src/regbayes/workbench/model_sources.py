@@ -41,7 +41,7 @@ def import_model_codes(project: Project, path: Path, wave: str) -> int:
 
 
 def remove_source(project: Project, source: str) -> None:
-    """It runs as a job, so that no answer of a cancelled one comes after it."""
+    """Remove a source, and refit. It runs as a job, so that no late answer comes after it."""
     project.model_codes.remove(source)
     project.database.put("asked", msgspec.structs.replace(last_asked(project), note=""))
     project.refit()

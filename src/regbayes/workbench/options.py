@@ -1,4 +1,4 @@
-"""The form for what holds of the whole codebook: codes a document, the other code, and tone."""
+"""The form for the whole codebook's options: codes per document, the Other code, and tone."""
 
 from __future__ import annotations
 

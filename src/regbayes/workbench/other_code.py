@@ -35,7 +35,7 @@ def set_other(lines: RuleText, typed: str) -> None:
 
 
 def as_other(text: str, name: str) -> str:
-    """Make a concept the code for the rest. Of all that was said of it, its definition stays."""
+    """Turn a concept into the `otherwise` code. It keeps only its definition."""
     lines = RuleText(text)
     if present := edits.find(lines, s.Otherwise):
         raise RegBayesError(
@@ -52,7 +52,7 @@ def as_other(text: str, name: str) -> str:
 
 
 def bare_other(text: str, known: Container[str]) -> str | None:
-    """A new concept called Other or the like, with no words or examples to learn it from."""
+    """Find a new concept called Other or the like, with no words or examples to learn it from."""
     codebook = parsed(text)
     bare = (str(x.name) for x in codebook.concepts if codebook.is_seedless(x))
     new = (x for x in bare if x not in known and x not in codebook.examples)

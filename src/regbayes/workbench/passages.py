@@ -25,7 +25,7 @@ class Passage(NamedTuple):
 def code_passage(
     project: ProjectState, row: int, words: str, n_before: int, code: str, author: str
 ) -> int:
-    """Code these words, where they come for the time after `n_before`. Returns the entry's number.
+    """Code an occurrence of `words`, skipping `n_before` earlier ones. Returns the entry's number.
 
     It judges only this code. Where someone has read the text and said no, it is a correction.
     """
@@ -41,7 +41,7 @@ def code_passage(
 
 
 def passages_of(project: ProjectState, row: int, text: str) -> list[Passage]:
-    """Those whose codes the row still has, under the codes' present names, in the text's order."""
+    """List a row's hand-coded passages in order, for the codes it still has, by today's names."""
     hand, now, passages = project.hand, project.versions.current, []
     for entry in (x for x in (*hand.entries(row), *hand.bulk_entries(row)) if x.passage):
         said = now.read(project.versions.all[entry.version].facts(entry.codes, entry.unjudged))
@@ -74,6 +74,6 @@ def text_as_read(project: ProjectState, row: int) -> str:
 
 
 def _places(text: str, words: str) -> list[tuple[int, int]]:
-    """A browser may send other spaces and line ends than the text has."""
+    """Find the spans of `words`, with any spacing, since a browser may send other spaces."""
     pattern = r"\s+".join(map(regex.escape, words.split()))
     return [x.span() for x in regex.finditer(pattern, text)] if pattern else []

@@ -32,6 +32,6 @@ def plainly(message: str) -> str:
 
 
 def for_a_page(message: str, scratch: str) -> str:
-    """Also call an upload by its name. `scratch` is the uploads' folder."""
+    """Reword a message as `plainly` does, and show an upload in `scratch` by its name."""
     place = regex.escape(scratch) + r"[/\\]\w+[/\\](?:\d+ files[/\\])?"
     return plainly(regex.sub(place, "", message))

@@ -25,7 +25,7 @@ _SECONDS_TO_STOP = 5
 
 
 class Project(ProjectState):
-    """Holds the folder's lock until it is closed."""
+    """An open project. It holds its folder's lock until it is closed."""
 
     def __init__(self, served: Path) -> None:
         self.served, folder = served, served.resolve() / "workbench"
@@ -42,7 +42,7 @@ class Project(ProjectState):
         self.queues, self.matches = Queues(self, self.fitter), Matches(self, self.fitter)
         self.learning = Learning(self, self.jobs)
         self.failed_texts = defaultdict[str, set[int]](set)
-        """By language model, the numbers of those that it could not code. They are asked last."""
+        """By language model, the numbers of the texts that it failed on. They are asked last."""
 
     def refit(self, is_asked_for: bool = False) -> None:
         """Fit in the background, in place of any fit that is under way."""

@@ -60,7 +60,7 @@ class Projects:
             return self._open.get(key)
 
     def listed(self) -> list[Listed]:
-        """Those that have documents, with the last changed first."""
+        """List the projects that have documents, with the last changed first."""
         with self._lock:
             found = filter(None, map(self._listed, [OWN, *self._other_keys()]))
             return sorted(found, key=lambda x: x.changed, reverse=True)
@@ -116,7 +116,7 @@ class Projects:
 
     @contextmanager
     def _new(self) -> Iterator[tuple[str, Path]]:
-        """A key and a folder for a project. It is kept unless the block fails."""
+        """Yield a key and a folder for a new project, which is erased if the block fails."""
         key = secrets.token_hex(6)
         try:
             yield key, self._folder / key
@@ -156,7 +156,7 @@ def is_removed(project: Project) -> bool:
 
 
 def set_removed(project: Project, is_out: bool) -> None:
-    """A removed project keeps all its files, but its pages do not answer."""
+    """Mark a project as removed, or not. A removed one keeps its files, but serves no pages."""
     project.database.put("removed", now() if is_out else None)
     if is_out:
         project.jobs.cancel()

@@ -25,7 +25,7 @@ class Published(NamedTuple):
 
 
 def in_terms_of(now: Version, wave: Wave, then: Version, every: Sequence[Version]) -> Wave:
-    """The same figures, under the names that the codes have now.
+    """Rename a published wave's codes to the names that they have now. Its figures stay.
 
     If a name now means something else, as after a merge, the wave's code is marked with the
     version that brought it in. So the two are never compared as one.
@@ -69,7 +69,7 @@ def in_terms_of(now: Version, wave: Wave, then: Version, every: Sequence[Version
 
 
 def laid_over(result: Result, version: Version, waves: Sequence[Published], n_rows: int) -> Result:
-    """The result as the documents show it: the rows of published waves keep their codes."""
+    """Put the published waves' own codes in place of the result's, for their rows."""
     if not waves:
         return result
     own, columns, toned = result.arrays, result.summary.columns, result.summary.toned
@@ -93,7 +93,7 @@ def laid_over(result: Result, version: Version, waves: Sequence[Published], n_ro
 def published_evidence(
     waves: Iterable[Published], version: Version, rows: Sequence[int]
 ) -> dict[int, dict[str, Evidence]]:
-    """As `Results.evidence`, for those of the rows that are in these waves."""
+    """Return what `Results.evidence` does, for those of the rows that are in published waves."""
     found: dict[int, dict[str, Evidence]] = {}
     for wave, then, _, span in waves:
         places, became = [x - span.start for x in rows if x in span], _became(then, version)
@@ -106,11 +106,11 @@ def published_evidence(
 
 
 def _became(then: Version, now: Version) -> Mapping[str, str]:
-    """The code that each earlier one is now, or is a part of."""
+    """Map each earlier code to the one that it is now, or is a part of."""
     pairs = ((old, new) for old in then.keys for new in now.keys if then.keys[old] <= now.keys[new])
     return now.wider_names(then) | dict(pairs)
 
 
 def _grown(array: np.ndarray, n_rows: int) -> np.ndarray:
-    """A copy, with room for the published waves that came after it was made."""
+    """Copy an array, with room for the published waves that came after it was made."""
     return np.pad(array, [(0, n_rows - len(array)), *[(0, 0)] * (array.ndim - 1)])

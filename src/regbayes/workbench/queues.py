@@ -44,7 +44,8 @@ class _Picks(NamedTuple):
 
 
 class Queues:
-    """
+    """The lists of rows that wait to be coded by hand.
+
     Attributes:
         skipped: the least sure rows that were passed over, in order.
     """
@@ -92,7 +93,7 @@ class Queues:
         return project.sample.last_draw(documents.spans[wave], documents.respondents, is_read)
 
     def unsure(self) -> list[int]:
-        """Picking takes seconds, so it is waited for only when no earlier pick is left."""
+        """Return the least sure rows. It waits for a new pick only if no earlier one is left."""
         with self._picking:
             if self._next_picks and (self._next_picks.done() or not self._picks_left()):
                 self._take_next_picks()
@@ -117,7 +118,7 @@ class Queues:
         self.skipped[row] = Skip(author, self._last_entry(author))
 
     def just_skipped(self, author: str) -> int | None:
-        """The row, if a skip is this person's latest step."""
+        """Return the row that this person skipped, if that was their latest step."""
         own = [(row, x.after) for row, x in list(self.skipped.items()) if x.author == author]
         return own[-1][0] if own and own[-1][1] >= self._last_entry(author) else None
 
@@ -136,7 +137,7 @@ class Queues:
         return [row for row in hand.rows() if hand.disputed(row, version)]
 
     def vectors(self, rows: Ints) -> Floats:
-        """By the encoder that a fit takes, which has the texts' vectors in its cache."""
+        """Encode rows with the fit's encoder, whose cache has their vectors."""
         corpus, encoder = self._fitter.as_a_fit_reads()
         return text_vectors([(corpus.texts or [])[x] for x in rows], encoder)
 
@@ -175,6 +176,6 @@ class Queues:
         return entry.number if (entry := self._project.hand.last_of(author)) else 0
 
     def _drawn(self, wave: int) -> list[int]:
-        """Without the copies, which take the codes of the same text."""
+        """List a wave's drawn rows, without the copies, which take the codes of the same text."""
         span = self._project.documents.spans[wave]
         return [row for row in self._project.sample.to_read if row in span]

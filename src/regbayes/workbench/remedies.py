@@ -28,7 +28,7 @@ class Case(NamedTuple):
     is_missing: bool
 
     def seeds(self) -> dict[str, Ints]:
-        """The code's words that the row holds, each with the rows that have only it to go by."""
+        """Map each of the code's words in the row to the rows that it alone gives the code."""
         if self.is_missing:
             return {}
         version, rows_with = self.project.versions.current, self.project.matches.rows
@@ -82,7 +82,7 @@ class Case(NamedTuple):
         return editing.with_rule(self.project.versions.current.text, None, form)
 
     def without_seed(self, seed: str) -> str:
-        """One that the code does not list itself, as a found word, is taken out with a minus."""
+        """Return the rule text without a seed. A word that the code does not list is excluded."""
         version = self.project.versions.current
         if seed not in self.seeds():
             raise RegBayesError(f"'{seed}' is no longer one of the words of {self.code}.")
@@ -96,13 +96,13 @@ class Case(NamedTuple):
         return "always" if self.is_missing else "never"
 
     def _wrong(self) -> Ints:
-        """The rows that are as this one should not be."""
+        """Find the rows that have the wrong code too or, if it `is_missing`, that lack it too."""
         having = select(self.project, self.result, Filters(code=self.code))
         everyone = np.arange(len(self.project.documents))
         return np.setdiff1d(everyone, having) if self.is_missing else having
 
     def _open(self, rows: Ints) -> Ints:
-        """Those that a codebook can move: not published, and with no person's word on the code."""
+        """Keep the rows that a codebook can change: unpublished, with no hand answer on this."""
         project, version = self.project, self.project.versions.current
         rows = rows[[self.code not in project.hand.fixed(x, version) for x in rows.tolist()]]
         return rows[[not project.wave_of(x).published for x in rows.tolist()]]

@@ -34,7 +34,7 @@ class FitInputs(msgspec.Struct, frozen=True):
     revision: int
     settings: FitSettings
     model_codes: int = 0
-    """Their revision, as `revision` is that of the hand codes."""
+    """The revision of the model codes, as `revision` is that of the hand codes."""
 
 
 class MissedTheme(msgspec.Struct, frozen=True):
@@ -70,11 +70,11 @@ class Summary(msgspec.Struct, frozen=True):
     n_fitted: int | None = None
     """The first rows, to which the model was fitted, if not all. A new wave is coded by it."""
     reliability: list[dict[str, Any]] = []
-    """Of the model codes, like `quality`."""
+    """The rows of reliability.csv, for the model codes."""
 
 
 class Arrays(NamedTuple):
-    """Rows by the summary's columns, unless it says otherwise."""
+    """A result's arrays. Each is rows by the summary's columns, unless it says otherwise."""
 
     codes: Bools
     probabilities: Floats
@@ -127,7 +127,7 @@ class Result:
 
     @cached_property
     def verdicts(self) -> dict[str, dict[str, Any]]:
-        """By rule. `n_rows` counts the rows that it applies to, and `n_failed` its exceptions."""
+        """The verdicts by rule, with `n_rows` that it applies to and `n_failed` exceptions."""
         place, _, fails = self.arrays.rule_cases
         counts = [np.bincount(place, x, len(self.summary.verdicts)) for x in (None, fails)]
         return {
@@ -149,7 +149,9 @@ class Result:
 
 
 class Results:
-    """The arrays are in a file, and a result exists once its summary is in the database.
+    """The last two results. The arrays are in a file, and the summary in the database.
+
+    A result exists once its summary is stored.
 
     Attributes:
         stored: the last two, with the model's codes for every row.
@@ -178,7 +180,7 @@ class Results:
         return self.kept[-1] if self.kept else None
 
     def write(self, summary: Summary, arrays: Arrays, evidence: pd.DataFrame) -> Result:
-        """Put the bulk of a result on the disk. Until it is added, the last one still stands."""
+        """Write a result's arrays and evidence. It becomes the current one only with `add`."""
         last = self._database.value("SELECT coalesce(max(number), 0) FROM results")
         self._delete_evidence("result > ?", last)
         result = Result(last + 1, msgspec.json.decode(as_json(summary), type=Summary), arrays)
@@ -214,7 +216,7 @@ class Results:
             path.unlink()
 
     def evidence(self, result: Result, rows: Sequence[int]) -> dict[int, dict[str, Evidence]]:
-        """By row and given code."""
+        """Read the evidence of these rows, by row and given code."""
         found: dict[int, dict[str, Evidence]] = defaultdict(dict)
         query = (
             "SELECT * FROM evidence WHERE result = ? AND row IN (SELECT value FROM json_each(?))"
@@ -232,9 +234,10 @@ class Results:
             pass
 
     def _change_lot(self, statement: str, values: Sequence[object]) -> int:
-        """Returns the number of lines changed.
+        """Run one batch of changes, pause, and return the number of lines changed.
 
-        A lock keeps no queue, so without the pause the next lot would take it before a page could.
+        A lock keeps no queue, so without the pause the next batch would take it before a page
+        could.
         """
         with self._database.transaction() as sql:
             n_changed = sql.execute(statement, values).rowcount
@@ -246,7 +249,7 @@ class Results:
 
 
 def evidence_lines(evidence: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFrame:
-    """By row: `code`, and the fields of its `Evidence`."""
+    """Make a table of `code` and the fields of its `Evidence`, indexed by row."""
     table = with_passages(evidence, passages.astype({"start": int, "end": int}))
     if "tone" in table:
         table["why"] = list(map(with_tone, table.why, table.tone, table.tone_why))
@@ -254,5 +257,5 @@ def evidence_lines(evidence: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFra
 
 
 def places_of_tones(tones: pd.DataFrame) -> Ints:
-    """A table of tones, as `Arrays` holds it."""
+    """Convert a table of tones to their positions in `TONES`, as `Arrays` holds them."""
     return np.column_stack([pd.Index(TONES).get_indexer(x) for _, x in tones.items()]).astype("i1")

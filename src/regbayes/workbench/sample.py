@@ -62,7 +62,7 @@ class Sample:
     def last_draw(
         self, wave: range, respondents: Ints | None, is_read: Callable[[int], bool]
     ) -> LastDraw:
-        """Only this one can shrink, since a draw leaves out the rows of those before it."""
+        """Return a wave's last draw. No other can shrink, since later draws left out its rows."""
         sheets = sheets_of([x for x in self.drawn if x.row in wave], len(wave))
         if not sheets or not sheets[-1].is_ours or len(sheets[-1].rows) < sheets[-1].size:
             return LastDraw([], 0)
@@ -78,7 +78,7 @@ class Sample:
         return LastDraw(units, n_reached)
 
     def shrink(self, draw: LastDraw, n: int) -> None:
-        """Keep the first `n`, which are a random sample too, and stand for as many documents."""
+        """Keep only the first `n` of a draw, which are a random sample too, and reweight them."""
         if not draw.n_reached <= n < len(draw.units):
             raise RegBayesError(
                 f"Keep at least the {draw.n_reached:,} that you have reached, and fewer than the "

@@ -50,9 +50,9 @@ class Filters(NamedTuple):
     """As in a code's form."""
     tone: str = ""
     wave: str = ""
-    """Its key."""
+    """The key of the wave to show."""
     meaning: str = ""
-    """Only the `nearest` different texts to this pass."""
+    """A text. Only the `nearest` different texts to it in meaning are shown."""
     like: str = ""
     """A row, whose text stands for `meaning`."""
     nearest: str = ""
@@ -73,7 +73,7 @@ def select(project: Project, result: Result | None, filters: Filters) -> Ints:
 
 
 def sort_keys(project: Project, result: Result | None, filters: Filters) -> Floats:
-    """By row, the lowest first: the nearest in meaning, or the most doubtful, if asked for."""
+    """Give each row its sort key, lowest first: by nearness in meaning or by doubt, if asked."""
     if filters.meaning:
         return -likeness_to(project, filters.meaning)
     if filters.like:
@@ -169,7 +169,7 @@ def _searched(project: Project, query: str) -> Bools:
 
 
 def _rows_with(project: Project, terms: list[Term]) -> Ints:
-    """A codebook does not see the words of a non-answer, but a search should."""
+    """Find the rows with these words, also among the non-answers, which a codebook does not see."""
     written = project.fitter.corpus().non_answers
     texts = list(set(written.values()))
     tokens = tokenize(texts)
@@ -179,7 +179,7 @@ def _rows_with(project: Project, terms: list[Term]) -> Ints:
 
 
 def _of_kind(project: Project, result: Result, kind: str, column: int | None) -> Bools:
-    """With a code, "doubtful", "mistaken" and "changed" are about that code, given or not."""
+    """Mark the rows of a kind. With a code, "doubtful", "mistaken" and "changed" refer to it."""
     arrays, n_concepts = result.arrays, len(result.concepts)
     own = slice(n_concepts) if column is None else slice(column, column + 1)
     match kind:

@@ -41,7 +41,7 @@ def serve(folder: Path, port: int, announce: Callable[[str], None], demo: bool =
 
 @contextmanager
 def _opened(folder: Path) -> Iterator[Project]:
-    """A project that only its owner can read, and that is whole in its one file afterwards."""
+    """Open a project that only its owner can read, and leave it whole in one file afterwards."""
     own = folder / "workbench"
     names = {path.name for path in own.glob("[!.]*")} - {"lock"}
     if names and "project.sqlite" not in names:

@@ -21,7 +21,7 @@ _FLAGS = {"n_components": "--topics", "min_count": "--min-count", "random_state"
 
 
 class FitSettings(msgspec.Struct, frozen=True):
-    """The parameters of the same names."""
+    """The settings of a fit, named like the estimator's parameters."""
 
     encoder: str = AUTO
     language: str = AUTO
@@ -36,7 +36,7 @@ class FitSettings(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, model: TopicModel) -> FitSettings:
-        """Those that a saved model was fitted with."""
+        """Read the settings that a saved model was fitted with."""
         given = model.get_params(deep=False)
         seed, stop_words = (
             given.get("random_state"),
@@ -56,7 +56,7 @@ class FitSettings(msgspec.Struct, frozen=True):
         )
 
     def for_codebook(self, codebook: Codebook) -> FitSettings:
-        """Without a set number of topics, if the codebook has outgrown it."""
+        """Drop a set number of topics if the codebook has outgrown it."""
         has_room = not isinstance(self.n_components, int) or self.n_components > codebook.min_topics
         return self if has_room else msgspec.structs.replace(self, n_components=None)
 
@@ -99,7 +99,7 @@ class Settings(msgspec.Struct, frozen=True):
         read_design(documents.frame, columns, False, Path(name))
 
     def columns(self, source: Source, by: Sequence[str], has_waves: bool) -> StudyColumns:
-        """In a study with waves, a file's own column `wave` has another name."""
+        """Name the study's columns. With waves, a file's own column `wave` is `original wave`."""
 
         def named(column: str) -> str:
             return f"original {column}" if has_waves and loosely(column) == WAVE else column

@@ -28,7 +28,7 @@ from regbayes.workbench.versions import Version
 def study_of(
     project: ProjectState, result: Result, by: Sequence[str] = (), wave: str = ""
 ) -> CodedStudy:
-    """All the waves, or the one with this key. Open ones have the hand codes as they are now."""
+    """Make a study of all the waves, or of one by its key. Open ones use today's hand codes."""
     hand_state = project.hand.revision, len(project.sample.drawn)
     state = project.settings, tuple(project.waves.entries), hand_state
     return _study(project, result, tuple(by), wave, state)
@@ -47,14 +47,14 @@ def findings(
 
 
 def fitted_study(project: ProjectState, fitted: Fitted, by: Sequence[str] = ()) -> CodedStudy:
-    """As `study_of`, with the evidence and the passages too."""
+    """Make the study as `study_of` does, but with the evidence and the passages too."""
     places = [k for k, x in enumerate(project.waves.entries) if not x.published]
     waves = dict(zip(places, fitted_waves(project, fitted, places), strict=True))
     return _with_published(project, project.versions.all[fitted.inputs.version], waves, by)
 
 
 def fitted_waves(project: ProjectState, fitted: Fitted, places: Sequence[int]) -> list[Wave]:
-    """Some waves as a model codes them, whether or not they are published."""
+    """Make these waves with a model's codes, whether or not they are published."""
     tables, documents = tables_of(fitted.scores), project.documents
     return [
         Wave(
@@ -91,7 +91,7 @@ def _with_published(
     by: Sequence[str],
     only: str = "",
 ) -> CodedStudy:
-    """The study's codebook is the latest that one of its waves was coded by."""
+    """Make a study of open and published waves, under the latest codebook that coded any."""
     entries, documents = project.waves.entries, project.documents
     waves, ages = list[Wave](), list[float]()
     for k in [project.waves.place_of(only)] if only else range(len(entries)):
@@ -114,7 +114,7 @@ def _with_published(
 
 
 def _tables_of(result: Result) -> RowTables:
-    """Those that the figures need. The others are empty."""
+    """Make the tables that the figures need from a result. The others are empty."""
     own, summary = result.arrays, result.summary
     codes, probabilities, predicted, guessed = (
         pd.DataFrame(np.where(own.has_text[:, None], x, np.nan), columns=summary.columns)

@@ -22,7 +22,7 @@ _LONGEST_QUOTE = 240
 
 
 class RulesConflict(RuleError):
-    """`row` is a document that shows it, if there is one."""
+    """Hard rules contradict each other. `row` is a document that shows it, if there is one."""
 
     row: int | None = None
 
@@ -30,8 +30,8 @@ class RulesConflict(RuleError):
 def check(project: Project, text: str) -> None:
     """Raise a `RuleError` for a fault in rule text.
 
-    Names and rows that are at fault already pass, so that those can be mended one at a time.
-    Hand codes excuse no conflict, since they may be taken back.
+    Names and rows that were already at fault are let through, so that they can be mended one at a
+    time. Hand codes excuse no conflict, since they may be taken back.
     """
     old, new = project.versions.current.codebook, parsed(text)
     _check_names(old, new)

@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
 
 
 def accuracy_of(findings: Findings) -> Verdict:
-    """In a random sample, one poor code decides, however many others are coded well."""
+    """Grade the codes' accuracy. In a random sample, one poor code decides the grade."""
     codes = [x for x in findings.codes if not x.children and x.name != findings.otherwise]
     well, fairly, poorly = (
         [x.name for x in codes if x.quality and x.quality.grade == f"coded {how}"]
@@ -56,7 +56,7 @@ def accuracy_of(findings: Findings) -> Verdict:
 
 
 def agreement_grade(alpha: float, n_shared: int, n_given: int) -> Verdict:
-    """Of one code. Where it was seldom given, one document would decide its alpha."""
+    """Grade the coders' agreement on one code, unless it was given too seldom to judge."""
     if n_shared < _FEWEST_SHARED or n_given < _FEWEST_GIVEN or math.isnan(alpha):
         return Verdict("", "too few to judge")
     if alpha >= _RELIABLE:
@@ -65,7 +65,7 @@ def agreement_grade(alpha: float, n_shared: int, n_given: int) -> Verdict:
 
 
 def agreement_grades(project: ProjectState) -> dict[str, Verdict]:
-    """By code, for those on which two coders share a document."""
+    """Grade the coders' agreement on each code for which two of them share a document."""
     if (hand := hand_codes_of(project, project.versions.current)) is None:
         return {}
     grades, drawn = {}, hand.rows[~np.isnan(hand.draw_probability)]
@@ -105,7 +105,7 @@ def agreement_of(project: ProjectState) -> Verdict:
 
 
 def correction_of(findings: Findings) -> Verdict:
-    """Of the shares of all the waves together."""
+    """Say whether the shares of all the waves together are corrected."""
     plain = [x.name for x in findings.codes if not x.share.is_corrected]
     if len(plain) == len(findings.codes):
         reason = "They count the model's codes, with its mistakes. A random sample corrects them."

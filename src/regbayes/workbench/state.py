@@ -92,7 +92,7 @@ class ProjectState:
 
     @property
     def banner_columns(self) -> list[str]:
-        """Those that divide the respondents into groups."""
+        """The columns that divide the respondents into groups."""
         others = self.documents.question, self.settings.weights
         return [x for x in self.documents.outline.group_columns if x not in others]
 
@@ -116,7 +116,7 @@ class ProjectState:
         return self.waves.entries[self.documents.wave_of(row)]
 
     def place_of(self, row: int) -> str:
-        """A name for a row that outlasts the removal of an earlier wave, as its number does not."""
+        """Name a row by its wave and position, which survive the removal of an earlier wave."""
         start = self.documents.spans[self.documents.wave_of(row)].start
         return f"{self.wave_of(row).key}-{row - start}"
 
@@ -152,13 +152,13 @@ class ProjectState:
 
     @property
     def has_earlier_result(self) -> bool:
-        """Are the codes those of an earlier release, which a refit would better?"""
+        """Whether the codes are from an earlier release, which a refit would improve."""
         result = self.results.current
         is_earlier = result is not None and result.summary.is_from_earlier_release
         return is_earlier and bool(self.versions.current.concepts)
 
     def found_words(self, name: str) -> list[str]:
-        """Those that the last fit found for a concept, and that are neither kept nor dropped."""
+        """List the words that the last fit found for a concept, unless kept or dropped since."""
         result, now = self.results.current, self.versions.current.codebook
         if result is None or not (words := result.summary.found_words.get(name)):
             return []

@@ -41,7 +41,7 @@ class _Batch(msgspec.Struct):
 def upgrade(
     database: Database, waves: Waves, versions: Versions, settings: Settings, folder: Path
 ) -> None:
-    """It is one transaction, so a project that is killed in it is upgraded the next time."""
+    """Upgrade a project in one transaction, so that one killed midway is upgraded next time."""
     if (outline := database.get("documents", _Outline)) is None:
         return
     source, batches = outline.source, database.get("batches", list[_Batch]) or []
@@ -72,7 +72,7 @@ def upgrade(
 
 
 def _own_rows(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
-    """Give `id` and `text` the file's names. Columns of text were joined, and the first has all."""
+    """Give `id` and `text` the file's names. Joined columns of text all go into the first."""
     first, *others = source.text
     own = {source.id_column or "id": frame["id"], first: frame["text"]}
     rest = {name: x for name, x in frame.iloc[:, 2:].items() if name not in (*own, *others)}
@@ -116,7 +116,7 @@ def _passages_of_quotes(evidence: pd.DataFrame, texts: Sequence[str]) -> pd.Data
 
 
 def _fill_design(frame: pd.DataFrame, settings: Settings) -> tuple[str, ...]:
-    """A batch did not need the project's weights or clusters, but a wave does."""
+    """Fill in missing weights and clusters, which a wave needs and a batch did not."""
     notes = []
     for name, stand_in, meaning in (
         (settings.weights, "1", "each of those rows has the weight 1"),

@@ -32,7 +32,7 @@ _UNSAFE = regex.compile(r"[^\w .,()&+-]")
 
 
 class Reading(NamedTuple):
-    """How to read a file. None leaves it to be found."""
+    """The options for reading a file. One that is None is detected."""
 
     sheet: str | None = None
     encoding: str | None = None
@@ -150,7 +150,7 @@ def _rows_of(path: Path, source: Source, reading: Reading, wanted: Sequence[str]
 
 
 def _tables_in(path: Path) -> list[Path]:
-    """The files of an upload of several tables. One of documents has none."""
+    """List the files of an upload of several tables. An upload of documents has none."""
     files = sorted(path.iterdir()) if path.is_dir() else []
     tables = [x for x in files if format_of(x, otherwise="lines") != "lines"]
     if tables and (others := [x.name for x in files if x not in tables]):

@@ -84,7 +84,7 @@ class Version:
         return CodeNames.of(self.codebook)
 
     def wider_names(self, then: Version) -> dict[str, str]:
-        """What an earlier version's parents and `otherwise` code are called in this one."""
+        """Map an earlier version's parents and `otherwise` code to their names in this one."""
         names, later = {x: x for x in self.codebook.code_names if x not in self.keys}, self
         while later.before is not None and later.number > then.number:
             names |= {old: names.pop(x) for x, old in later._wider_renamed.items() if x in names}
@@ -93,10 +93,10 @@ class Version:
 
     @cached_property
     def _wider_renamed(self) -> dict[str, str]:
-        """The name before, of each parent or `otherwise` code that this version renamed."""
+        """The earlier name of each parent or `otherwise` code that this version renamed."""
 
         def only_in(own: Version, other: Version) -> dict[str, frozenset[int]]:
-            """With their concepts' keys. The `otherwise` code has 0, which is no concept's."""
+            """Map the codes that only `own` has to their concepts' keys; `otherwise` gets 0."""
             book = own.codebook
             return {
                 name: frozenset(k for x in book.parents.get(name, ()) for k in own.keys[x])
@@ -110,7 +110,7 @@ class Version:
         return {x: gone.pop(keys) for x, keys in only_in(self, before).items() if keys in gone}
 
     def facts(self, codes: Collection[str], unjudged: Collection[str] = ()) -> Facts:
-        """What it says to give these codes, and none of the others that were judged."""
+        """Express in keys that a document has these codes, and no other that was judged."""
         denied = (own for x, own in self.keys.items() if x not in codes and x not in unjudged)
         return Facts(frozenset(self.keys[x] for x in codes), frozenset[int]().union(*denied))
 
@@ -130,7 +130,7 @@ class Version:
         ]
 
     def read_tones(self, other: Version, tones: Iterable[tuple[str, str]]) -> Tones:
-        """What tones that were given in another version say of this one's concepts."""
+        """Translate tones that were given in another version to this one's concepts."""
         keys = self.keys.items()
         return combined(
             (x, tone) for name, tone in tones for x, own in keys if other.keys[name] <= own
@@ -138,7 +138,7 @@ class Version:
 
 
 class Versions:
-    """Version 0 is the empty codebook."""
+    """The versions of the codebook. Version 0 is the empty one."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -207,7 +207,7 @@ class Versions:
 
 @contextmanager
 def without_excerpt() -> Iterator[None]:
-    """Have a mistake in rule text give its reason alone, since a form shows no such text."""
+    """Raise errors in rule text with their reason alone, since a form shows no such text."""
     try:
         yield
     except RuleError as error:
@@ -215,7 +215,7 @@ def without_excerpt() -> Iterator[None]:
 
 
 def parsed(text: str) -> Codebook:
-    """Read rule text. A bare string might be taken for the path of a file."""
+    """Parse rule text, and never take it for the path of a file."""
     with without_excerpt():
         return Codebook([unix_lines(text)])
 
@@ -228,7 +228,7 @@ def checked(text: str) -> Codebook:
 
 
 def _renamed(old: Codebook, new: Codebook) -> dict[str, list[str]]:
-    """The new concepts that have the words or the definition of exactly one that is gone."""
+    """Match each new concept to the one deleted concept that had its words or its definition."""
 
     def marks(codebook: Codebook, other: Codebook) -> dict[str, set[object]]:
         return {

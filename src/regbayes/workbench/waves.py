@@ -30,7 +30,7 @@ class Publication(msgspec.Struct, frozen=True):
     file: str
     version: int
     revision: int
-    """Like `version`, that of the codebook, the one of the hand codes that it reflects."""
+    """The revision of the hand codes that it reflects, as `version` is that of the codebook."""
     at: str
 
 
@@ -38,7 +38,7 @@ class WaveEntry(msgspec.Struct, frozen=True):
     name: str
     """Empty only while the project has no other wave."""
     file: str
-    """The name of the one that it was read from."""
+    """The name of the file that it was read from."""
     key: str = msgspec.field(default_factory=lambda: secrets.token_hex(4))
     at: str = msgspec.field(default_factory=now)
     published: Publication | None = None
@@ -107,7 +107,7 @@ class Waves:
         return self._read[name]
 
     def write(self, wave: Wave, version: int, revision: int) -> Publication:
-        """Put a wave's codes on the disk. They count once an entry names them."""
+        """Write a wave's codes to disk. They are published once the wave's entry names the file."""
         self._folder.mkdir(exist_ok=True)
         path = self._folder / f"{secrets.token_hex(8)}.regbayes"
         bare = Wave("", pd.DataFrame(), wave.codebook, wave.tables, wave.record, wave.model_codes)
@@ -115,7 +115,7 @@ class Waves:
         return Publication(path.name, version, revision, now())
 
     def take(self, entries: Sequence[WaveEntry]) -> None:
-        """Use these entries, which are stored, and delete the files that none of them names."""
+        """Adopt these stored entries, and delete the files that none of them names."""
         self.entries = list(entries)
         used = {x.published.file for x in entries if x.published}
         self._read = {name: x for name, x in self._read.items() if name in used}

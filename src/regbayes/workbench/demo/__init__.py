@@ -49,7 +49,7 @@ def waves() -> list[pd.DataFrame]:
     random, tables = np.random.default_rng(0), []
 
     def answer(tone: str, odds: pd.Series) -> tuple[str, float]:
-        """What is said, and how much that matters to the score."""
+        """Make up an answer, and return it with its effect on the score."""
         said = random.choice(odds.index, random.choice([1, 1, 2]), False, odds / odds.sum())
         said = ["none"] if said[0] == "none" else [x for x in said if x != "none"]
         text = ". ".join(random.choice(phrases[x, tone]) for x in said)

@@ -40,7 +40,7 @@ _HELD_BY_SAMPLE = (
 class Queue(NamedTuple):
     title: str
     how: str
-    """As its hand codes are recorded."""
+    """The `how` with which its hand codes are recorded."""
     is_blind: bool
     when_empty: str
 
@@ -218,7 +218,7 @@ def _check_row(queue: str, row: int) -> None:
 
 
 def _is_time_to_learn(queue: str, wave: int) -> bool:
-    """After a round of the least sure rows, and at the end of any other list."""
+    """Say whether to refit: after a round of the least sure rows, or at the end of another list."""
     if queue != "unsure" or (result := project.results.current) is None:
         return not _rows(queue, wave)
     return len(project.hand.changed_since(result.summary.inputs.revision)) >= ROUND

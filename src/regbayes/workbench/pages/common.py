@@ -36,7 +36,7 @@ def all_projects() -> Projects:
 
 
 def the_project() -> Project:
-    """The project itself, for what outlives a request."""
+    """Return the request's project itself, not a proxy, for work that outlives the request."""
     if "project" not in g:
         g.project = all_projects().find(request.environ[KEY]) or abort(410)
     return g.project
@@ -57,7 +57,7 @@ def check_codes() -> None:
 
 
 def wave_asked_for() -> int:
-    """The place of the wave whose key the request has, or else of the latest."""
+    """Return the position of the wave that the request names, or else of the latest."""
     key = request.values.get("wave") or project.waves.entries[-1].key
     return project.waves.place_of(key)
 
@@ -80,7 +80,7 @@ def send_table(table: pd.DataFrame, name: str) -> Response:
 
 
 def author() -> str:
-    """The name to save under: the one that heads the page which asks, or else the browser's."""
+    """Return the name to save under: the one that the page sent, or else the browser's."""
     with suppress(RegBayesError, RequestEntityTooLarge):
         return checked_name(request.values.get("author", ""))
     return unquote(request.cookies.get(NAME_COOKIE, "")) or usual_author()
@@ -124,7 +124,7 @@ def go_to(endpoint: str, **values: object) -> Response:
 
 
 def number(name: str) -> int:
-    """A whole number that one of our own forms holds."""
+    """Read a whole number from one of the workbench's own forms."""
     if (value := request.values.get(name, type=int)) is None or value < 0:
         raise RegBayesError(f"The form's '{name}' must be a whole number.")
     return value

@@ -57,7 +57,7 @@ def listing() -> Any:
 
 @pages.get("/state")
 def codes_state() -> str:
-    """It changes with the result and the codebook, so an open list can tell that it is old."""
+    """Make a stamp of the result and the codebook, by which an open list knows it is old."""
     result, version = shown_result(project), project.versions.current
     return f"{result.number if result else 0}-{version.number}-{len(project.documents)}"
 
@@ -83,7 +83,7 @@ def card(row: int, steps: list[int] | None = None, mended: Mapping[str, bool] | 
 
 @pages.post("/<int:row>")
 def correct(row: int) -> Any:
-    """In a list, the identical answers under the card get the same changes, in bulk."""
+    """Save a document's corrected codes. In a list, its identical answers get the same, in bulk."""
     check_row(row)
     with project.database.lock:
         copies, before = copies_of(row), _codes_of(row)
@@ -110,7 +110,7 @@ def copies_of(row: int) -> list[int]:
 
 
 def filters_asked_for() -> Filters:
-    """The menu of groups sends its column and its group as one value."""
+    """Read the request's filters. The menu of groups sends its column and group as one value."""
     filters = Filters(*(request.args.get(name, "").strip() for name in Filters._fields))
     for column in project.documents.outline.group_columns:
         if (among := request.args.get("among", "")).startswith(f"{column}: "):

@@ -159,6 +159,6 @@ def _export(name: str) -> exports.Export:
 
 
 def _files(folder: Path) -> dict[str, Path]:
-    """By name, in the order of `DESCRIPTIONS`."""
+    """List an export's files by name, in the order of `DESCRIPTIONS`."""
     found = {x.name: x for x in sorted(folder.rglob("[!.]*")) if x.is_file() and x.name != RECORD}
     return {name: found[name] for name in (*DESCRIPTIONS, *found) if name in found}

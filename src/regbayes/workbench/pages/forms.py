@@ -24,7 +24,7 @@ _N_SHOWN, _LONGEST_SHOWN = 5, 200
 
 @pages.get("/code")
 def code() -> Any:
-    """A new code's form may be filled in by the address."""
+    """Show a code's form. A new code's may be filled in from the address."""
     if (name := _code_name()) is None:
         words = request.args.get("words", "")
         called = request.args.get("called") or words.partition(",")[0]
@@ -144,7 +144,7 @@ def delete_rule() -> Any:
 
 @pages.post("/matches")
 def matches() -> Any:
-    """The part of a form's page that follows its fields while they are typed in."""
+    """Render the matches of a form's words, which are updated while they are typed."""
     sent, old = request.form, request.args.get("name")
     if old is None and other_code.means_other(sent.get("name", "")):
         return render_template("parts/other_code.html")
@@ -170,7 +170,7 @@ def matches() -> Any:
 
 
 def _conflict(name: str | None) -> soundness.RulesConflict | None:
-    """What saving the rule would run into, once its form is complete."""
+    """Find the conflict that saving the rule would cause, if its form is complete."""
     text = project.versions.current.text
     try:
         soundness.check(project, editing.with_rule(text, name, _rule_sent()))

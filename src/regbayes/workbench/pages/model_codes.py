@@ -84,7 +84,7 @@ def remove() -> Any:
 
 
 def server_asked_for() -> Server:
-    """The one that the fields of parts/server.html name."""
+    """Read the server from the fields of parts/server.html."""
     url, model, key_from = (request.form.get(x, "").strip() for x in ("url", "model", "key_from"))
     try:
         return Server(url, model, "may_leave" in request.form, key_from)

@@ -58,7 +58,7 @@ def show_findings() -> Any:
 
 
 def _steps(result: Result | None, found: Findings | None, accuracy: Verdict) -> list[Step]:
-    """A study from start to end. The page puts forward the first that is not done."""
+    """List the steps of a study in order. The page puts forward the first that is not done."""
     n_uncoded = int(result.is_uncoded.sum()) if result else 0
     is_covered = result is not None and n_uncoded <= _MOST_UNCODED * result.arrays.has_text.sum()
     is_taught = project.hand.is_coded.sum() >= _FIRST_HAND_CODES or not project.queues.is_open.any()

@@ -31,7 +31,7 @@ class Picker(NamedTuple):
 
     @property
     def numbers(self) -> dict[str, str]:
-        """What to type for each code, on every row. All are as long, so none begins another."""
+        """The number to type for each code. All are equally long, so that none begins another."""
         names = [name for family in self.version.families.values() for name in family]
         if any(name[:1].isdigit() for name in names):
             return {}  # digits find those by name
@@ -49,7 +49,7 @@ def check_row(row: int) -> None:
 
 
 def picker(row: int, is_blind: bool, is_in_sample: bool = False) -> Picker:
-    """A blind one shows nothing that the model or another coder has said."""
+    """Build a row's form. A blind one shows nothing that the model or another coder has said."""
     hand, version, result = project.hand, project.versions.current, project.results.current
     said, suggested = Answers(), dict[str, float | None]()
     tones = Tones()
@@ -85,7 +85,7 @@ def picker(row: int, is_blind: bool, is_in_sample: bool = False) -> Picker:
 
 
 def _asked(row: int, version: Version) -> list[str]:
-    """The codes that a drawn row has no answer for, with any that a rule makes their rivals."""
+    """List the codes that a drawn row has no answer for, and those that a rule opposes to them."""
     codebook, asked = version.codebook, set(project.hand.to_ask(row, version))
     for rivals in (codebook.concepts_of(frame.codes) for frame in codebook.frames):
         asked |= rivals if rivals & asked else set()

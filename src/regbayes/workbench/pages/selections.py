@@ -33,7 +33,10 @@ def _refuse(error: RegBayesError) -> Any:
 
 @pages.post("/many")
 def many() -> Any:
-    """With `all`, every found row but the groups of `row`. Without, just those."""
+    """Give or remove a code in bulk.
+
+    With `all`, that is for every found row but the groups of `row`. Without, it is for just those.
+    """
     sent, has = request.form, request.form.get("action") != "remove"
     with project.database.lock:
         answers = answers_for(project.versions.current, code := sent.get("code", ""), has)
@@ -68,7 +71,7 @@ def undo() -> Any:
 
 @pages.post("/<int:row>/passages")
 def add_passage(row: int) -> Any:
-    """Identical answers under the same card get the code, and the first has the passage."""
+    """Code a selected passage. Identical answers under the same card get the code too."""
     check_row(row)
     words, code = request.form.get("words", ""), request.form.get("code", "")
     with project.database.lock:

@@ -1,4 +1,4 @@
-"""What the top of every page leads to: the state of the fit, refitting, and the settings."""
+"""The routes behind the top of every page: the state of the fit, refitting, and the settings."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def note_ended_jobs() -> None:
 
 
 def status_of_page() -> Status:
-    """A page may not show a job that ended while it was being made, so it does not count one."""
+    """Return the status for a page, not counting a job that ended while the page was being made."""
     status = status_now()
     return status._replace(n_ended=g.get("n_ended", status.n_ended))
 
