@@ -10,7 +10,7 @@ from regbayes.constraints.witnesses import WitnessBatch, WitnessRule
 
 
 def batched(rules: Sequence[Constraint]) -> list[Constraint]:
-    """Constraints that do the same as these. Those that join no batch come first."""
+    """Group rules into batches that have the same effect. Those that join none come first."""
     constraints: list[Constraint] = []
     by_token, by_document = [], []
     by_scope: dict[WitnessTokens, list[WitnessRule]] = {}

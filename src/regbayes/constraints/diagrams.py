@@ -181,7 +181,7 @@ def _state(clauses: Iterable[tuple[tuple[Ground, Ground], int]]) -> OpenClauses:
 
 
 def _microseconds(diagrams: Diagrams, shape: Ints, *_: Any) -> int:
-    """A guess from the nodes and edges of the largest diagram."""
+    """Guess Python's running time from the nodes and edges of the largest diagram."""
     sizes = np.diff(diagrams.first_node) + np.diff(diagrams.first_edge[diagrams.first_node])
     return 5 * len(shape) * int(sizes.max(initial=0))
 

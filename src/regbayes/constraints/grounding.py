@@ -32,7 +32,7 @@ class Groundings(NamedTuple):
     first_slot: Ints
     token: Ints
     fraction: float
-    """The chance of each grounding to be here."""
+    """The probability with which each grounding was sampled."""
     lead: Ints
     """Per grounding, its first variable's token. Those that share one are drawn together."""
 

@@ -18,7 +18,7 @@ from scipy.special import expit, logsumexp, ndtr
 from regbayes._types import Floats
 
 MIN_RATERS = 3
-"""Fewer cannot tell scatter from chance, so they never set a rule aside."""
+"""The fewest raters who can set a rule aside, since fewer cannot tell scatter from chance."""
 _STRAY = 0.1
 _CENTRES = (np.arange(200) + 0.5)[:, None, None] / 200
 _SPREADS = (0.03 + 0.17 * (np.arange(34) + 0.5) / 34)[None, :, None]

@@ -48,7 +48,7 @@ class CompiledRule(Constraint):
         vars(self.weight).update(zip(WEIGHT_FIELDS, learned_values.tolist(), strict=True))
 
     def expectations(self, total: Floats) -> tuple[float, float]:
-        """H and P, from the sums over all shards."""
+        """Return H and P, from the sums over all shards."""
         return float(total[0]), float(total[1])
 
     def update(self, total: Floats, sweep: int) -> None:

@@ -29,7 +29,7 @@ class Terms(NamedTuple):
     """For each class, the H and P that most topics have, and how the other topics differ."""
 
     usual: Floats
-    """Classes by H and P."""
+    """For each class, the H and P of most topics."""
     start: Ints
     """Class c has the places `start[c]:start[c + 1]` of the next two arrays."""
     topic: Ints
@@ -37,7 +37,7 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, tables: Floats) -> Terms:
-        """`tables` is classes by topics by H and P."""
+        """Compress `tables`, of classes by topics by (H, P), to usual values and exceptions."""
         usual = np.sort(tables, axis=1)[:, tables.shape[1] // 2]
         excess = tables - usual[:, None]
         label, topic = np.nonzero(excess.any(axis=2))
@@ -46,14 +46,14 @@ class Terms(NamedTuple):
 
 
 class Members(NamedTuple):
-    """Units in ascending order, each with a rule that reaches it and its class in that rule."""
+    """Pairs of a unit and a rule that reaches it, with the unit's class. Units ascend."""
 
     unit: Ints
     rule: Ints
     label: Ints
 
     def within(self, units: slice) -> Members:
-        """Those of a range of units, which are then counted from its first."""
+        """Keep the members in a range of units, and number the units from its first."""
         own = slice(*np.searchsorted(self.unit, np.array([units.start, units.stop], np.int32)))
         return Members(self.unit[own] - np.int32(units.start), self.rule[own], self.label[own])
 
@@ -77,7 +77,7 @@ class _SingleTokenBatch(RuleBatch):
         return Members(unit[order], rule[order], label[order])
 
     def _slopes(self) -> Floats:
-        """Rules by H and P: the derivatives of w (H - gamma P)."""
+        """Compute each rule's derivatives of w (H - gamma P), by H and by P."""
         weights = [rule.weight for rule in self.rules]
         return np.array([(x.per_grounding, -x.per_grounding * x.target) for x in weights], float)
 

@@ -19,7 +19,7 @@ _LONGEST = 8  # letters of a word's start
 
 
 class Triggers:
-    """Word lists by the starts of their words. None stands for a list that always matches."""
+    """An index of word lists by their words' first letters. None is a list that always matches."""
 
     def __init__(self, lists: Iterable[Iterable[f.Term] | None]) -> None:
         self._lists_of: dict[str, set[int]] = defaultdict(set)
@@ -30,7 +30,7 @@ class Triggers:
             self._n_lists += 1
 
     def possible(self, tokens: Tokens) -> set[int]:
-        """The places of all the lists that have a match in these tokens, and of some others."""
+        """Find every word list that has a match in these tokens, and perhaps some others."""
         is_as_written = tokens.unstemmed is None and tokens.tokenizer is None
         if not is_as_written or tokens.sentence is None or len(tokens.lexicon) > 20 * self._n_lists:
             return set(range(self._n_lists))
@@ -40,14 +40,14 @@ class Triggers:
 
 
 def premise_terms(formula: f.Formula, codebook: Codebook) -> tuple[f.Term, ...] | None:
-    """The words of a rule that applies to one token at a time, and only to one that they match."""
+    """Return the premise's words, if the rule is over one token and needs it to match them."""
     rule = _over_one_token(formula)
     word = None if rule is None else _word_in(rule.parts[0])
     return None if word is None else codebook.terms(word.terms)
 
 
 def context_terms(formula: f.Formula, codebook: Codebook) -> list[f.Term] | None:
-    """The words without which a rule over one token can tell no two tokens apart."""
+    """Return the words without which a rule over one token treats all tokens alike, or None."""
     if (rule := _over_one_token(formula)) is None:
         return None
     nodes = list(f.walk(rule))
@@ -58,7 +58,7 @@ def context_terms(formula: f.Formula, codebook: Codebook) -> list[f.Term] | None
 
 
 def _over_one_token(formula: f.Formula) -> f.Implies | None:
-    """The implication in such a rule, if it reads nothing that some rows could lack."""
+    """Return the implication of a rule over one token, if it reads nothing that rows could lack."""
     atoms = (x for x in f.walk(formula) if isinstance(x, f.Atom))
     if not all(isinstance(x, f.Topic | f.Word | f.Relation) for x in atoms):
         return None
@@ -73,6 +73,6 @@ def _word_in(formula: f.Formula) -> f.Word | None:
 
 
 def _start_of(term: f.Term) -> str:
-    """How the first token of any match starts, as far as that is plain to see."""
+    """Return the letters that any match of a term starts with, or "" if that is not evident."""
     plain = _PLAIN.fullmatch(term.text)
     return plain[1][:_LONGEST].lower() if plain else ""

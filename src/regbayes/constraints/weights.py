@@ -190,7 +190,7 @@ class SizeWeight(Weight):
 
     @property
     def target(self) -> float:
-        """0: every token is a premise, so any value gives the same potential."""
+        """Always 0, since every token is a premise and so any value gives the same potential."""
         return 0.0
 
 

@@ -79,7 +79,7 @@ def _split(quantifier: f.Exists, subject: str) -> tuple[f.Formula, f.Formula]:
 
 
 def _scope(place: f.Formula, subject: str) -> tuple[Scope, bool] | None:
-    """The unbroken stretch that `place` allows, and whether it holds the subject itself."""
+    """Return the unbroken stretch that `place` allows, and whether it holds the subject itself."""
     leaves = maximal([place], lambda x: not isinstance(x, f.Connective))
     relations = [x for x in leaves if isinstance(x, f.Relation) and len(set(x.variables)) == 2]
     if len(relations) < len(leaves):

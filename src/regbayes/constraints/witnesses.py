@@ -30,7 +30,7 @@ _LEAST_MISS = 1e-7  # keeps a division finite
 
 
 class WitnessTables(NamedTuple):
-    """Who is a witness, and P and H with one and without: classes by terms by topics.
+    """Which tokens are witnesses, and P and H with one and without: classes by terms by topics.
 
     A term is one of a rule's clauses.
     """

@@ -61,12 +61,12 @@ class ClusterWorkers:
             self._client.run(_close_worker, self._fit, on_error="ignore")
 
     def _workers(self) -> list[str]:
-        """The workers to give parts to. A lost one that is back serves only if no other does."""
+        """List the workers to give parts to. One that was lost serves only if no other does."""
         known = set(self._cluster.workers())
         return sorted(known - self._lost or known)
 
     def _open(self, workers: list[str]) -> None:
-        """Give each an empty `Worker`."""
+        """Open an empty `Worker` on each of these Dask workers."""
         cluster = self._cluster
         cluster.run(cluster.check_versions(workers), _open_worker, self._fit, self._client.id)
 

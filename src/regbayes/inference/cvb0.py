@@ -64,7 +64,7 @@ class Relaxation(NamedTuple):
 
     @classmethod
     def of(cls, is_supervised: bool, may_oscillate: bool) -> Relaxation:
-        """A fit `may_oscillate` if it starts near its end, or if workers correct the same error."""
+        """Choose the factors. A fit `may_oscillate` if it starts warm or has several workers."""
         return cls(1, 1) if is_supervised else cls(1.5, 1.5) if may_oscillate else cls(3.5, 1.9)
 
     def after(self, n_sweeps: int) -> float:
@@ -102,7 +102,7 @@ class CVB0(LocalAlgorithm):
         self._most_left_out = 1 if is_supervised else _MOST_LEFT_OUT
         self._factors = {shard: DampedFactors() for shard in state.layout.shards}
         self._document_factors: dict[Shard, Floats] = {}
-        """The last sweep's, where they are needed to pick leading topics again."""
+        """The last sweep's document factors, where they are needed to pick leading topics again."""
         start = start or Start.cold(state.layout.n_words, state.priors.n_topics, random)
         self._start: Start | None = start
         self._seed, self.is_warm = int(random.integers(2**63)), start.is_warm
@@ -190,7 +190,7 @@ class CVB0(LocalAlgorithm):
 
 
 class _Picking(NamedTuple):
-    """What a cell's leading topics are picked by."""
+    """The counts and priors from which a cell's leading topics are picked."""
 
     doc_topic: Floats
     word_topic: Floats

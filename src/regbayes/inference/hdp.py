@@ -31,7 +31,7 @@ _NOWHERE = -1
 
 
 class Freedom(NamedTuple):
-    """What the search for topics may change."""
+    """The limits of the search for topics, and whether it learns beta too."""
 
     n_named: int
     """The first topics, which stay and are never merged with one another."""
@@ -91,7 +91,7 @@ class HDP(CVB0):
         return into
 
     def _more_topics(self, sizes: Floats) -> Ints:
-        """Give each unused topic one of the largest to take half of. The next look may undo it."""
+        """Pair each unused topic with a large one, to take half of it. That may be undone later."""
         source, unused = np.full(len(sizes), _NOWHERE), np.flatnonzero(~self.is_used)
         largest = np.argsort(-sizes, kind="stable")[: min(len(unused), np.count_nonzero(sizes))]
         source[unused[: len(largest)]] = largest

@@ -37,7 +37,7 @@ _FEWEST_UNROLLED = 50_000  # cells
 
 
 class Cells(NamedTuple):
-    """A shard's arrays, as `Shard` documents them."""
+    """A shard's arrays as the kernels take them. `Shard` documents each."""
 
     document: Ints
     word: Ints
@@ -160,7 +160,7 @@ def sweep_cells(
 
 
 def work_rows(psi: Floats) -> Floats:
-    """Room for one thread's sums. A kernel that makes its own arrays is slower to load."""
+    """Allocate one thread's scratch rows. A kernel that makes its own arrays is slower to load."""
     return np.empty((STREAMS + 2, psi.shape[1]), np.float32)
 
 

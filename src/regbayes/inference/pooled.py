@@ -23,7 +23,7 @@ _RECOUNT_PERIOD = 20  # a large corpus has large counts, which round more
 
 
 class PartsLost(Exception):
-    """A worker was lost. Its parts have been made again elsewhere, and are not started."""
+    """A worker was lost. Its parts have been made again elsewhere, and are not yet started."""
 
 
 class Workers(Protocol):

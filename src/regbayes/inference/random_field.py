@@ -25,7 +25,7 @@ class Field(NamedTuple):
     word_topic: Floats
     """phi, words by topics."""
     mean: Floats
-    """Of the documents' weights."""
+    """The mean of the documents' weights."""
 
 
 class FieldPosterior:

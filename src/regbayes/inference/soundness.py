@@ -18,7 +18,7 @@ def check_change(change: float) -> float:
 
 
 def check_counts(counts: Floats, n_tokens: float | None = None) -> None:
-    """Expected counts are finite, and add up to the number of tokens where that is known."""
+    """Check that the expected counts are finite, and add up to `n_tokens` if that is given."""
     total = float(counts.sum(dtype=float))
     if not np.isfinite(total):
         raise _impossible("some counts are not numbers")

@@ -25,7 +25,7 @@ _FIXED_POINT_STEPS = 10
 
 
 class _Tokens(NamedTuple):
-    """Those of one table of psi."""
+    """The tokens of one table of psi, each with its cell and its drawn topic."""
 
     cells: Cells
     cell: Ints
@@ -76,7 +76,7 @@ class TopicDraw:
         self.sizes: Floats = self._by_word.sum(axis=0)
 
     def alpha(self, alpha: Floats) -> Floats:
-        """The documents' prior, which is the concentration times the corpus's weights of topics.
+        """Estimate the documents' prior: the concentration times the corpus's weights of topics.
 
         A weight's posterior mean is in proportion to its topic's expected number of tables in the
         Chinese restaurant franchise, and the concentration is Minka's (2000) fixed point.
@@ -88,7 +88,7 @@ class TopicDraw:
         return alpha
 
     def beta(self, beta: float) -> float:
-        """The topics' prior, by the same fixed point."""
+        """Estimate the topics' prior by Minka's fixed point."""
         n_words = self._by_word.shape[0]
         for _ in range(_FIXED_POINT_STEPS):
             tables = self._in_words.by_topic(_tables, np.full(self._n_topics, beta)).sum()

@@ -120,7 +120,7 @@ class Codebook:
         return {str(x.name): self.terms(x.words) for x in self.concepts}
 
     def concepts_of(self, names: s.Names) -> set[str]:
-        """The concepts that these codes are or, for a parent, stand above."""
+        """Return the concepts among these codes, and those below any parents among them."""
         return {str(x) for name in names for x in self.parents.get(name, [name])}
 
     def with_single(self) -> Codebook:
@@ -164,7 +164,7 @@ class Codebook:
         return formula_of(rule)
 
     def word_atoms(self, claim: s.Claim) -> Iterator[f.Word]:
-        """The claim's word lists, with each `$list` written out."""
+        """Yield the claim's word lists, with each `$list` written out."""
         if isinstance(claim, s.Concept | s.Seed | s.Link):
             if claim.words and not self.is_seedless(claim):
                 yield f.Word(("i",), self.terms(claim.words))

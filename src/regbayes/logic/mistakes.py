@@ -68,7 +68,7 @@ def located_error(message: str, text: str, source: str, line: int, column: int) 
 
 
 def explain_syntax(text: str, position: int, expected: set[str]) -> str:
-    """Why the parser stopped at `position`, and a remedy. `expected` names terminals."""
+    """Say why the parser stopped at `position`, with a remedy. `expected` names terminals."""
     start = max((m.end() for m in regex.finditer(r"\n(?=\S)", text[: position + 1])), default=0)
     start = start if start <= position else text.rfind("\n", 0, position) + 1
     before, after = text[start:position], text[position:].split("\n")[0]

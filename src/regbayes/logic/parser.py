@@ -36,7 +36,7 @@ _KINDS: dict[str, Any] = {
 
 
 def parse(text: str, source: str = "", is_expanded: bool = False) -> list[s.Statement]:
-    """The statements of a rule file whose lines end in "\\n". `source` names it in errors.
+    """Parse rule text, whose lines end in "\\n", into statements. `source` names it in errors.
 
     Text that `is_expanded` spells out short forms, and so may be larger than what a user may write.
     """

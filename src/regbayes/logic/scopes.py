@@ -16,7 +16,7 @@ The names sort from loose to tight, so `min` is what both imply and `max` what e
 
 
 def implied_scopes(formula: f.Formula) -> Scopes:
-    """The scopes that hold between free variables whenever the formula does."""
+    """Find which free variables must share a sentence or a document if the formula holds."""
     match formula:
         case f.Relation(variables=(a, b)) if formula.name != "!=":
             scope = formula.name if formula.name == "same_sentence" else "same_document"
@@ -70,7 +70,7 @@ def is_local(formulas: Iterable[f.Formula]) -> bool:
 
 
 def _closed(known: Iterable[tuple[tuple[str, str], str]]) -> Scopes:
-    """The transitive closure."""
+    """Compute the transitive closure of the scopes."""
     scopes: Scopes = {}
     for pair, scope in known:
         scopes[pair] = max(scope, scopes.get(pair, ""))

@@ -31,7 +31,7 @@ def check_variables(formula: f.Formula, topic_names: Container[str]) -> None:
 
 
 def is_topic_variable(name: str, body: f.Formula) -> bool:
-    """A variable stands for a topic if it is the second argument of a `topic` atom."""
+    """Say whether a variable stands for a topic, being the second argument of a `topic` atom."""
     return any(isinstance(node, f.Topic) and name in node.topics for node in f.walk(body))
 
 

@@ -13,7 +13,7 @@ TOP_WORDS = 10
 
 
 class Coherence(NamedTuple):
-    """An entry for each topic."""
+    """Each topic's NPMI, and how many of its top words were skipped."""
 
     npmi: Floats
     n_skipped: Ints

@@ -91,7 +91,7 @@ def opponents(
 def _moves(
     rule: CompiledRule, posterior: Posterior, cells: Ints
 ) -> tuple[Ints, Ints, Floats, Floats]:
-    """The cells that it reaches, each with its best topic, gain, and share of the shortfall."""
+    """Return the cells that a rule reaches, and each one's best topic, gain and shortfall."""
     cells = cells[_reaches(rule, posterior, cells)]
     gain = _gains(rule, posterior, cells)
     wanted = gain.max(axis=1)

@@ -23,7 +23,7 @@ class HandRecord(NamedTuple):
 def hand_record(
     claim: s.Claim, rule: CompiledRule, codebook: Codebook, atoms: ObservedAtoms, hand: pd.DataFrame
 ) -> HandRecord | None:
-    """Count the rows that have a code to which a concept, seed or docseed sends their words.
+    """Count the hand-coded rows that a concept, seed or docseed applies to, and gets right.
 
     Hand codes say nothing of other rules, nor of a topic that is no concept.
     """

@@ -210,7 +210,10 @@ def _as_many_by_chance(observed: int, expected: float) -> float:
 
 
 def _share_paired(documents: Sequence[Ints], expected_in_all: float) -> float:
-    """`documents` are each word's, and `expected_in_all` is summed over the pairs of words."""
+    """Find the share of the words that occur with some other one far more often than by chance.
+
+    `documents` are each word's, and `expected_in_all` is summed over the pairs of words.
+    """
     sizes = np.array([len(x) for x in documents])
     holds = sparse.csr_array(
         (np.ones(sizes.sum()), np.concatenate(documents), np.append(0, np.cumsum(sizes)))

@@ -37,7 +37,7 @@ class VocabularyOptions(NamedTuple):
 
     @property
     def all_stop_words(self) -> frozenset[str]:
-        """Those of the language, once it is chosen, and the user's own."""
+        """The stop words of the language, once it is chosen, and the user's own."""
         return stop_words_of(self.language) | normal_forms(self.stop_words)
 
 
@@ -52,7 +52,7 @@ class Vocabulary(NamedTuple):
     """With stemming, the modelled form of a word."""
 
     def observe(self, corpus: PreparedCorpus, predicates: Predicates | None) -> ObservedAtoms:
-        """What the model and the rules see of these rows."""
+        """Read rows on this vocabulary, as the model and the rules see them."""
         tokens = stemmed(corpus.tokens, self.form_of) if self.form_of else corpus.tokens
         if corpus.columns == self.words:
             column: Ints = np.arange(len(self.words), dtype=np.int32)

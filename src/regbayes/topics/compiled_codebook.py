@@ -69,7 +69,7 @@ class CompiledClaim:
 
     @property
     def objection(self) -> Objector | None:
-        """Who would set the rule aside. Only claims that words belong together face the corpus."""
+        """Who would set the rule aside. The corpus judges only whether words belong together."""
         if self.panel.is_scattered:
             return "raters"
         is_concept = isinstance(self.claim, s.Concept)
@@ -212,7 +212,7 @@ class CompiledCodebook:
                 )
 
     def _guard_topics(self) -> None:
-        """Make rules that could empty a topic wait, and guard the size of those they name."""
+        """Delay the rules that could empty a topic, and guard the size of the topics they name."""
         cases = [case for case in self.cases if case.is_in_force and case.rule.can_be_emptied]
         for case in cases:
             case.rule.weight.delay(_MARGIN)
@@ -227,7 +227,7 @@ class CompiledCodebook:
         return self.codebook.unshadowed(focus_formula(concept))
 
     def _words_of(self, claim: s.Claim) -> dict[str, Ints]:
-        """The modelled tokens of each word that the claim steers. Of many, the commonest."""
+        """Map each word that the claim steers to its modelled tokens; of many, the commonest."""
         atoms = self.codebook.word_atoms(claim)
         exclusions = [term for atom in atoms for term in atom.terms if term.excluded]
         words = {}

@@ -48,7 +48,7 @@ class TopicFitting:
         return plan
 
     def run(self, plan: Plan) -> tuple[TopicFit, Plan]:
-        """The topics, without their shares, and the plan that they were fitted by in the end."""
+        """Fit the topics, still without their shares, and also return the final plan."""
         settings, threads, progress = self.settings, self.threads, self.progress
         if settings.learns_topics:
             self.sweeps.adopt(settings := search_topics(plan, settings, threads, progress))
@@ -73,7 +73,7 @@ class TopicFitting:
 
 
 def plan_fit(corpus: PreparedCorpus, settings: Settings) -> Plan:
-    """What a fit would start from, without the screening that takes a pilot fit."""
+    """Choose the vocabulary and compile the rules, without the screening that needs a pilot fit."""
     rows, priors = Sweeps(corpus, settings).rows, settings.priors
     compiled = CompiledCodebook(settings.codebook, rows, priors.n_topics, settings.rules)
     return Plan(*rows, compiled, priors)

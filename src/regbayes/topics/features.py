@@ -31,7 +31,7 @@ def build_chains(
     lexicon: Mapping[str, Sequence[str]],
     functions: Functions,
 ) -> tuple[Chains, list[str], list[str]]:
-    """The chains, and the names of the word and pair features; a constant leads each."""
+    """Build the chains, and name the word and pair features. Each list starts with a constant."""
     positions, tokens = corpus.modelled, corpus.tokens
     words: dict[str, Any] = {"constant": np.ones(len(positions))}
     for name in word_features:
@@ -85,7 +85,7 @@ def _word_features(
 
 
 def _same_phrase(corpus: Corpus, left: Ints, right: Ints) -> Bools:
-    """Near each other, with no conjunction and no punctuation between. No parser is used."""
+    """Mark the pairs of tokens that are near, with no conjunction or punctuation between them."""
     tokens, breaks = corpus.tokens, _is_one_of(_CONJUNCTIONS, corpus)
     if tokens.start is not None and tokens.end is not None:
         breaks[1:] |= tokens.start[1:] - tokens.end[:-1] > 1

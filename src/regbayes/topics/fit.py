@@ -57,7 +57,7 @@ class TopicFit:
 
     codebook: Codebook
     beliefs: Beliefs
-    """Those that raters gave in place of the codebook's own."""
+    """The beliefs that raters gave in place of the codebook's own."""
     priors: Priors
     vocabulary: Vocabulary
     vocabulary_options: VocabularyOptions
@@ -87,7 +87,7 @@ class TopicFit:
         return [self.topic_names[k] for k in self.concepts]
 
     def observe(self, corpus: PreparedCorpus, predicates: Predicates | None) -> ObservedAtoms:
-        """What the model and the rules see of these rows."""
+        """Read rows on the fit's vocabulary, as the model and the rules see them."""
         language, stop_words, _, stem = self.vocabulary_options
         form_of = stemmer_of(language, stop_words, self.vocabulary.words).form_of if stem else None
         return self.vocabulary._replace(form_of=form_of).observe(corpus, predicates)

@@ -56,7 +56,7 @@ class Labels(NamedTuple):
 
 
 def class_targets(y: Any, sample_weight: Any) -> tuple[Targets, Classes]:
-    """With a cost of 1 a label, and no margin yet."""
+    """Turn class labels into targets, with their sample weights as costs, and no margin yet."""
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import column_or_1d
 
@@ -89,7 +89,7 @@ def class_targets(y: Any, sample_weight: Any) -> tuple[Targets, Classes]:
 
 
 def number_targets(y: Any, sample_weight: Any) -> tuple[Targets, float, float]:
-    """Standardised, with the mean and the scale that undo it."""
+    """Standardise numbers as targets, and also return the mean and the scale that undo that."""
     from sklearn.utils.validation import column_or_1d
 
     values = _as_numbers(column_or_1d(_as_array(y), warn=True))[:, None]
@@ -109,7 +109,7 @@ def joined_labels(is_chosen: np.ndarray, classes: np.ndarray) -> pd.Series:
 
 
 def by_document(targets: Targets, corpus: Corpus) -> Targets:
-    """One target a document. Paragraphs take their row's, and share its cost by their length."""
+    """Give each document its row's target. Paragraphs share the row's cost by their length."""
     n_rows = corpus.n_documents if corpus.rows is None else corpus.rows.shape[0]
     if len(targets.values) != n_rows:
         raise RegBayesError(f"y has {len(targets.values)} rows for {n_rows} documents.")

@@ -55,7 +55,7 @@ class Shape(NamedTuple):
     swept: Rows
     """All of the corpus, or a streamed one's sample, which is as large as any part."""
     scored: Rows
-    """Those that the fit scores together, to learn its coder."""
+    """The rows that the fit scores together, to train its coder."""
     teaching: Rows
     judged: float
     """The rows on which rules over codes are weighed."""
@@ -66,7 +66,7 @@ class Shape(NamedTuple):
     cells: float
     """The rows of psi, one for each distinct word of each swept document."""
     steered: float
-    """Those that a rule names."""
+    """The cells that a rule names."""
     private: float
     """The numbers in the tables of potentials for single tokens."""
     form: PsiForm

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 class RulesOnRows:
-    """Where none of its words occur, a seed rule does nothing and a focus rule always the same."""
+    """A fit's frozen rules, compiled on new rows only where their words occur.
+
+    Elsewhere a seed rule does nothing, and a focus rule always does the same.
+    """
 
     def __init__(self, rules: Sequence[FrozenRule], codebook: Codebook) -> None:
         self._rules = rules

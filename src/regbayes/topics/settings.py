@@ -66,7 +66,7 @@ class Settings:
 
 
 def choose_n_topics(requested: int | str | None, codebook: Codebook) -> int:
-    """By default, the named topics and enough spare ones for whatever else the corpus holds."""
+    """Check the number of topics. The default is the named ones and enough spare ones."""
     if isinstance(requested, str):
         if requested != AUTOMATIC:
             raise RegBayesError(f"n_components must be a number or 'auto', not '{requested}'.")
@@ -107,7 +107,7 @@ def checked_priors(n_topics: int, alpha: Any, beta: Any) -> Priors:
 
 
 def choose_tagger(tagger: Any, codebook: Codebook) -> Tagger | str | None:
-    """A tagger is run only if a rule reads tags."""
+    """Check the tagger, and return it only if a rule reads tags."""
     if not (tagger is None or tagger == "auto" or callable(tagger)):
         raise RegBayesError(f"tagger must be 'auto', None or a function, not {tagger!r}.")
     return tagger if codebook.needs_tags else None
@@ -122,7 +122,7 @@ def checked_predicates(predicates: Any) -> Predicates:
 
 
 def read_non_answers(given: Any) -> Reading:
-    """A list, the path of a file with one a line, or "none". The entry "default" is our list."""
+    """Read non-answers from a list, a file or "none". The entry "default" is the built-in list."""
     if given is None:
         return Reading()
     if isinstance(given, str | os.PathLike):
@@ -138,7 +138,7 @@ def read_non_answers(given: Any) -> Reading:
 
 
 def read_stop_words(stop_words: Any) -> list[str]:
-    """A list of words, or the path of a file of them."""
+    """Read stop words from a list or a file, or take the built-in ones for "english"."""
     if stop_words is None:
         return []
     if isinstance(stop_words, str) and stop_words == "english":  # scikit-learn's spelling

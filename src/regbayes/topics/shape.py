@@ -24,7 +24,7 @@ def shape_of(
     has_vectors: bool,
     n_shards: int,
 ) -> Shape:
-    """The shape before any rule is compiled, when the rules' words stand in for their tokens.
+    """Estimate a fit's sizes before any rule is compiled, from the rules' words.
 
     `rows` are those in memory, and `scored` says which of them the fit scores, if not all.
     """
@@ -66,7 +66,7 @@ def with_residual(shape: Shape, supervision: Supervision | None) -> Shape:
 
 
 def with_rules(shape: Shape, plan: Plan, n_shards: int) -> Shape:
-    """The shape once it is known which tokens the rules reach."""
+    """Update the sizes with the tokens that the compiled rules reach."""
     rules = plan.compiled.enforced
     is_steered, is_private = np.zeros((2, len(plan.atoms.tokens)), dtype=bool)
     for rule in rules:

@@ -50,23 +50,23 @@ def psi_bytes(n_topics: int, n_tokens: float, form: PsiForm) -> int:
 
 
 def n_shards(n_topics: int, n_documents: int) -> int:
-    """A sweep's passing copies of the documents' counts are those of one shard."""
+    """Choose the number of shards, which bounds a sweep's temporary copies of document counts."""
     n_full = n_documents * n_topics // _SHARD_CELLS
     return n_full + 1 if n_full > 1 else 1
 
 
 def part_size(n_topics: int) -> PartSize:
-    """Of a streamed corpus. Even where rules make psi dense, a part takes about half a gigabyte."""
+    """Choose the size of a streamed corpus's parts: about half a gigabyte, even if psi is dense."""
     return PartSize(PART_TOKENS * 100 // max(n_topics, 100), 5_000_000 // max(n_topics, 50))
 
 
 def batch_size(n_topics: int) -> PartSize:
-    """Of the rows that are coded at a time, whose tables take more room than their topics."""
+    """Choose how many rows to code at a time. Their tables take more room than their topics."""
     return PartSize(*(x // 3 for x in part_size(n_topics)))
 
 
 def most_teaching_documents(has_vectors: bool) -> int:
-    """The most that the coder learns from, apart from those with hand codes."""
+    """Return the most documents that the coder learns from, apart from the hand-coded ones."""
     return _MOST_WITH_VECTORS if has_vectors else _MOST_DOCUMENTS
 
 

@@ -137,7 +137,7 @@ def check_reading(model: Any) -> None:
 
 
 def saved_reading(archive: Archive) -> Reading:
-    """How the model reads text. The first release did not say."""
+    """Read the model's settings for reading text. The first release saved none."""
     if "reading" not in archive.header:
         return BASIC
     saved = archive.value("reading", dict[str, Any])

@@ -26,7 +26,7 @@ _LEAST_FORMED = 0.3  # the share of a topic's other top words that go with its s
 
 
 class Outcome(NamedTuple):
-    """What the sweeps leave."""
+    """The result of the sweeps: the counts, the history and the last state."""
 
     counts: Floats
     """Words by topics."""

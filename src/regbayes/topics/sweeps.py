@@ -30,7 +30,7 @@ from regbayes.topics.warm_start import start_from
 
 
 class Sweeps:
-    """Chooses the vocabulary, refuses one that is too large, and then can `run`."""
+    """The sweeps over a corpus in memory. Making it chooses the vocabulary and checks its size."""
 
     weights = 1.0
 
@@ -85,7 +85,7 @@ def shards_for(
     is_one_piece: bool,
     rules: Sequence[CompiledRule] = (),
 ) -> int:
-    """The number of shards. It follows from the corpus, never from the memory that is free."""
+    """Choose the number of shards, from the corpus and never from the memory that is free."""
     if inference.method != "cvb0" or is_one_piece or not all(x.is_local for x in rules):
         return 1
     return n_shards(n_topics, rows.atoms.corpus.n_documents)

@@ -57,14 +57,14 @@ def search_topics(plan: Plan, settings: Settings, threads: Threads, progress: Pr
 
 
 def with_search(fit: TopicFit, settings: Settings) -> TopicFit:
-    """The fit that went on from a search, with the search's sweeps in its history."""
+    """Put the sweeps of the search for topics in front of the fit's own history."""
     assert settings.inference.earlier is not None
     changes = [*settings.inference.earlier.history.change, *fit.history.change]
     return replace(fit, history=History(changes, fit.history.converged))
 
 
 def _of_topics_in_use(fit: TopicFit, is_used: np.ndarray, n_named: int) -> TopicFit:
-    """The named topics in their order, and then the others from the largest down."""
+    """Keep the named topics in their order, and then the others in use, from the largest down."""
     unnamed = n_named + np.argsort(-fit.topic_sizes[n_named:], kind="stable")
     kept = np.r_[:n_named, unnamed[is_used[unnamed]]]
     alpha, sizes = np.broadcast_to(fit.priors.doc_topic, len(is_used)), fit.topic_sizes[kept]

@@ -19,7 +19,7 @@ from regbayes.topics.sizes import psi_form
 def updated(
     fitted: TopicFit, atoms: ObservedAtoms, max_iter: int, tol: float, threads: Threads
 ) -> TopicFit:
-    """The topics after these documents. The rules act on them as they do in `transform`."""
+    """Update the topics with these documents. The rules act on them as they do in `transform`."""
     corpus, priors, sizes = atoms.corpus, fitted.priors, fitted.topic_sizes
     if not (n_tokens := float(corpus.lengths.sum())):
         return fitted

@@ -16,7 +16,7 @@ _LEAST_SEEDS = 0.4  # of a new concept's seeds, which a topic must hold to becom
 
 
 def start_from(earlier: TopicFit, plan: Plan, random: np.random.Generator) -> Start:
-    """The topics to start from. The plan's unchanged rules also get their earlier weights."""
+    """Make the starting topics from an earlier fit, and give unchanged rules their old weights."""
     corpus, n_topics = plan.atoms.corpus, plan.priors.n_topics
     column = {word: v for v, word in enumerate(earlier.vocabulary.words)}
     source = np.array([column.get(word, -1) for word in plan.vocabulary.words])

@@ -68,7 +68,7 @@ class CodeRule:
         return BROKEN if self.belief == 1 else MET
 
     def preference(self, weight: float) -> Floats:
-        """How much it favours each outcome, up to a positive factor."""
+        """Say how much the rule favours each outcome, up to a positive factor."""
         return -1.0 * (np.arange(3) == self.forbidden) if self.is_hard else weight * self.feature
 
     def outcome(self, truth: Ints, answers: Ints) -> Ints:

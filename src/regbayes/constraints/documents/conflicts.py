@@ -16,7 +16,7 @@ from regbayes.constraints.documents.posterior import Posterior, RuleSystem
 
 
 class Conflict(NamedTuple):
-    """Rules and frames that no set of codes meets, though it could without any one of them."""
+    """A minimal set of rules and frames that no set of codes can meet."""
 
     culprits: list[CodeRule | CodeFrame]
     rows: Ints

@@ -32,7 +32,7 @@ class Group:
 
     columns: CodeColumns
     concepts: Ints
-    """Cell by cell."""
+    """The group's concepts, ordered by cell."""
     cell_start: Ints
     is_choice: Bools
     """Per cell: a frame allows only one of its concepts."""
@@ -136,7 +136,7 @@ def groups_of(
 
 
 def _binding(frame: CodeFrame, columns: CodeColumns) -> list[int]:
-    """A frame's columns, but for `otherwise` in `at_most_one`, which it can never break."""
+    """List a frame's columns, less `otherwise` in an `at_most_one`, which it can never break."""
     return [x for x in frame.named.tolist() if frame.is_exact or x != columns.otherwise]
 
 

@@ -53,7 +53,7 @@ def learn_weights(posterior: Posterior, lean: float) -> Floats:
 
 
 def _side(rule: CodeRule, excess: float) -> int:
-    """The way that a weight must move, given the sum of H - belief P; or 0."""
+    """Return the sign of the step that a weight needs, given the sum of H - belief P; or 0."""
     if excess < -1e-9 and rule.claim.bound != "<=":
         return 1
     return -1 if excess > 1e-9 and rule.claim.bound != ">=" else 0

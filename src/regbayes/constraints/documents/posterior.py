@@ -54,7 +54,7 @@ class Posterior:
         self._uses = [self._lines_used(tables) for tables in system.tables]
 
     def decode(self, weights: Floats | None, lean: float) -> Ints:
-        """The truth of every column in each row's likeliest codes. With None, of frames alone."""
+        """Find each row's likeliest codes, for every column. With no weights, only frames apply."""
         return self._solve(weights, lean, None)
 
     def marginals(self, weights: Floats, lean: float) -> tuple[Floats, Ints]:
@@ -72,7 +72,7 @@ class Posterior:
     def by_outcome(
         self, r: int, cases: Cases, weights: Floats, lean: float
     ) -> tuple[Floats, Floats]:
-        """For some of rule r's cases and each outcome: the log of its mass, and its best score.
+        """Give each outcome's log-probability mass and best score, for some of rule r's cases.
 
         An outcome that is not allowed has -inf. Rule r's own weight is left out.
         """
@@ -137,7 +137,7 @@ class Posterior:
         return scores, costs
 
     def _lines_used(self, tables: Tables) -> tuple[sparse.csr_array, Floats]:
-        """Which lines each row uses, apart from those that all rows use; and those."""
+        """Return the lines of the table that only some rows use, and those that all use."""
         everywhere = np.zeros(len(tables.rule_of_line))
         rows, lines = ([np.zeros(0, dtype=np.int32)] for _ in range(2))
         for r, rule in tables.group.rules.items():

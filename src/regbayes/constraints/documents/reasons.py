@@ -41,7 +41,7 @@ def reasons_for(
     reasons: dict[tuple[int, int], RuleReason] = {}
 
     def credit(rule: CodeRule, cases: Cases, among: Ints, is_due: Bools) -> None:
-        """Give the rule those of the cells, cases by `among`, that have no reason yet."""
+        """Make the rule the reason for those cells of cases by `among` that have none yet."""
         case, place = np.nonzero(is_due & is_open[np.ix_(cases.rows, among)])
         is_open[cases.rows[case], among[place]] = False
         cells = zip(cases.rows[case].tolist(), among[place].tolist(), strict=True)

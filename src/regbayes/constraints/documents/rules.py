@@ -111,7 +111,7 @@ class Screening(NamedTuple):
 
     standings: list[Standing]
     cases: list[Cases]
-    """Of every rule, like `standings`."""
+    """The cases of every rule, in the order of `standings`."""
     system: RuleSystem
     """The frames, and the rules that are not set aside."""
 

@@ -68,6 +68,6 @@ class Tables:
 
 
 def _listed(flags: Bools) -> tuple[Ints, Ints]:
-    """Where each row's entries start, and the columns that are true, row by row."""
+    """List the true columns of each row, in CSR form: the rows' starts, and the columns."""
     starts = np.concatenate([[0], np.cumsum(flags.sum(axis=1))])
     return starts.astype(np.int64), np.nonzero(flags)[1].astype(np.int64)

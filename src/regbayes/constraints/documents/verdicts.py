@@ -56,7 +56,7 @@ class Standing(NamedTuple):
         return may_be and (self.panel.is_scattered or self.is_refuted)
 
     def warnings(self) -> Iterator[str]:
-        """What its raters and the hand codes say of it."""
+        """Yield sentences on what the raters and the hand codes say of the rule."""
         if self.panel.is_scattered:
             yield account.scattered_raters(self.panel, self.raters)
         else:

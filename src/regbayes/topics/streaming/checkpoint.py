@@ -34,10 +34,10 @@ def folder_of(path: Any) -> Path | None:
 
 
 class Checkpoint:
-    """A file in the format of a model's. With no path, nothing is kept."""
+    """An unfinished fit's file, in the format of a model's. With no path, nothing is kept."""
 
     def __init__(self, path: Any) -> None:
-        """Refuses at once a path that holds anything but a checkpoint."""
+        """Open the checkpoint, and refuse at once a path that holds anything else."""
         self.folder = folder_of(path)
         self.path = None if path is None else Path(path)
         self._found, self._saved_at = None, time.monotonic()
@@ -49,7 +49,7 @@ class Checkpoint:
     def resume(
         self, fit: str, constraints: Sequence[Constraint], shape: tuple[int, int]
     ) -> Resumed | None:
-        """Sets the constraints' learned values. `fit` is a digest of the corpus and settings."""
+        """Restore the constraints' weights and return the counts, if the digest `fit` matches."""
         found, self._found, self._fit = self._found, None, fit
         if found is None or self.path is None:
             return None
@@ -66,7 +66,7 @@ class Checkpoint:
             raise damaged(self.path, error) from None
 
     def keep(self, counts: Floats, constraints: Sequence[Constraint], changes: list[float]) -> None:
-        """Write, if it is time to."""
+        """Save the counts and the weights, if enough time has passed since the last save."""
         if self.path is not None and time.monotonic() - self._saved_at >= SECONDS_BETWEEN:
             arrays = {f"dials/{place}": x.learned_values for place, x in enumerate(constraints)}
             header = {"checkpoint": self._fit, "changes": changes}

@@ -22,7 +22,7 @@ from regbayes.logic.statements import Claim
 from regbayes.topics.sizes import PartSize
 
 SAMPLE_TOKENS = 4_000_000
-"""Stop words included."""
+"""The size of the sample, stop words included."""
 _FEWEST_ROWS = 10  # in the sample, for each rule and each of its words, if the corpus has them
 
 _Observe: TypeAlias = Callable[[PreparedCorpus], ObservedAtoms]
@@ -32,7 +32,7 @@ _Finder: TypeAlias = Callable[[ObservedAtoms], Ints]
 class Sample(NamedTuple):
     rows: Ints
     is_random: Bools
-    """The other rows are there so that rare rules and words are not taken for absent ones."""
+    """Which rows are random. The others were added so that rare rules and words are seen."""
 
     def including(self, rows: Ints) -> Sample:
         more = np.union1d(self.rows, rows)
@@ -42,7 +42,7 @@ class Sample(NamedTuple):
 def draw_sample(
     corpus: DiskCorpus, observe: _Observe, codebook: Codebook, n_topics: int, size: PartSize
 ) -> Sample:
-    """Choose the rows. They are the same for any seed, and so are the verdicts."""
+    """Draw the sample. It is the same for any seed, and so the verdicts are too."""
     share = min(SAMPLE_TOKENS / max(corpus.row_lengths.sum(), 1), size.rows / len(corpus))
     is_random = np.random.default_rng(0).random(len(corpus)) < share
     is_chosen = is_random.copy()
@@ -89,7 +89,7 @@ def _with_term(term: Term, atoms: ObservedAtoms) -> Ints:
 
 
 def _with_claim(claim: Claim, codebook: Codebook, n_topics: int, atoms: ObservedAtoms) -> Ints:
-    """Documents that could ground it."""
+    """Find the documents in which a claim could have groundings."""
     compiler = Compiler(codebook, atoms, n_topics)
     rule = compiler.compile(str(claim.name), codebook.formula_of(claim), Weight(1.0))
     if isinstance(rule, DocumentClassRule):

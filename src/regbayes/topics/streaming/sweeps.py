@@ -201,7 +201,7 @@ class StreamedSweeps:
         threads: Threads,
         progress: Progress,
     ) -> tuple[Start | None, list[float]]:
-        """Let the topics take shape on the sample, at a fraction of the cost."""
+        """Fit topics to the sample first, which is far cheaper, as a start for the whole corpus."""
         n_sweeps = min(self._how.max_iter // 2, _MOST_SWEEPS_ON_SAMPLE)
         if not n_sweeps or not len(self.rows.atoms.corpus.modelled):
             return None, []
