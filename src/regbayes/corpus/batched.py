@@ -13,7 +13,7 @@ from regbayes.corpus.prepared import PreparedCorpus
 
 
 class BatchedCorpus(PreparedCorpus):
-    """A fit to many such rows holds the scores of none but those that its coder learns from."""
+    """A corpus to score in batches. A fit keeps only the scores of its coder's training rows."""
 
     @classmethod
     def of(cls, corpus: PreparedCorpus) -> BatchedCorpus:
@@ -23,7 +23,7 @@ class BatchedCorpus(PreparedCorpus):
         return self.of(super().take(rows))
 
     def ranges(self, most_tokens: int, most_rows: int) -> Iterator[Ints]:
-        """All rows, in runs of about equal size. A row's paragraphs each count as a row.
+        """Split all the rows into ranges of about equal size. Each paragraph counts as a row.
 
         A run takes half of the limits, since it is scored while the last one is still held.
         """

@@ -1,4 +1,4 @@
-"""Learn from a corpus what its export wrote and no respondent did: placeholders and stock lines.
+"""Find the text that an export added and no respondent wrote: placeholders and repeated lines.
 
 Both are learned from the same sample of rows, however the corpus is cut into batches.
 """
@@ -17,7 +17,7 @@ from regbayes.corpus.reading import NON_ANSWERS, Cells, Reading, line_key
 from regbayes.corpus.words import normalize
 
 Sample: TypeAlias = list[tuple[int, Cells]]
-"""Rows, each after a number by which it was drawn."""
+"""Sampled rows, each with the random key by which it was drawn."""
 
 _SAMPLE_ROWS, _EACH_END = 2000, 3000  # of a long text, so many characters
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # its multiples spread evenly, and have no period
@@ -46,7 +46,7 @@ _LONGEST_PLACEHOLDER = 120  # characters
 
 
 def sample_of(rows: Sequence[Cells], first: int = 0) -> Sample:
-    """Draw from a batch, which starts at this row of the corpus."""
+    """Draw a batch's part of the sample. The batch starts at row `first` of the corpus."""
     keys = np.arange(first, first + len(rows), dtype=np.uint64) * _GOLDEN_RATIO
     drawn = np.argsort(keys)[:_SAMPLE_ROWS].tolist()
     return [(int(keys[k]), tuple(map(_ends, rows[k]))) for k in drawn]
@@ -61,7 +61,7 @@ def merged(samples: Iterable[Sample]) -> Sample:
 
 
 def learned(reading: Reading, sample: Sample) -> Reading:
-    """The reading, with this corpus's placeholders and repeated lines."""
+    """Add the placeholders and repeated lines of this sample to the settings for reading."""
     reading = reading._replace(placeholders=(), repeated_lines=())
     if not reading.leaves_out:
         return reading

@@ -38,7 +38,7 @@ _BROKEN_WORD = regex.compile(
 
 
 def cleaned(text: str, keeps_escaped: bool = False) -> str:
-    """The text as a reader would see it. Plain text passes with a few quick looks.
+    """Return the text as a reader would see it. Plain text takes only a few quick checks.
 
     Only with `keeps_escaped` does `&lt;b&gt;` stay, as `<b>`: older models take it for a tag.
     """
@@ -56,7 +56,7 @@ def cleaned(text: str, keeps_escaped: bool = False) -> str:
 
 
 def with_tags_blanked(text: str) -> str:
-    """Spaces for the formatting that was escaped: it stays in the text, but `br` is no word."""
+    """Replace escaped formatting tags with spaces, so that `br` is not counted as a word."""
     return _FORMATTING.sub(lambda x: " " * len(x[0]), text) if "<" in text else text
 
 

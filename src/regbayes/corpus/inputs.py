@@ -164,7 +164,10 @@ def _tagged(corpus: PreparedCorpus, tagger: Tagger | str | None) -> PreparedCorp
 
 
 def warn_of_skipped_text(tokens: Tokens, coded: Container[str]) -> None:
-    """`coded` has the `bare` forms of the non-answers for which the codebook has a code."""
+    """Warn of the non-answers and other text that reading left out.
+
+    `coded` has the `bare` forms of the non-answers for which the codebook has a code.
+    """
     if found := Counter({x: n for x, n in tokens.non_answers.items() if bare(x) not in coded}):
         named = listing((f"“{text}” ({n:,})" for text, n in found.most_common()), 12)
         message = (
@@ -340,7 +343,7 @@ def _is_missing(value: Any) -> bool:
 
 
 def _checked_metadata(carried: pd.DataFrame | None, given: Any, n_documents: int) -> pd.DataFrame:
-    """Metadata is matched to documents by position, never by index."""
+    """Check the metadata, and match it to the documents by position, never by index."""
     frame = pd.DataFrame(index=range(n_documents))
     for part in (carried, given):
         if part is not None:

@@ -28,7 +28,7 @@ from regbayes.store.disk_store import DiskStore
 def with_reading(
     batches: Iterable[Any], text_column: str | Sequence[str], reading: Reading, folder: Path | None
 ) -> Iterator[tuple[Any, Reading]]:
-    """Each batch, with the reading that all of them teach. Texts wait on disk meanwhile."""
+    """Yield each batch with the reading settings learned from all. Texts wait on disk meanwhile."""
     waiting: DiskStore[Any] = DiskStore(folder)
     unread, others, n_rows = iter(batches), [], 0
     sample: Sample = []
@@ -47,7 +47,7 @@ class BatchCounts(NamedTuple):
     """What stays in memory of a batch."""
 
     words: PreparedCorpus
-    """With its lexicon, and no tokens."""
+    """The batch with its lexicon, but with no tokens."""
     frequency: Ints
     row_lengths: Ints
 
@@ -133,7 +133,7 @@ class DiskCorpus:
         return replace(whole, tokens=replace(whole.tokens, tokenizer=self._first.tokens.tokenizer))
 
     def later(self, rows: Ints) -> Callable[[], PreparedCorpus]:
-        """A function that gives these rows without their texts, in whichever process calls it."""
+        """Return a function that gives these rows without their texts, in any process."""
         return partial(joined, [self.take(rows, with_texts=False)])
 
     def map(
@@ -143,11 +143,11 @@ class DiskCorpus:
         return (function(shared, item) for item in items)
 
     def spread(self, encoder: Encoder) -> Encoder:
-        """The encoder, set to work wherever the rows are read."""
+        """Return an encoder that runs wherever the rows are read."""
         return encoder
 
     def ranges(self, most_tokens: int, most_rows: int, at_least: int = 1) -> Iterator[Ints]:
-        """All rows, in runs of about equal size, whatever batches they came in."""
+        """Split all the rows into ranges of about equal size, whatever batches they came in."""
         size = np.cumsum(np.maximum(self.row_lengths / most_tokens, 1 / most_rows))
         bounds = np.linspace(0, size[-1], max(int(np.ceil(size[-1])), at_least) + 1)[1:-1]
         edges = sorted({0, *np.searchsorted(size, bounds, side="right").tolist(), len(self)})

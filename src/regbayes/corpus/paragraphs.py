@@ -17,7 +17,7 @@ from regbayes.corpus.tokens import Tokens
 from regbayes.errors import RegBayesError
 
 SHORTEST, LONGEST = 30, 300
-"""In words. A heading joins what follows it, and a text without blank lines is still cut."""
+"""The limits on a paragraph, in words: a heading joins what follows, and a long text is cut."""
 _CUTS = (PARAGRAPH, LINE | SENTENCE, SENTENCE, LINE)  # from the best down
 
 
@@ -40,7 +40,7 @@ def in_paragraphs(tokens: Tokens) -> Tokens:
 
 
 def _starts(breaks: Ints, first: int, last: int, rank: int) -> list[int]:
-    """Where the pieces of a span start. Those that are still too long take the next kind of cut."""
+    """Find where a span's pieces start. Those still too long are cut at the next kind of break."""
     if rank == len(_CUTS) or last - first < (LONGEST if rank else 2 * SHORTEST):
         return [first]
     least = SHORTEST if rank < 2 else LONGEST // 3

@@ -143,7 +143,7 @@ def _counted_on(arrays: Sequence[Ints]) -> Ints:
 
 
 def _in_common(coded: Sequence[tuple[Sequence[str], Ints]]) -> tuple[list[str], Ints]:
-    """One list of names for arrays that each index their own."""
+    """Merge the lists of names of several arrays, and renumber the arrays to match."""
     names, number = numbered([x for own, _ in coded for x in own])
     numbers = np.split(number.astype(np.int32), np.cumsum([len(own) for own, _ in coded]))
     return names, np.concatenate([x[i] for x, (_, i) in zip(numbers, coded, strict=False)])

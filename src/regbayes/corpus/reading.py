@@ -109,7 +109,7 @@ BASIC = Reading(1, ())
 
 
 def line_key(line: str) -> str:
-    """A model holds this and not the line, which may name someone."""
+    """Hash a line. A model keeps the hash and not the line, which may name someone."""
     spaced = " ".join(line.split()).encode(errors="replace")
     return blake2b(spaced, digest_size=8).hexdigest()
 
@@ -119,5 +119,5 @@ def _paragraphs(text: str) -> Iterable[str]:
 
 
 def bare(text: str) -> str:
-    """Its letters and digits. A text with an emoji says something, and stays whole."""
+    """Reduce a text to its letters and digits. One with an emoji has meaning, and stays whole."""
     return text if is_symbol(text) else _DISREGARDED.sub("", normalize(text))

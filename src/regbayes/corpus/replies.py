@@ -29,7 +29,7 @@ class _Wordings(NamedTuple):
     sign_off: re.Pattern[str]
     sent_from: re.Pattern[str]
     closing: re.Pattern[str]
-    """Either of the last two."""
+    """Matches either `sign_off` or `sent_from`."""
 
 
 def own_lines(lines: list[str]) -> list[str]:
@@ -55,7 +55,7 @@ def _wordings() -> _Wordings:
 
 
 def _unquoted(lines: list[str]) -> Iterator[str]:
-    """Below a header, the quotation is the lines that start with ">" or, with none, all of them."""
+    """Drop a quoted e-mail: the lines below its header that start with ">", or else all."""
     marked = [k for k, x in enumerate(lines) if ":" in x or "--" in x or "__" in x or "：" in x]
     openings = {*marked, *(k - 1 for k in marked if lines[k].rstrip().endswith(":"))}
     if not any(_header_size(lines, k) for k in openings if k >= 0):

@@ -131,7 +131,10 @@ def _look_up(table: Ints, codes: Ints, values: Ints) -> None:
 
 
 def _cut(codes: Ints, flags: Ints, origin: Ints) -> tuple[Ints, Ints, Ints]:
-    """Per word its spelling, text, start and end; its breaks; and the spellings, spaced apart."""
+    """Cut out the words.
+
+    Returns each one's spelling, text, start and end; its breaks; and the spellings, spaced apart.
+    """
     size = len(codes)
     places, breaks = np.empty((4, size), np.int32), np.empty(size, np.uint8)
     spelt, spelt_at = np.empty(2 * size, np.uint32), np.zeros(size + 1, np.int64)

@@ -36,7 +36,7 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Shard:
-    """Cells: the steered and then the plain, each by block and then in reading order."""
+    """Whole documents as cells: steered ones and then plain, each by block and in reading order."""
 
     documents: slice
     """Which documents of the corpus these are."""

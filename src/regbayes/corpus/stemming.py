@@ -46,7 +46,7 @@ class Stemmer:
         return snowballstemmer.stemmer(self._algorithm).stemWord
 
     def __getstate__(self) -> dict[str, object]:
-        """A compiled stemmer cannot be sent to a worker."""
+        """Leave out the compiled stemmer, which cannot be sent to a worker."""
         return {name: value for name, value in vars(self).items() if name != "_stem"}
 
     def form_of(self, word: str) -> str:

@@ -98,7 +98,7 @@ class Tokens:
 
     @cached_property
     def places(self) -> Tokens:
-        """Their documents and sentences alone, which is all that a compiled rule keeps."""
+        """The tokens without their lexicon or offsets, which a compiled rule does not need."""
         return Tokens([], self.word, self.document, self.n_documents, self.sentence)
 
     @cached_property
@@ -248,7 +248,7 @@ def _cut_by(tokenizer: Tokenizer, text: str) -> list[str]:
 
 
 def _spans(text: str, words: list[str]) -> Iterator[tuple[int, int]]:
-    """A word that the tokeniser has changed, such as a lemma, gets an empty span."""
+    """Find each word's span in the text. One that the tokeniser changed gets an empty span."""
     lower, at = text.lower() if len(text.lower()) == len(text) else text, 0
     for word in words:
         found = lower.find(word.lower(), at, at + len(word) + _FARTHEST_SKIP)

@@ -32,7 +32,7 @@ class Pruning:
     protected: Set[str]
 
     def why_left_out(self, word: str, count: int) -> str | None:
-        """None if the word is modelled."""
+        """Say why a word is left out of the vocabulary, or return None if it is modelled."""
         if word in self.protected:
             return None
         if count < self.min_count:
@@ -52,7 +52,7 @@ class Pruning:
 
 
 def default_min_count(n_tokens: int) -> int:
-    """Rare words cost time and teach little, but a small corpus has few to spare."""
+    """Choose the minimum count by the corpus's size, since a small one has few words to spare."""
     return 1 if n_tokens < 1_000 else 2 if n_tokens < 500_000 else max(4, n_tokens // 2_500_000)
 
 

@@ -14,7 +14,7 @@ _WORD_IN_ONE_CHARACTER = regex.compile(r"[\p{Han}\p{Hangul}]")
 
 
 def normalize(word: str) -> str:
-    """NFKC, case-folded, with straight apostrophes."""
+    """Put a word in NFKC form, case-folded and with straight apostrophes."""
     if word.isascii():
         return word.lower()
     folded = unicodedata.normalize("NFKC", word).casefold().translate(_PLAIN)
@@ -47,7 +47,7 @@ def is_word(token: str) -> bool:
 
 
 def can_carry_topic(word: str) -> bool:
-    """False for numbers, clitics and lone letters, which are modelled only if a rule says so."""
+    """Say whether a word is modelled by default: numbers, clitics and lone letters are not."""
     if len(word) == 1:
         return bool(_WORD_IN_ONE_CHARACTER.match(word))
     return word.isalpha() or (bool(_LETTER.search(word)) and not is_clitic(word))

@@ -65,7 +65,7 @@ class Cluster:
         return {worker: x for worker, x in answers.items() if not isinstance(x, OSError)}
 
     def check_versions(self, workers: Sequence[str]) -> list[str]:
-        """Refuse a worker that runs another regbayes than we do. Returns those that answered."""
+        """Refuse a worker that runs another version of regbayes. Returns those that answered."""
 
         def version() -> str:  # being nested, it is sent whole, so any regbayes can run it
             return str(import_module("regbayes").__version__)
@@ -167,7 +167,7 @@ def _pass_on(show: Callable[..., None], warning: Any, *where: Any, **more: Any) 
 
 
 def _pickled(thing: object) -> bytes:
-    """Tasks get bytes, so that each has its own copy, and Dask does not look inside."""
+    """Pickle a task's input, so that each task has its own copy and Dask does not look inside."""
     return bytes(import_module("distributed.protocol.pickle").dumps(thing))
 
 

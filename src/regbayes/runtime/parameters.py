@@ -20,7 +20,7 @@ def store(estimator: object, arguments: Mapping[str, Any]) -> None:
 
 
 def one_of(name: str, value: Any, choices: Sequence[Any]) -> int:
-    """The value's place among the choices."""
+    """Check that a value is one of the choices, and return its position."""
     if not isinstance(value, Hashable) or value not in choices:
         raise RegBayesError(f"{name} must be one of {listing(map(repr, choices))}, not {value!r}.")
     return choices.index(value)
@@ -66,7 +66,7 @@ def generator(random_state: Any) -> np.random.Generator:
 
 
 def threads(n_jobs: Any) -> Threads:
-    """As in scikit-learn: None is one, and -1 is every core."""
+    """Make a pool of `n_jobs` threads. As in scikit-learn, None is one and -1 is every core."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise RegBayesError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
     return Threads(1 if n_jobs is None else int(n_jobs))

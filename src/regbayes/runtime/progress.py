@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Step(NamedTuple):
-    """Where the work has got to."""
+    """How far a piece of work has come."""
 
     text: str
     kind: Literal["stage", "update", "note"] = "update"

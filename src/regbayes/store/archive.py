@@ -22,12 +22,12 @@ FORMAT_VERSION = 3
 MAX_BYTES, MAX_HEADER_BYTES = 64 << 30, 256 << 20
 MAX_MEMBERS, MAX_DEPTH = 100_000, 100
 MAX_EXPANSION, _ALWAYS_UNPACKED = 100, 64 << 20
-"""We do not compress, but a user may. Beyond the second size, a file may grow by the first."""
+"""How many times larger than its file an archive may unpack, and the size that always may."""
 _HEADER = "model.json"
 
 
 def write_archive(path: Path, archive: Archive) -> None:
-    """The same model gives the same bytes: members carry no time."""
+    """Write a model file. Members carry no time, so the same model gives the same bytes."""
     header = {"format": "regbayes", "format_version": FORMAT_VERSION, **archive.header}
     try:
         text = json.dumps(header, allow_nan=False)
@@ -106,7 +106,7 @@ def _too_deep(header: dict[str, Any]) -> str | None:
 
 
 def _unpack(members: zipfile.ZipFile, name: str) -> bytes:
-    """No more than the size that the member declares, whatever it holds."""
+    """Read a member of the ZIP file, up to the size that it declares."""
     info = members.getinfo(name)
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError(f"'{name}' is compressed by an unusual method")
@@ -135,7 +135,7 @@ def _finite(text: str) -> float:
 
 
 def _array(name: str, data: bytes) -> np.ndarray:
-    """Unlike `np.load`, never allocates what a header merely claims."""
+    """Parse an `.npy` member. Unlike `np.load`, never allocate what a header merely claims."""
     stream = io.BytesIO(data)
     npy.read_magic(stream)
     with warnings.catch_warnings(action="ignore"):  # of the syntax of a damaged header

@@ -25,7 +25,7 @@ class _Extent(NamedTuple):
 
 
 class _Record(NamedTuple):
-    """The arrays that a thing was put with stay `fixed`. Its pickle and any newer ones move."""
+    """Where an object lies in the file. Its first arrays stay `fixed`, and the rest may move."""
 
     fixed: _Extent
     loose: _Extent
@@ -34,7 +34,7 @@ class _Record(NamedTuple):
 
 
 class DiskStore(Generic[Thing]):
-    """One temporary file with no name, so that even a kill leaves nothing behind.
+    """Stores objects in one temporary file with no name, so that a kill leaves nothing behind.
 
     Only this process can reach the file, which is why pickle is safe here.
     """
@@ -56,12 +56,12 @@ class DiskStore(Generic[Thing]):
         self._records[key] = _Record(fixed, _Extent(0, 0), [(True, x) for x in places])
 
     def get(self, key: Hashable) -> Thing:
-        """A copy. Its arrays are read from disk as they are used."""
+        """Return a copy of a stored object. Its arrays are read from disk as they are used."""
         return self._load(self._records[key], mmap.ACCESS_COPY)[0]
 
     @contextmanager
     def using(self, key: Hashable) -> Iterator[Thing]:
-        """The thing, whose changes are kept."""
+        """Yield a stored object, and keep the changes that are made to it."""
         record = self._records[key]
         thing, mapped = self._load(record, mmap.ACCESS_WRITE)
         yield thing
@@ -77,7 +77,7 @@ class DiskStore(Generic[Thing]):
         self._records[key] = _Record(record.fixed, loose, located)
 
     def _load(self, record: _Record, access: int) -> tuple[Thing, np.ndarray]:
-        """The mapping lasts as long as any array of the thing."""
+        """Unpickle an object over a memory map, which lasts as long as any of its arrays."""
         (start, size), loose = record.fixed, _aligned_bytes(record.loose.size)
         with self._reporting():
             view = mmap.mmap(self._file.fileno(), size, access=access, offset=start)
@@ -123,7 +123,7 @@ def _discard(file: IO[bytes]) -> None:
 
 
 def _pickled(thing: object) -> list[np.ndarray]:
-    """The bytes of its pickle, and then those of each array, uncopied."""
+    """Pickle an object, and return the pickle's bytes and then each array's, uncopied."""
     buffers: list[pickle.PickleBuffer] = []
     stream = pickle.dumps(thing, protocol=5, buffer_callback=buffers.append)
     views = [memoryview(stream), *(buffer.raw() for buffer in buffers)]

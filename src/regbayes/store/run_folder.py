@@ -167,7 +167,10 @@ def finish_moving(folder: Path) -> None:
 
 
 def _to_be_moved(folder: Path, writes_parquet: bool = False, is_study: bool = False) -> list[Path]:
-    """A user's own `documents.parquet` or `drivers.csv` is none of ours, unless we write one."""
+    """List the paths that a fit will move.
+
+    A user's own `documents.parquet` or `drivers.csv` is left alone, unless this run writes one.
+    """
     unused = {*_FOLDERS * (not writes_parquet), *_OF_A_STUDY * (not is_study)}
     return [
         place / name

@@ -31,7 +31,7 @@ def not_as_written(folder: Path, names: Iterable[str]) -> list[str]:
 
 
 def digest(path: Path) -> str:
-    """A folder's digest is that of its files' names and digests."""
+    """Compute the SHA-256 of a file or, for a folder, of its files' names and digests."""
     if path.is_dir():
         lines = (f"{digest(x)}  {x.name}\n" for x in sorted(path.iterdir()))
         return hashlib.sha256("".join(lines).encode("utf-8", "replace")).hexdigest()

@@ -36,7 +36,7 @@ class Saveable:
     """
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments, by name."""
+        """Return the constructor's arguments, by name."""
         return {name: getattr(self, name) for name in _parameter_names(type(self))}
 
     def set_params(self, **parameters: Any) -> Self:
@@ -69,7 +69,7 @@ class Saveable:
         raise NotImplementedError
 
     def _restore(self, state: Archive) -> None:
-        """Read through `state`'s checked methods. Raise a `ValueError` at anything else amiss."""
+        """Restore the fit through `state`'s checked methods. Raise `ValueError` at any fault."""
         raise NotImplementedError
 
 
@@ -97,7 +97,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def load_with(path: Path, stand_ins: Mapping[str, type[Saveable]]) -> Any:
-    """As `load`, but a model that was saved under one of these names opens as its stand-in."""
+    """Load as `load` does, but open an estimator named in `stand_ins` as that class."""
     archive, package = read_archive(path), import_module("regbayes")
     try:
         name = archive.value("estimator", str)

@@ -26,7 +26,7 @@ PROBABILITY = (sys.float_info.min, 1 + 1e-9)
 
 
 class Stored(NamedTuple):
-    """What an array must be."""
+    """The axes, range and type that a saved array must have."""
 
     axes: str
     """Its lengths, as in "K+1 D": see `Archive.array`."""
@@ -46,7 +46,7 @@ class Archive:
         return checked(key, self.header[key], kind)
 
     def distinct(self, key: str, kind: Any = str, at_least: int = 1) -> list[Any]:
-        """An entry that lists different things, each of this type."""
+        """Read an entry of the header that lists distinct values, each of this type."""
         items = self.value(key, list[kind])
         if len(set(items)) != len(items) or len(items) < at_least:
             raise ValueError(f"'{key}' has too few entries, or the same one twice")
@@ -59,7 +59,7 @@ class Archive:
         within: tuple[float, float] = ANY,
         dtype: Any = np.float64,
     ) -> Any:
-        """A fresh C-ordered array of this shape, whose numbers are finite and in a closed range.
+        """Return a C-ordered copy of an array, once its shape is checked, and its numbers' range.
 
         An axis is a length; None for any; a name such as "K", whose first use fixes it in `sizes`,
         at 1 or more unless it is written "K?"; or a sum of known ones, such as "K+1".
@@ -86,7 +86,7 @@ class Archive:
 
 
 def checked(name: str, value: Any, kind: Any) -> Any:
-    """A value from JSON, if it is of this type."""
+    """Convert a value from JSON to this type, or raise a `ValueError`."""
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:

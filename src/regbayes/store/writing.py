@@ -119,7 +119,7 @@ def append_csv(table: pd.DataFrame, file: IO[bytes], header: bool) -> None:
 
 
 def _is_short_number(kind: Any) -> bool:
-    """Do seven digits do for a column of this type?"""
+    """Say whether seven digits are enough for a column of this type."""
     return bool(pd.api.types.is_float_dtype(kind) or kind == "Int8")
 
 

@@ -15,7 +15,7 @@ from regbayes._types import Floats
 
 
 class Matrix(NamedTuple):
-    """Outputs by inputs."""
+    """A matrix of outputs by inputs in 8 bits, with a scale for each output."""
 
     small: np.ndarray
     scale: Floats
@@ -31,7 +31,7 @@ class Table(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """Each is found by the name that the transformers library saves it under."""
+    """An encoder's weights, each found by the name that the transformers library gives it."""
 
     tensor: Callable[[str], Floats]
     matrix: Callable[[str], Matrix]
@@ -47,7 +47,7 @@ def of_safetensors(file: Any) -> Weights:
 
 
 def of_quantised_onnx(path: Path) -> Weights:
-    """From a graph that ONNX Runtime quantised, whose weights lie between -64 and 64."""
+    """Read the weights of a graph that ONNX Runtime quantised, which lie between -64 and 64."""
     graph = onnx.load(path).graph
     arrays = {x.name: numpy_helper.to_array(x) for x in graph.initializer}
     matrices = {}
@@ -75,9 +75,10 @@ def _table(arrays: Mapping[str, np.ndarray], name: str) -> Table:
 
 
 def quantised(matrix: Floats) -> Matrix:
-    """Processors with AVX2 but no VNNI add the products of two neighbouring inputs in 16 bits.
+    """Quantise a matrix to 8 bits, so that its products cannot overflow.
 
-    An input is at most 255, so the sum fits if neighbouring weights add up to at most 128.
+    Processors with AVX2 but no VNNI add the products of two neighbouring inputs in 16 bits. An
+    input is at most 255, so the sum fits if neighbouring weights add up to at most 128.
     """
     pairs = matrix[:, ::2] + matrix[:, 1::2]
     largest = np.maximum(np.abs(matrix).max(axis=1), np.abs(pairs).max(axis=1))

@@ -18,7 +18,7 @@ from regbayes.errors import RegBayesError
 from regbayes.store.writing import replacing
 
 MOST_BYTES = 2_000_000_000
-"""Of all models' vectors together: over a million texts with a built-in encoder."""
+"""The limit on all models' vectors together: over a million texts with a built-in encoder."""
 _CHECKSUM = "[0-9a-f]" * 32
 _VECTORS, _GRAPHS = f"vectors/{_CHECKSUM}-*.sqlite*", f"graphs/{_CHECKSUM}"
 _KEYS_A_QUERY = 900  # every SQLite takes this many parameters
@@ -111,7 +111,7 @@ class VectorCache:
 
 
 def cached_files(folder: Path) -> list[Path]:
-    """The cache's own files. A folder that the user named may hold others."""
+    """List the cache's own files. A folder that the user named may hold others."""
     return [path for pattern in (_VECTORS, _GRAPHS) for path in folder.glob(pattern)]
 
 
@@ -126,7 +126,7 @@ def _keep_within_bound(folder: Path) -> None:
 
 
 def cache_folder() -> Path | None:
-    """None if the cache is off."""
+    """Return the cache's folder, or None if the cache is off."""
     chosen = os.environ.get("REGBAYES_CACHE") or user_cache_path("regbayes", appauthor=False)
     return None if str(chosen).lower() == "off" else Path(chosen).expanduser()
 

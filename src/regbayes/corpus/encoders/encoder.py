@@ -52,7 +52,7 @@ class Encoder(ABC):
 
     @abstractmethod
     def _as_read(self, text: str) -> str:
-        """What the encoder is given of a text: nothing, if it is blank."""
+        """Return the part of a text that the encoder is given, or "" if it is blank."""
 
     @abstractmethod
     def _encode_distinct(self, texts: list[str], threads: Threads, progress: Progress) -> Floats:

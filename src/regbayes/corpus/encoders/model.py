@@ -42,7 +42,7 @@ class EncoderUnavailable(RegBayesError):
 
     @property
     def without_remedy(self) -> str:
-        """For a page, which has no flags to offer."""
+        """The message without its advice about flags, for the workbench."""
         return str(self).removesuffix(f" {_REMEDY}")
 
 
@@ -73,7 +73,7 @@ def checksum_of(file_sums: Iterable[str], **settings: object) -> str:
 
 
 def whole_checksum(checksum: str) -> str:
-    """The sum of an encoder that reads all of a text with the model that has this checksum.
+    """Derive the checksum of an encoder that reads whole texts from that of its model.
 
     Under the model's own sum, which formats 1 and 2 hold, it reads only the first `max_tokens`.
     """

@@ -48,7 +48,7 @@ def full_name(spec: str | os.PathLike[str]) -> str:
 def open_model(name: str, checksum: str | None = None) -> Model:
     """Open the model of a `full_name`. A folder is read again if its files have changed.
 
-    A saved model's `checksum` tells whether a built-in model was run by our own graph.
+    A saved model's `checksum` tells whether a built-in model was run by regbayes's own graph.
     """
     try:
         with _opening:
@@ -110,5 +110,5 @@ def _holds(place: Path, pinned: Pinned) -> bool:
 
 
 def _copy_in(place: Path, name: str) -> Path:
-    """A file of the hub may have been copied without the folder that it is in there."""
+    """Find a model's file in a folder, with or without the subfolder that it has on the hub."""
     return place / name if (place / name).is_file() else place / Path(name).name
