@@ -21,7 +21,7 @@ from regbayes.logic.codebook import Codebook
 from regbayes.shares.sampling import draw_at_random
 from regbayes.workbench import editing
 from regbayes.workbench.documents import Source
-from regbayes.workbench.hand_codes import Entry
+from regbayes.workbench.hand_codes import LogEntry
 from regbayes.workbench.project import Project
 from regbayes.workbench.settings import FitSettings, Settings
 from regbayes.workbench.shares import findings
@@ -90,7 +90,7 @@ class Study:
             if asked := hand.to_ask(row, version):
                 codes = tuple(x for x in asked if has[x])
                 left = tuple(x for x in version.concepts if x not in asked)
-                entry = Entry(row, "a", "a", version.number, codes, left, "sample", "")
+                entry = LogEntry(row, "a", "a", version.number, codes, left, "sample", "")
                 entries.append(entry._replace(not_asked=left))
         hand.add(entries)
         return bool(entries)

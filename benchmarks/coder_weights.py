@@ -151,7 +151,7 @@ def fitted(cases, like):
         losses.append((weight(x, _OF_ONE_LABEL_FOR_SUBJECT[kind]), loss))
     gate = _likeliest(np.array(list(like.subject.values()), float), losses, 1.0)
     found = iter(np.append(values, gate).round(2).tolist())
-    return usual.Weights(*({name: next(found) for name in own} for own in like))
+    return usual.MentionWeights(*({name: next(found) for name in own} for own in like))
 
 
 if __name__ == "__main__":

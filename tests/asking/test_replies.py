@@ -13,7 +13,7 @@ from regbayes import Codebook, RegBayesWarning
 from regbayes.asking import client
 from regbayes.asking.codes import coding_question
 from regbayes.asking.server import Server
-from regbayes.asking.wording import Theme, Wording, word_themes
+from regbayes.asking.wording import NameAndDefinition, ThemeToName, word_themes
 from regbayes.errors import RegBayesError
 
 QUESTION = coding_question(Codebook(f"{CONCEPTS}otherwise other\n"))
@@ -136,8 +136,11 @@ def test_a_themes_wording_is_checked():
         return json.dumps(dict(zip(["name", "definition"], said[text[-1]], strict=True)))
 
     with stand_in(answer) as server, pytest.warns(RegBayesWarning, match="3 of the 4"):
-        found = word_themes(Server(server.url, "m"), [Theme(["word"], [x]) for x in said])
-    assert found == [Wording("waiting_times", "About 'waits'. always x: y -> z"), *[None] * 3]
+        found = word_themes(Server(server.url, "m"), [ThemeToName(["word"], [x]) for x in said])
+    assert found == [
+        NameAndDefinition("waiting_times", "About 'waits'. always x: y -> z"),
+        *[None] * 3,
+    ]
 
 
 def test_it_asks_from_a_notebook_whose_event_loop_is_running():

@@ -12,7 +12,7 @@ from regbayes.coding import fit as coding_fit
 from regbayes.coding.encoding import warn_of_unread_rows
 from regbayes.corpus.encoders import DEFAULT
 from regbayes.formats import corpus_file, large_corpus
-from regbayes.report.documents import Document, GivenCode, typical_quotes
+from regbayes.report.documents import GivenCode, ListedDocument, typical_quotes
 from regbayes.report.redaction import evenly_masked, spans_when_even
 from regbayes.store.run_folder import FILES
 from regbayes.store.run_record import write_record
@@ -129,7 +129,7 @@ def test_unread_rows_are_counted_over_the_whole_file(cli, small_batches, monkeyp
 def test_a_fragment_is_quoted_in_its_sentence(text, quoted):
     start = text.index("friendly")
     given = GivenCode("staff", 0.9, "model", "", [(start, start + 8)])
-    (quote,) = typical_quotes([Document("1", (), text, [given])])["staff"]
+    (quote,) = typical_quotes([ListedDocument("1", (), text, [given])])["staff"]
     assert quote.text == quoted
     assert quote.text[slice(*quote.marked)] == "friendly"
 
@@ -137,7 +137,7 @@ def test_a_fragment_is_quoted_in_its_sentence(text, quoted):
 def test_a_fragment_of_an_endless_sentence_is_still_in_its_quote():
     text = "and so on " * 90 + "friendly " + "and so on " * 90
     given = GivenCode("staff", 0.9, "model", "", [(900, 908)])
-    (quote,) = typical_quotes([Document("1", (), text, [given])])["staff"]
+    (quote,) = typical_quotes([ListedDocument("1", (), text, [given])])["staff"]
     assert quote.text[slice(*quote.marked)] == "friendly"
     assert quote.text[0] == quote.text[-1] == "…"
 

@@ -12,7 +12,7 @@ from scipy.special import gammaln
 from regbayes import FoldAll, LogicLDA, MedLDARegressor, RegBayesError, load
 from regbayes.constraints.contract import Layout
 from regbayes.estimators.base import plan_of
-from regbayes.inference.hdp import HDP, Freedom
+from regbayes.inference.hdp import HDP, SearchLimits
 from regbayes.inference.loop import run
 from regbayes.inference.state import Priors, State
 from regbayes.inference.topic_draw import TopicDraw
@@ -129,7 +129,7 @@ def search(texts, n_topics, n_sweeps):
     model = LogicLDA(n_topics)
     corpus = plan_of(model, model.prepare(texts)).atoms.corpus
     state = State(Layout(corpus, []), Priors(n_topics, 0.1, 0.01), Threads())
-    algorithm = HDP(state, np.random.default_rng(0), None, Freedom(0, 1, True))
+    algorithm = HDP(state, np.random.default_rng(0), None, SearchLimits(0, 1, True))
     run(algorithm, [], n_sweeps, None)
     return algorithm
 

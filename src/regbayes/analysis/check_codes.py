@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 from typing import NamedTuple
 
-from regbayes.constraints.documents.cases import Cases, count_rows
+from regbayes.constraints.documents.cases import RuleCases, count_rows
 from regbayes.constraints.documents.matching import RowMatcher
 from regbayes.constraints.documents.rules import check_satisfiable, screen
 from regbayes.constraints.observed import ObservedAtoms
@@ -19,7 +19,7 @@ _MOST_CONFLICTS = 10
 
 
 class CodeRuleCheck(NamedTuple):
-    cases: Cases
+    cases: RuleCases
     needs_codes: bool
     """Does it also depend on a row's codes whether the rule applies?"""
     words: list[Coverage]

@@ -75,7 +75,7 @@ class HeldOutScore(NamedTuple):
         )
 
 
-class _Guesses(NamedTuple):
+class _HeldOutPredictions(NamedTuple):
     """Three predictions of each row's label, all made without seeing it."""
 
     held_out: pd.Series
@@ -195,7 +195,9 @@ def held_out_predictions(
             held_out.iloc[test] = answers = _answers(fold, rows)
             by_topics.iloc[test] = _answers(fold, rows, topics_only=True) if residual else answers
     held_out = held_out.mask(prediction.isna()).infer_objects()
-    return held_out, _score(target, _Guesses(held_out, by_topics, trivial), n_folds, residual)
+    return held_out, _score(
+        target, _HeldOutPredictions(held_out, by_topics, trivial), n_folds, residual
+    )
 
 
 class HeldOut(Protocol):
@@ -269,7 +271,7 @@ class HiddenLabels:
             for rows in corpus.ranges(*part_size(model.n_components_)):
                 if len(own := rows[is_hidden[rows]]):
                     by_topics.iloc[own] = _answers(model, corpus.take(own), topics_only=True)
-        return _score(target, _Guesses(held_out, by_topics, trivial), 1, residual)
+        return _score(target, _HeldOutPredictions(held_out, by_topics, trivial), 1, residual)
 
 
 def _where_unseen(coding: Coding, is_seen: Bools) -> pd.Series:
@@ -296,7 +298,7 @@ def _trivial_guess(target: Target, known: pd.Series) -> Any:
 
 
 def _score(
-    target: Target, guesses: _Guesses, n_folds: int, residual: Residual | None
+    target: Target, guesses: _HeldOutPredictions, n_folds: int, residual: Residual | None
 ) -> HeldOutScore:
     from sklearn.metrics import r2_score
 

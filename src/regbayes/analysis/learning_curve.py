@@ -31,12 +31,12 @@ which a curve's own slope counts as much as the usual one.
 _FEWEST_CASES, _MOST_NAMED, _GOOD, _WORTH_IT = 3, 5, 0.9, 0.01
 
 
-class Point(NamedTuple):
+class CurvePoint(NamedTuple):
     n_hand: int
     f1: float
 
 
-class NeedyCode(NamedTuple):
+class WeakCode(NamedTuple):
     code: str
     n_yes: int
     """The hand-coded texts that have it."""
@@ -44,11 +44,11 @@ class NeedyCode(NamedTuple):
 
 
 class LearningCurve(NamedTuple):
-    points: list[Point]
+    points: list[CurvePoint]
     """The mean F1 of the codes, from no hand codes to all."""
     gain: float
     """The gain in F1 that `MORE` further hand codes are expected to bring."""
-    needy: list[NeedyCode]
+    needy: list[WeakCode]
     """The codes that further hand codes would help most, in that order."""
     n_scored: int
     is_typical: bool
@@ -109,8 +109,8 @@ def curve_of(fitted: Refit, hand: pd.DataFrame, drawn: Ints) -> LearningCurve | 
         _, learned = fitted.before.finished(taught.sort_index() if len(taught) else None)
         return _f1_parts(truth, learned.decided.unseen.codes[scored.index, : len(concepts)])
 
-    def point(*tries: tuple[Floats, Floats], n: int) -> Point:
-        return Point(n, float(np.mean([x[is_counted] / y[is_counted] for x, y in tries])))
+    def point(*tries: tuple[Floats, Floats], n: int) -> CurvePoint:
+        return CurvePoint(n, float(np.mean([x[is_counted] / y[is_counted] for x, y in tries])))
 
     orders = [hand.sample(frac=1, random_state=k) for k in range(_ORDERS)]
     points = [point(counts(hand[:0]), n=0)]
@@ -127,7 +127,7 @@ def _f1_parts(truth: Floats, given: Bools) -> tuple[Floats, Floats]:
     return 2.0 * (has & given).sum(axis=0), 1.0 * (has.sum(axis=0) + given.sum(axis=0))
 
 
-def _gain(points: list[Point], n_scored: int) -> float:
+def _gain(points: list[CurvePoint], n_scored: int) -> float:
     """Forecast the gain in F1 from `MORE` hand codes, with the slope shrunk to the usual one."""
     n, f1 = np.array(points).T
     own, trust = np.polyfit(np.log1p(n / _SCALE), f1, 1)[0], n_scored / (n_scored + _HALF_TRUSTED)
@@ -137,7 +137,7 @@ def _gain(points: list[Point], n_scored: int) -> float:
 
 def _needy(
     concepts: list[str], n_yes: Ints, right: Floats, total: Floats, usual: float
-) -> list[NeedyCode]:
+) -> list[WeakCode]:
     """List the codes with a low F1, shrunk toward the usual F1 where it rests on few texts.
 
     A code that hardly occurs comes later, since further texts would bring few cases of it.
@@ -146,4 +146,4 @@ def _needy(
     need = (1 - steadied) * n_yes / (n_yes + _FEWEST_CASES)
     f1 = right / np.where(total > 0, total, np.nan)
     worst = [k for k in np.argsort(-need, kind="stable") if need[k] > 0 and f1[k] < _GOOD]
-    return [NeedyCode(concepts[k], int(n_yes[k]), float(f1[k])) for k in worst[:_MOST_NAMED]]
+    return [WeakCode(concepts[k], int(n_yes[k]), float(f1[k])) for k in worst[:_MOST_NAMED]]

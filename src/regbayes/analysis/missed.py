@@ -17,7 +17,7 @@ from scipy import sparse, special
 from regbayes._types import Bools, Floats, Ints
 from regbayes.analysis.drafting.draft import Drafter
 from regbayes.analysis.drafting.groups import natural_groups
-from regbayes.analysis.drafting.material import Material
+from regbayes.analysis.drafting.material import DraftingCorpus
 from regbayes.analysis.drafting.names import names_in
 from regbayes.analysis.drafting.reading import encoding
 from regbayes.analysis.found_words import term_for
@@ -37,7 +37,7 @@ _CHANCE = 0.01
 _LEAST_PART = 0.015  # of the uncoded rows
 
 
-class Theme(NamedTuple):
+class UncodedTheme(NamedTuple):
     """Something that several uncoded rows are about."""
 
     name: str
@@ -56,7 +56,7 @@ def missed_themes(
     codes: pd.DataFrame,
     barred: Set[str] = frozenset(),
     is_latest: Bools | None = None,
-) -> list[Theme]:
+) -> list[UncodedTheme]:
     """Find the themes among the rows that have no concept, largest first.
 
     `codes` has a row for each row of `corpus`. Words that the fit never saw count too,
@@ -86,9 +86,9 @@ def missed_themes(
     read = _rows_to_read(uncoded)
     encoder = model.fit_.encoder and model.fit_.encoder.open(model.encoder)
     with encoding(model, encoder, verbose=False) as encode:
-        material = Material.of(corpus.take(read), stop_words, encode, barred, _PASSAGES_READ)
+        material = DraftingCorpus.of(corpus.take(read), stop_words, encode, barred, _PASSAGES_READ)
     drafter = Drafter(material, names_in(codebook), quoted=uncoded[read])
-    themes, matcher, is_open = list[Theme](), Matcher(tokens), uncoded.copy()
+    themes, matcher, is_open = list[UncodedTheme](), Matcher(tokens), uncoded.copy()
     candidates = [x for x in material.words if x not in barred and telling & set(x.split())]
     for group in _groups(material, candidates):
         words, has = [material.words[v] for v in group], np.zeros_like(uncoded)
@@ -100,7 +100,7 @@ def missed_themes(
         found = drafter.theme(group)
         line = show_statement(s.Concept(found.name, found.seeds))
         themes.append(
-            Theme(found.name, words, read[list(found.rows)].tolist(), int(has.sum()), line)
+            UncodedTheme(found.name, words, read[list(found.rows)].tolist(), int(has.sum()), line)
         )
         if len(themes) == _MOST_THEMES:
             break
@@ -114,7 +114,7 @@ def _rows_to_read(uncoded: Bools) -> Ints:
     return np.union1d(own[:_UNCODED_READ], others[:_CODED_READ])
 
 
-def _groups(material: Material, candidates: list[str]) -> list[Ints]:
+def _groups(material: DraftingCorpus, candidates: list[str]) -> list[Ints]:
     words = material.places(candidates)
     words = words[material.coherence[words] >= _LEAST_COHERENCE]
     words = words[np.argsort(-material.salience[words], kind="stable")[:_MOST_WORDS]]

@@ -21,7 +21,7 @@ from scipy import special
 from regbayes._arrays import union
 from regbayes._types import Bools, Floats, Ints
 from regbayes.analysis.scored_sample import ScoredSample
-from regbayes.analysis.word_fit import FEWEST_CONTEXTS, Contexts, Fits
+from regbayes.analysis.word_fit import FEWEST_CONTEXTS, Contexts, WordFits
 from regbayes.constraints.matching import steered_terms
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.corpus.corpus import Corpus
@@ -148,7 +148,7 @@ class WordFinder:
     def additions(
         self,
         code: Floats,
-        fits: Fits,
+        fits: WordFits,
         seeds: Ints,
         is_open: Bools,
         most: int,

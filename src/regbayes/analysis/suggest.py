@@ -24,7 +24,7 @@ from regbayes.asking.server import Server
 from regbayes.errors import RegBayesError, counted
 from regbayes.estimators.base import TopicModel
 from regbayes.logic.codebook import Codebook
-from regbayes.logic.formulas import Located
+from regbayes.logic.formulas import LocatedName
 from regbayes.logic.printer import show_statement, show_term
 from regbayes.runtime.parameters import whole_number
 from regbayes.topics.settings import AUTOMATIC, choose_n_topics
@@ -106,7 +106,7 @@ def _extended(codebook: Codebook, reviews: Mapping[str, Review]) -> str:
     lines = str(codebook).rstrip("\n").split("\n")
     for concept in reversed(codebook.concepts):
         review = reviews[concept.name]
-        assert isinstance(concept.name, Located)
+        assert isinstance(concept.name, LocatedName)
         first, stop = _extent(lines, concept.name.line - 1)
         own = lines[first:stop]
         if added := [term_for(x.word) for x in review.additions]:

@@ -31,7 +31,7 @@ _MANY_SENTENCES = 5
 _BOILERPLATE_WORDS = 4
 
 
-class Fits(NamedTuple):
+class WordFits(NamedTuple):
     of_seeds: dict[str, float]
     """The fit of each seed that can be judged: it takes three seeds, each in three contexts."""
     of_words: Floats
@@ -59,12 +59,12 @@ class Contexts:
         self._squared, self._total = self._x.power(2), self._x.sum(axis=0)
         self._mean = self._total / max(n_used, 1)
 
-    def fits(self, seeds: Mapping[str, Ints]) -> Fits:
+    def fits(self, seeds: Mapping[str, Ints]) -> WordFits:
         """Measure how well each word fits one concept, whose seeds are given as their tokens."""
         holders = {name: np.unique(self._corpus.tokens.document[x]) for name, x in seeds.items()}
         names = [name for name, rows in holders.items() if len(rows) >= FEWEST_CONTEXTS]
         names = sorted(names, key=lambda name: -len(holders[name]))[:_MOST_SEEDS]
-        found = Fits({}, np.zeros(len(self._mean)))
+        found = WordFits({}, np.zeros(len(self._mean)))
         if not names:
             return found
         own_words = self._corpus.words(np.concatenate([*seeds.values()]))

@@ -24,23 +24,23 @@ theme in one to three plain words. "definition" is one short sentence that says 
 belong to it."""
 
 
-class Theme(NamedTuple):
+class ThemeToName(NamedTuple):
     words: Sequence[str]
     quotes: Sequence[str]
 
 
-class Wording(msgspec.Struct, frozen=True):
+class NameAndDefinition(msgspec.Struct, frozen=True):
     name: str
     """Up to five words of letters and digits in lower case, joined by underscores."""
     definition: str
     """One line, with no double quotes or backslashes."""
 
 
-def word_themes(server: Server, themes: Sequence[Theme]) -> list[Wording | None]:
+def word_themes(server: Server, themes: Sequence[ThemeToName]) -> list[NameAndDefinition | None]:
     """Ask for each theme's name and definition; None if the reply is unusable or repeats a name."""
-    found: list[Wording | None] = [None] * len(themes)
+    found: list[NameAndDefinition | None] = [None] * len(themes)
 
-    def keep(place: int, wording: Wording | None) -> None:
+    def keep(place: int, wording: NameAndDefinition | None) -> None:
         if wording and all(x is None or x.name != wording.name for x in found):
             found[place] = wording
 
@@ -55,17 +55,17 @@ def word_themes(server: Server, themes: Sequence[Theme]) -> list[Wording | None]
     return found
 
 
-def _shown(theme: Theme) -> str:
+def _shown(theme: ThemeToName) -> str:
     quotes = (f"- {' '.join(x.split())[:_LONGEST_QUOTE]}" for x in theme.quotes)
     return "\n".join([f"Words: {', '.join(theme.words)}", "Answers:", *quotes])
 
 
-def _read(reply: str) -> Wording:
-    said = msgspec.json.decode(reply, type=Wording)
+def _read(reply: str) -> NameAndDefinition:
+    said = msgspec.json.decode(reply, type=NameAndDefinition)
     name = " ".join(regex.sub(r"[-_/&,.]", " ", regex.sub("['’]", "", said.name)).lower().split())
     definition = " ".join(said.definition.replace('"', "'").replace("\\", " ").split())
     if not (_NAME.fullmatch(name) and len(name) <= _LONGEST_NAME):
         raise Unusable
     if not (0 < len(definition) <= _LONGEST_DEFINITION and definition.isprintable()):
         raise Unusable
-    return Wording(name.replace(" ", "_"), definition)
+    return NameAndDefinition(name.replace(" ", "_"), definition)

@@ -14,7 +14,7 @@ from regbayes.project.options import CorpusSource, SavedModel
 
 if TYPE_CHECKING:
     from regbayes.analysis.learning_curve import LearningCurve
-    from regbayes.project.sampling import Need
+    from regbayes.project.sampling import RowsNeeded
 
 _MOST_GROUPS = 30
 
@@ -116,7 +116,7 @@ def _show_curve(curve: LearningCurve) -> None:
     show_text("")
 
 
-def _needed(need: Need, n_drawn: int, unit: str) -> str:
+def _needed(need: RowsNeeded, n_drawn: int, unit: str) -> str:
     goal = f"For overall shares with intervals at most {100 * need.width:.3g} points wide"
     if need.n_more is None:
         return f"{goal}, the corpus is too small a sample: '{need.code}' cannot reach that."

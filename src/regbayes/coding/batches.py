@@ -23,7 +23,7 @@ from regbayes.corpus.on_disk import DiskCorpus
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.runtime.memory import release_memory
 from regbayes.topics.fit import TopicFit
-from regbayes.topics.settings import Settings
+from regbayes.topics.settings import TopicSettings
 from regbayes.topics.sizes import part_size
 
 _MARGIN = 1.2  # a corpus that is less than this many times its sample is scored whole
@@ -42,7 +42,7 @@ class CoderSample(NamedTuple):
 
 def coder_sample(
     corpus: PreparedCorpus | DiskCorpus,
-    settings: Settings,
+    settings: TopicSettings,
     hand: pd.DataFrame | None,
     has_vectors: bool,
 ) -> CoderSample | None:

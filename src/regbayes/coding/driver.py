@@ -36,7 +36,7 @@ from regbayes.topics.compiled_codebook import Plan
 from regbayes.topics.driver import TopicFitting, sweeps_over
 from regbayes.topics.fit import TopicFit
 from regbayes.topics.labels import Labels
-from regbayes.topics.settings import Settings
+from regbayes.topics.settings import TopicSettings
 
 
 class BeforeHandCodes(NamedTuple):
@@ -64,7 +64,7 @@ class BeforeHandCodes(NamedTuple):
         return fit, learned
 
 
-class Fitted(NamedTuple):
+class FitAndScores(NamedTuple):
     fit: CodingFit
     scores: Scores | None = None
     """The scores of the corpus's rows, unless they are left to be scored in batches."""
@@ -72,8 +72,11 @@ class Fitted(NamedTuple):
 
 
 def fit_model(
-    corpus: PreparedCorpus | DiskCorpus, settings: Settings, labels: Labels, tools: ScoringTools
-) -> Fitted:
+    corpus: PreparedCorpus | DiskCorpus,
+    settings: TopicSettings,
+    labels: Labels,
+    tools: ScoringTools,
+) -> FitAndScores:
     codebook, rules, (threads, progress, *_) = settings.codebook, settings.rules, tools
     check_satisfiable(codebook, rules.beliefs)
     with sweeps_over(corpus, settings, labels, threads, progress) as sweeps:
@@ -103,7 +106,7 @@ def fit_model(
             batches = BatchScorer(topics, concepts, sample.corpus, encoder, tools)
             topics = replace(topics, topic_shares=batches.topic_shares())
             if not concepts:
-                return Fitted(CodingFit(topics))
+                return FitAndScores(CodingFit(topics))
             whole = WholeCorpus(atoms, hand, batches.coder_inputs)
             rows, documents, hand = batches.coder_input(sample.rows), sample.documents, sample.hand
 
@@ -118,14 +121,19 @@ def fit_model(
             before = BeforeHandCodes(topics, plan, problem, learn_from_codebook(problem))
             fit, learned = before.finished(hand)
         if sample is not None or not is_whole:
-            return Fitted(fit)
+            return FitAndScores(fit)
         warn_of_unread_rows(encoder.name if encoder else None, rows.corpus)
         coded = learned and learned.coder.coded(learned.decided)
-    return Fitted(fit, Scores.of_rows(topics.topic_names, atoms.corpus, shares, coded), before)
+    return FitAndScores(
+        fit, Scores.of_rows(topics.topic_names, atoms.corpus, shares, coded), before
+    )
 
 
 def _encoder_for(
-    rows: ModelInput, corpus: PreparedCorpus | DiskCorpus, settings: Settings, progress: Progress
+    rows: ModelInput,
+    corpus: PreparedCorpus | DiskCorpus,
+    settings: TopicSettings,
+    progress: Progress,
 ) -> Encoder | None:
     if not settings.codebook.concepts:
         return None

@@ -15,7 +15,7 @@ from regbayes.coding.model_codes.sources import Sources
 from regbayes.coding.passages import Passages
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import FOUND_WORD, OWN_SEED, TRANSLATED_SEED, SeedEvidence, SeedRules
-from regbayes.coding.subject.evidence import Evidence
+from regbayes.coding.subject.evidence import SubjectModel
 from regbayes.coding.terms import terms_of_words
 from regbayes.constraints.documents.columns import UNKNOWN, CodeColumns
 from regbayes.constraints.documents.rules import CodePosterior
@@ -31,7 +31,7 @@ _OF_NON_ANSWER = "It is a non-answer, and the codebook or the hand codes give th
 
 def explain(
     rules: SeedRules,
-    evidence: Evidence,
+    evidence: SubjectModel,
     rows: CoderInput,
     seeds: SeedEvidence,
     given: CodePosterior,
@@ -146,7 +146,7 @@ def _why_hits(
 
 
 def telling_tokens(
-    evidence: Evidence, rows: CoderInput, start: Ints, stop: Ints, concept: Ints
+    evidence: SubjectModel, rows: CoderInput, start: Ints, stop: Ints, concept: Ints
 ) -> Ints:
     """Find in each range of tokens the one that most speaks for its concept, if any does."""
     corpus, found = rows.atoms.corpus, np.full(len(concept), _NO_TOKEN)

@@ -20,7 +20,7 @@ from regbayes.coding.mentions.source import Features, Texts
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import SeedEvidence
 from regbayes.coding.subject.chances import Subject, read_subject
-from regbayes.coding.subject.evidence import Evidence
+from regbayes.coding.subject.evidence import SubjectModel
 from regbayes.logic.codebook import Codebook
 
 
@@ -37,7 +37,7 @@ class Scored(NamedTuple):
 
 class Scorer(Protocol):
     @property
-    def subject(self) -> Evidence: ...
+    def subject(self) -> SubjectModel: ...
 
     def score(self, rows: CoderInput, seeds: SeedEvidence) -> Scored: ...
 
@@ -57,7 +57,7 @@ class FromCodebook(NamedTuple):
 
 
 class PassageScorer(NamedTuple):
-    subject: Evidence
+    subject: SubjectModel
     clarity: Floats
     """One number: how sure of its main subject a document of the fit was, on average."""
     mentions: Mentions

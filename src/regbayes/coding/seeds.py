@@ -168,7 +168,7 @@ class SeedRules:
         corpus = replace(atoms.corpus, column=column, n_words=1)
         return ObservedAtoms(corpus, matcher, atoms.predicates)
 
-    def _demands(self, atoms: ObservedAtoms) -> Iterator[_Demand]:
+    def _demands(self, atoms: ObservedAtoms) -> Iterator[_TokenRule]:
         topics, corpus = [self.codebook.positions(x)[0] for x in self.concepts], atoms.corpus
         for place in sorted(self._rule_triggers.possible(atoms.tokens)):
             claim = self.rules[place]
@@ -192,7 +192,9 @@ class SeedRules:
                 sends = ~breaks * is_narrow * strength / np.maximum(n_allowed, 1)
                 tables = breaks[:, topics], sends[:, topics]
                 is_whole = isinstance(rule, DocumentClassRule)
-                yield _Demand(place, strength, tokens[applies], label[applies], *tables, is_whole)
+                yield _TokenRule(
+                    place, strength, tokens[applies], label[applies], *tables, is_whole
+                )
 
 
 def matches(terms: Sequence[Term], opened: ObservedAtoms) -> Ints:
@@ -216,7 +218,7 @@ def _against(barred: Ints, terms: Sequence[Term], opened: ObservedAtoms) -> Floa
     return strength * np.isin(barred, excluded)
 
 
-class _Demand(NamedTuple):
+class _TokenRule(NamedTuple):
     """What one rule asks of the tokens that it applies to, which fall into a few classes."""
 
     rule: int

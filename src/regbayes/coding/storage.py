@@ -21,7 +21,7 @@ from regbayes.coding.mentions.main_subject import MainSubject
 from regbayes.coding.mentions.model import Mentions
 from regbayes.coding.mentions.near_words import NearWords
 from regbayes.coding.mentions.spaces import EncoderSpace, Space, StemSpace
-from regbayes.coding.mentions.weights import Weights
+from regbayes.coding.mentions.weights import MentionWeights
 from regbayes.coding.model_codes.sources import FOLDS, Sources
 from regbayes.coding.model_codes.verdicts import COLUMNS as MODEL_CODE_COLUMNS
 from regbayes.coding.model_codes.weights import CROWDS
@@ -38,7 +38,7 @@ from regbayes.coding.saved_arrays import (
 )
 from regbayes.coding.scorer import PassageScorer, allows_one_concept
 from regbayes.coding.seeds import SeedRules
-from regbayes.coding.subject.evidence import Evidence, LinearMap
+from regbayes.coding.subject.evidence import LinearMap, SubjectModel
 from regbayes.coding.terms import n_terms, singular_stems
 from regbayes.constraints.documents.rules import CodeRules
 from regbayes.store.saveable import plain
@@ -204,7 +204,7 @@ def _mentions(archive: Archive, saved: _SavedPassages, size: int | str, n: int) 
         floats(archive, f"{path}/likeness/prevalence", n, within=(-1e3, 1e3)),
     )
     main_subject = MainSubject(floats(archive, f"{path}/main_subject/alike", n, n, within=(0, 1)))
-    weights = Weights(**saved.weights)
+    weights = MentionWeights(**saved.weights)
     weights.check(has_encoder=near_words is not None)
     has_seeds = archive.array(f"{path}/has_seeds", n, dtype=np.bool_)
     return Mentions(likeness, main_subject, near_words, has_seeds, weights)
@@ -239,7 +239,7 @@ def _whitening(archive: Archive, path: str) -> Whitening:
     return Whitening(mean, floats(archive, f"{path}/matrix", "width", "width"))
 
 
-def _subject(archive: Archive, size: int, n_concepts: int, reads_vectors: bool) -> Evidence:
+def _subject(archive: Archive, size: int, n_concepts: int, reads_vectors: bool) -> SubjectModel:
     path, width, whitening, profiles = "codes/evidence", 0, None, None
     if reads_vectors:
         whitening = _whitening(archive, f"{path}/whitening")
@@ -254,7 +254,7 @@ def _subject(archive: Archive, size: int, n_concepts: int, reads_vectors: bool) 
             floats(archive, f"{path}/{name}/bias", n_concepts),
         )
 
-    return Evidence(
+    return SubjectModel(
         floats(archive, f"{path}/rarity", size),
         whitening,
         linear_map("scores", size),

@@ -18,7 +18,7 @@ _LAST_CHARACTER = chr(0x10FFFF)
 _INSIDE_A_WORD = {"?": ".", "*": ".{0,4}?"}  # which has no spaces to end it
 
 
-class Glossary:
+class SortedWords:
     """Words in order, so that a wildcard is tried only on those that start or end as it does."""
 
     def __init__(self, words: Sequence[str]) -> None:
@@ -40,7 +40,7 @@ class Glossary:
         return [word for word in near if longest in word and fnmatchcase(word, pattern)]
 
 
-class Spelling:
+class JoinedTokens:
     """The tokens written end to end, with a line break at each space or punctuation mark.
 
     Where a segmenter cuts depends on the context, so a rule's word is looked for in here.

@@ -10,7 +10,7 @@ import numpy as np
 
 from regbayes._arrays import union
 from regbayes._types import Ints
-from regbayes.constraints.lookup import Glossary, Spelling
+from regbayes.constraints.lookup import JoinedTokens, SortedWords
 from regbayes.corpus.cleaning import cleaned
 from regbayes.corpus.symbols import ACRONYMS
 from regbayes.corpus.tokens import Tokens
@@ -82,12 +82,12 @@ class Matcher:
         return found
 
     @cached_property
-    def _spelling(self) -> Spelling:
-        return Spelling(self.tokens)
+    def _spelling(self) -> JoinedTokens:
+        return JoinedTokens(self.tokens)
 
     @cached_property
-    def _glossary(self) -> Glossary:
-        return Glossary(self.tokens.variants or self.tokens.lexicon)
+    def _glossary(self) -> SortedWords:
+        return SortedWords(self.tokens.variants or self.tokens.lexicon)
 
     def _wildcard(self, pattern: str) -> Match:
         if " " in pattern:

@@ -39,7 +39,7 @@ from regbayes.topics.settings import (
     AUTOMATIC,
     USUAL_ALPHA,
     Inference,
-    Settings,
+    TopicSettings,
     check_learnable,
     checked_predicates,
     checked_priors,
@@ -221,7 +221,7 @@ class TopicModel(TextModel):
     def _with_predictions(self, scores: Scores, corpus: PreparedCorpus) -> Scores:
         return scores
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> TopicSettings:
         self._check_parameters()
         codebook, stop_words = Codebook(self.rules), read_stop_words(self.stop_words)
         n_topics = choose_n_topics(self.n_components, codebook)
@@ -230,7 +230,7 @@ class TopicModel(TextModel):
             check_learnable(inference, self.doc_topic_prior)
         usual_alpha = USUAL_ALPHA if learns_topics else self._usual_alpha(n_topics)
         alpha = usual_alpha if self.doc_topic_prior is None else self.doc_topic_prior
-        return Settings(
+        return TopicSettings(
             codebook,
             checked_priors(n_topics, alpha, self.topic_word_prior),
             VocabularyOptions(self.language, stop_words, self.min_count, self.stem),

@@ -24,7 +24,7 @@ _Weights = dict[int, float]
 """For each document of a sample, the number of documents that it stands for."""
 
 
-class Sheet(NamedTuple):
+class DrawnSheet(NamedTuple):
     """The rows of one random draw, by their places on its sheet."""
 
     rows: dict[int, Drawn]
@@ -34,7 +34,7 @@ class Sheet(NamedTuple):
     """Did regbayes draw it? Then its weights add up to exactly what it was drawn from."""
 
 
-class Sample(NamedTuple):
+class WeightedSample(NamedTuple):
     weights: _Weights
     reach: float
     """The most documents that it may have been drawn from, allowing for chance and rounding."""
@@ -57,7 +57,7 @@ def original_of(drawn: Drawn) -> str:
     return (label and label[4]) or ""
 
 
-def reached(sheet: Sheet, judged: Collection[int]) -> dict[int, Drawn]:
+def reached(sheet: DrawnSheet, judged: Collection[int]) -> dict[int, Drawn]:
     """Return a sheet's rows in order, without the copies below where its coding has reached.
 
     Those are known early only because their texts are frequent. So a copy goes with the last row
@@ -101,24 +101,26 @@ def with_labels(draws: Sequence[Drawn], n_rows: int) -> list[Drawn]:
     return labelled + [x for sheet in sheets for x in as_sheet(list(sheet.values()), "file")]
 
 
-def sheets_of(draws: Sequence[Drawn], n_rows: int) -> list[Sheet]:
+def sheets_of(draws: Sequence[Drawn], n_rows: int) -> list[DrawnSheet]:
     found: dict[tuple[str, int], dict[int, Drawn]] = defaultdict(dict)
     for x in draws:
         if (label := _DRAW.fullmatch(x.draw)) and int(label[3]) <= n_rows:
             found[label[1], int(label[3])].setdefault(int(label[2]) - 1, x)
-    return [Sheet(rows, size, name.startswith("sheet ")) for (name, size), rows in found.items()]
+    return [
+        DrawnSheet(rows, size, name.startswith("sheet ")) for (name, size), rows in found.items()
+    ]
 
 
 def sample_of(
-    sheets: Sequence[Sheet], judged: Collection[int], n_rows: int, taken: Collection[int]
-) -> Sample:
+    sheets: Sequence[DrawnSheet], judged: Collection[int], n_rows: int, taken: Collection[int]
+) -> WeightedSample:
     """Compute the sampling weights of those `judged` documents that form a probability sample.
 
     `taken` has all that are coded or drawn, which a later draw may have left out.
     """
     labels = {"", *(x.draw for sheet in sheets for x in sheet.rows.values())}
     worked = [(_worked(sheet, judged, labels), sheet.is_ours) for sheet in sheets]
-    parts: list[Sample] = []
+    parts: list[WeightedSample] = []
     for (weights, _), is_ours in sorted(worked, key=lambda x: -sum(x[0][0].values())):
         if not weights:
             continue
@@ -126,18 +128,20 @@ def sample_of(
         reach = sum(weights.values()) * (1 + _MOST_UNCOVERED) + by_chance
         alike = [k for k, x in enumerate(parts) if not _are_apart(x.weights, weights, n_rows)]
         if not alike:
-            parts.append(Sample(weights, reach, []))
+            parts.append(WeightedSample(weights, reach, []))
         elif reach + len(taken) >= sum((part := parts[alike[0]]).weights.values()):
-            parts[alike[0]] = Sample(_pooled(part.weights, weights), max(part.reach, reach), [])
+            parts[alike[0]] = WeightedSample(
+                _pooled(part.weights, weights), max(part.reach, reach), []
+            )
         # Otherwise it is from a part of what a larger sample covers, and its rows count as chosen.
-    return Sample(
+    return WeightedSample(
         {row: weight for part in parts for row, weight in part.weights.items()},
         sum(part.reach for part in parts),
         [warning for (_, warning), _ in worked if warning],
     )
 
 
-def _worked(sheet: Sheet, judged: Collection[int], labels: set[str]) -> tuple[_Weights, str]:
+def _worked(sheet: DrawnSheet, judged: Collection[int], labels: set[str]) -> tuple[_Weights, str]:
     """Weight the part of a sheet that was coded in its random order, and return any warning."""
     rows, size, _ = sheet
     if not (done := {k: x for k, x in reached(sheet, judged).items() if x.row in judged}):

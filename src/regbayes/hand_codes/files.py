@@ -14,9 +14,9 @@ from regbayes.hand_codes.matching import DocumentIndex, find_rows
 from regbayes.hand_codes.model_codes import MODEL_COLUMN, is_by_a_model
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.record import Drawn, Judgement, Record, vote
-from regbayes.hand_codes.rows import Line, read_lines
+from regbayes.hand_codes.rows import HandCodeLine, read_lines
 from regbayes.hand_codes.settled import HandCodes, settle
-from regbayes.hand_codes.tables import Table, tables_of
+from regbayes.hand_codes.tables import HandCodeTable, tables_of
 from regbayes.hand_codes.tones import combined
 
 __all__ = ["HandCodes", "read_given_record", "read_hand_codes", "read_record"]
@@ -60,10 +60,13 @@ def read_given_record(
 
 
 def read_record(
-    tables: Sequence[Table], documents: DocumentIndex, codes: CodeNames, is_random_sample: bool
+    tables: Sequence[HandCodeTable],
+    documents: DocumentIndex,
+    codes: CodeNames,
+    is_random_sample: bool,
 ) -> Record:
     """Parse tables, and find their documents. Rows that name no `coder` get one for each table."""
-    judged: dict[object, tuple[Line, Judgement]] = {}
+    judged: dict[object, tuple[HandCodeLine, Judgement]] = {}
     draws, vouched = list[Drawn](), dict[int, str]()
     for table in tables:
         if is_by_a_model(table):
@@ -98,7 +101,9 @@ def read_record(
     return Record([x for _, x in judged.values()], draws)
 
 
-def _joined(first: Line, earlier: Judgement, line: Line, new: Judgement) -> tuple[Line, Judgement]:
+def _joined(
+    first: HandCodeLine, earlier: Judgement, line: HandCodeLine, new: Judgement
+) -> tuple[HandCodeLine, Judgement]:
     """Join two rows in which one coder codes one document."""
     if differing := [x for x, has in new.codes.items() if earlier.codes.get(x, has) != has]:
         what = f"the id '{line.id}'" if line.id else "one text"

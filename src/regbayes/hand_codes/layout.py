@@ -13,7 +13,7 @@ from regbayes.errors import RegBayesError, RegBayesWarning, did_you_mean, listin
 from regbayes.formats.columns import BOOLEANS, NO_VALUE, cell_text, loosely
 from regbayes.hand_codes.labels import cell_items
 from regbayes.hand_codes.names import CodeNames
-from regbayes.hand_codes.tables import TEXT_COLUMNS, Table, column_key
+from regbayes.hand_codes.tables import TEXT_COLUMNS, HandCodeTable, column_key
 from regbayes.hand_codes.tones import TONE_COLUMNS
 
 _OWN = ["id", "coder", "draw_probability", "draw", "codes_offered"]
@@ -25,7 +25,7 @@ _ANSWERS = ("value", "answer", "applies", "present", "judgement", "judgment", "d
 _ROWS_LOOKED_AT = 2000
 
 
-class Layout(NamedTuple):
+class SheetColumns(NamedTuple):
     """The positions of a sheet's columns, by what they hold."""
 
     own: dict[str, int]
@@ -45,7 +45,7 @@ class Layout(NamedTuple):
     """Is there a column of ids that may be the corpus's? Label Studio numbers the texts itself."""
 
 
-def layout_of(table: Table, codes: CodeNames) -> Layout:
+def layout_of(table: HandCodeTable, codes: CodeNames) -> SheetColumns:
     columns, keys = table.columns, list(map(column_key, table.columns))
     own = {x: keys.index(x) for x in _OWN if x in keys and not table.is_by_position}
     free = [k for k in range(len(keys)) if k not in own.values()]
@@ -78,7 +78,7 @@ def layout_of(table: Table, codes: CodeNames) -> Layout:
             stray = columns[free[0]]
             hint = did_you_mean(stray, codes.names)
             raise RegBayesError(f"{table.name}'s column '{stray}' is not a code.{hint}")
-        return Layout(own, free, by_code, None, tones, [], False, False)
+        return SheetColumns(own, free, by_code, None, tones, [], False, False)
 
     if "coder" not in own and (coders := take([k for k in free if keys[k] in _CODERS][:1])):
         own["coder"] = coders[0]
@@ -119,7 +119,7 @@ def layout_of(table: Table, codes: CodeNames) -> Layout:
     may_be_text = [k for k in free if any(regex.search(r"\p{L}", x) for x in cells(k)[:20])]
     is_from_tool = "annotation_id" in keys or {"label", "Comments"} <= set(columns)
     kinds = bool(texts), is_from_tool, "id" in own and "annotation_id" not in keys
-    return Layout(own, labels, by_code, answer, tones, texts or may_be_text, *kinds)
+    return SheetColumns(own, labels, by_code, answer, tones, texts or may_be_text, *kinds)
 
 
 @lru_cache(maxsize=256)

@@ -15,7 +15,7 @@ from scipy.special import bdtrc
 from regbayes.errors import RegBayesError, RegBayesWarning, counted
 from regbayes.formats.corpus_file import CorpusFile
 from regbayes.formats.ids import find_ids, known_ids
-from regbayes.hand_codes.rows import Line, Lines
+from regbayes.hand_codes.rows import HandCodeLine, HandCodeLines
 
 _COMPARED, _COMPARED_LOOSELY = 10_000, 500  # characters; a spreadsheet cuts long texts off
 _LEAST_ALIKE = _NEARLY_ALL = 0.9
@@ -48,7 +48,7 @@ def texts_of(batch: CorpusFile) -> list[str]:
     return ["\n\n".join(filter(str.strip, row)) for row in rows]
 
 
-def find_rows(sheet: Lines, documents: DocumentIndex) -> list[int | None]:
+def find_rows(sheet: HandCodeLines, documents: DocumentIndex) -> list[int | None]:
     """Return each line's position in the corpus; None for one that is neither coded nor there."""
     lines = sheet.lines
     if sheet.is_by_position:
@@ -77,7 +77,7 @@ def find_rows(sheet: Lines, documents: DocumentIndex) -> list[int | None]:
     return _by_id(lines, documents)
 
 
-def _by_id(lines: Sequence[Line], documents: DocumentIndex) -> list[int | None]:
+def _by_id(lines: Sequence[HandCodeLine], documents: DocumentIndex) -> list[int | None]:
     coded = {x.id: x.where for x in reversed(lines) if x.codes is not None}
     found = known_ids([x.id for x in lines], documents.ids)
     found |= find_ids(dict(reversed(coded.items())), documents.ids)
@@ -85,7 +85,7 @@ def _by_id(lines: Sequence[Line], documents: DocumentIndex) -> list[int | None]:
 
 
 def _by_text(
-    sheet: Lines,
+    sheet: HandCodeLines,
     keys: list[str],
     places: dict[str, list[int]],
     at_ids: list[tuple[int, str] | None],
@@ -138,7 +138,7 @@ def _by_text(
 
 
 def _check_drawn_here(
-    sheet: Lines, moved: list[int], keys: list[str], places: dict[str, list[int]]
+    sheet: HandCodeLines, moved: list[int], keys: list[str], places: dict[str, list[int]]
 ) -> None:
     """Refuse a sample that has some answer far more often than one of this corpus could.
 
@@ -160,7 +160,7 @@ def _check_drawn_here(
 
 
 def _place_by_text(
-    lines: Sequence[Line],
+    lines: Sequence[HandCodeLine],
     moved: list[int],
     keys: list[str],
     places: dict[str, list[int]],

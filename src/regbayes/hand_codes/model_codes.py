@@ -16,7 +16,7 @@ from regbayes.errors import RegBayesError
 from regbayes.hand_codes.matching import DocumentIndex, find_rows
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.rows import read_lines
-from regbayes.hand_codes.tables import Table, column_key, tables_of
+from regbayes.hand_codes.tables import HandCodeTable, column_key, tables_of
 
 MODEL_COLUMN = "coded_by_model"
 """Names the model that coded a row. A table that has this column is never taken for hand codes."""
@@ -46,7 +46,7 @@ def read_model_codes(given: Any, documents: DocumentIndex, codes: CodeNames) -> 
     return pd.concat(tables, axis=1).sort_index() if tables else None
 
 
-def is_by_a_model(table: Table) -> bool:
+def is_by_a_model(table: HandCodeTable) -> bool:
     return MODEL_COLUMN in map(column_key, table.columns)
 
 
@@ -75,7 +75,7 @@ def by_source(labels: pd.DataFrame | None, concepts: Sequence[str]) -> dict[str,
     }
 
 
-def _with_model_as_coder(table: Table) -> Table:
+def _with_model_as_coder(table: HandCodeTable) -> HandCodeTable:
     if not is_by_a_model(table):
         return table
     renamed = {MODEL_COLUMN: "coder", "coder": "other_coder"}

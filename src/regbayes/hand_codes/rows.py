@@ -16,10 +16,10 @@ from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.formats.columns import NO_VALUE, cell_text, loosely
 from regbayes.formats.numbers import read_numbers
 from regbayes.hand_codes.labels import COPY, NONE, cell_items, plain_number
-from regbayes.hand_codes.layout import Layout, layout_of, mark
+from regbayes.hand_codes.layout import SheetColumns, layout_of, mark
 from regbayes.hand_codes.names import MARKS, CodeNames
 from regbayes.hand_codes.record import HOW
-from regbayes.hand_codes.tables import Table
+from regbayes.hand_codes.tables import HandCodeTable
 from regbayes.hand_codes.tones import TONES, Tones, combined
 
 _HOW_BY_WORDS = {words: how for how, words in HOW.items()}
@@ -27,7 +27,7 @@ _Marks = tuple[tuple[str, str], ...]
 """Pairs of a code and what its cell holds."""
 
 
-class Line(NamedTuple):
+class HandCodeLine(NamedTuple):
     """A row of a table that was coded or drawn."""
 
     number: int
@@ -47,9 +47,9 @@ class Line(NamedTuple):
     draw: str
 
 
-class Lines(NamedTuple):
+class HandCodeLines(NamedTuple):
     name: str
-    lines: list[Line]
+    lines: list[HandCodeLine]
     is_by_position: bool
     has_id: bool
     has_text: bool
@@ -67,7 +67,7 @@ class _Row(NamedTuple):
     tone: str
 
 
-def read_lines(table: Table, codes: CodeNames) -> Lines:
+def read_lines(table: HandCodeTable, codes: CodeNames) -> HandCodeLines:
     """Read the rows of a table that are coded or drawn."""
     layout = layout_of(table, codes)
     rows, asked = list(_rows(table, layout, codes)), list(layout.by_code.values())
@@ -108,7 +108,7 @@ def read_lines(table: Table, codes: CodeNames) -> Lines:
         who = own("id", ""), x.texts, own("coder", "").strip()
         when = _HOW_BY_WORDS.get(own("how_drawn", ""), "file"), own("entered_at", "")
         design = probability, own("draw", "").strip()
-        lines.append(Line(x.number, where, *who, said, left_out, tones, *when, *design))
+        lines.append(HandCodeLine(x.number, where, *who, said, left_out, tones, *when, *design))
     said_in_cells = {MARKS.get(y) for marks in {x.marks for x in rows} for _, y in marks}
     if said_in_cells == {1, None} and "not_asked" not in layout.own:
         warnings.warn(
@@ -118,10 +118,10 @@ def read_lines(table: Table, codes: CodeNames) -> Lines:
             stacklevel=4,
         )
     has = layout.has_id, layout.has_text, layout.texts, "draw_probability" in layout.own
-    return Lines(table.name, lines, table.is_by_position, *has)
+    return HandCodeLines(table.name, lines, table.is_by_position, *has)
 
 
-def _rows(table: Table, layout: Layout, codes: CodeNames) -> Iterator[_Row]:
+def _rows(table: HandCodeTable, layout: SheetColumns, codes: CodeNames) -> Iterator[_Row]:
     split = cache(codes.split)
     for number, cells in table.rows:
         own = {name: cell_text(cells[k]) for name, k in layout.own.items()}

@@ -15,7 +15,7 @@ from regbayes._types import Bools, Floats, Ints
 from regbayes.formats.columns import loosely
 from regbayes.hand_codes.bulk import bulk_table
 from regbayes.hand_codes.copies import with_copies
-from regbayes.hand_codes.draws import Sample, Sheet, sample_of, sheets_of
+from regbayes.hand_codes.draws import DrawnSheet, WeightedSample, sample_of, sheets_of
 from regbayes.hand_codes.labels import AGREED
 from regbayes.hand_codes.model_codes import beside
 from regbayes.hand_codes.names import CodeNames
@@ -133,7 +133,7 @@ class _Sampler:
 
     def __init__(
         self,
-        sheets: list[Sheet],
+        sheets: list[DrawnSheet],
         rows: Ints,
         blind: Sequence[Sequence[Judgement]],
         drawn: set[int],
@@ -146,7 +146,7 @@ class _Sampler:
         self.whole = sample_of(sheets, self._coded, n_rows, self._taken)
         self._found: dict[bytes, CodeSample] = {}
 
-    def chances(self, sample: Sample) -> Floats:
+    def chances(self, sample: WeightedSample) -> Floats:
         return 1 / np.array([sample.weights.get(row, np.nan) for row in self._rows.tolist()])
 
     def for_code(self, is_asked: Bools, is_known: Bools) -> CodeSample:

@@ -30,7 +30,7 @@ TEXT_COLUMNS = ("text", "verbatim")
 _WHAT = "file of hand codes"
 
 
-class Table(NamedTuple):
+class HandCodeTable(NamedTuple):
     name: str
     """What a message calls it."""
     columns: list[str]
@@ -44,7 +44,7 @@ def column_key(column: str) -> str:
     return regex.sub(r"[ -]", "_", loosely(column))
 
 
-def tables_of(given: Any, name: str, ids: Sequence[str], codes: CodeNames) -> list[Table]:
+def tables_of(given: Any, name: str, ids: Sequence[str], codes: CodeNames) -> list[HandCodeTable]:
     """Open an argument called `name`: sheets as paths or frames, or a value for each document."""
     if not is_sheet(given, codes):
         return [_table_by_position(by_position(given, name, codes), name, len(ids))]
@@ -89,7 +89,7 @@ def by_position(given: Any, name: str, codes: CodeNames) -> pd.DataFrame:
     return pd.Series(list(given), dtype=object, name="").to_frame()
 
 
-def _table_by_position(frame: pd.DataFrame, name: str, n_rows: int) -> Table:
+def _table_by_position(frame: pd.DataFrame, name: str, n_rows: int) -> HandCodeTable:
     if len(frame) != n_rows:
         raise RegBayesError(
             f"{name} has {len(frame):,} values for {n_rows:,} documents. Give each document one, "
@@ -98,7 +98,7 @@ def _table_by_position(frame: pd.DataFrame, name: str, n_rows: int) -> Table:
     return _of_frame(frame, name)._replace(is_by_position=True)
 
 
-def open_file(path: Path) -> Table:
+def open_file(path: Path) -> HandCodeTable:
     def is_header(cells: list[str]) -> bool:
         return not {"id", *TEXT_COLUMNS}.isdisjoint(map(loosely, cells))
 
@@ -106,7 +106,7 @@ def open_file(path: Path) -> Table:
         raise RegBayesError(f"The {_WHAT} {path} does not exist.")
     if (kind := format_of(path)) in WITH_NAMED_COLUMNS:
         records = open_table(path, _WHAT, is_header)
-        return Table(str(path), records.columns, list(enumerate(records.rows, 1)))
+        return HandCodeTable(str(path), records.columns, list(enumerate(records.rows, 1)))
     line = 0
 
     def numbered() -> Iterator[Row]:
@@ -120,7 +120,7 @@ def open_file(path: Path) -> Table:
             yield row
 
     records = records_from_rows(numbered(), path, _WHAT)
-    return Table(str(path), records.columns, [(line, cells) for cells in records.rows])
+    return HandCodeTable(str(path), records.columns, [(line, cells) for cells in records.rows])
 
 
 def _has_texts(frame: pd.DataFrame, codes: CodeNames) -> bool:
@@ -133,8 +133,8 @@ def _has_texts(frame: pd.DataFrame, codes: CodeNames) -> bool:
     return frame.shape[1] > 1 and sum(is_prose(x) for _, x in frame.items()) == 1
 
 
-def _of_frame(frame: pd.DataFrame, name: str) -> Table:
+def _of_frame(frame: pd.DataFrame, name: str) -> HandCodeTable:
     rows = np.flatnonzero(frame.notna().any(axis=1))
     cells = frame.iloc[rows].astype(object).to_numpy().tolist()
     numbered = list(zip((rows + 1).tolist(), cells, strict=True))
-    return Table(name, list(map(str, frame.columns)), numbered)
+    return HandCodeTable(name, list(map(str, frame.columns)), numbered)

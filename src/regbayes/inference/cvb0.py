@@ -179,7 +179,7 @@ class CVB0(LocalAlgorithm):
             if posterior.leading is not None:
                 factor = self._document_factors[posterior.shard] * (1 / size).astype(np.float32)
                 counts = posterior.by_document.copy(), state.word_topic
-                picking = _Picking(*counts, factor, priors.alpha, *rest)
+                picking = _LeadingTopicInputs(*counts, factor, priors.alpha, *rest)
             _count(posterior, by_word, picking)
         return by_word
 
@@ -189,7 +189,7 @@ class CVB0(LocalAlgorithm):
         return factors
 
 
-class _Picking(NamedTuple):
+class _LeadingTopicInputs(NamedTuple):
     """The counts and priors from which a cell's leading topics are picked."""
 
     doc_topic: Floats
@@ -213,7 +213,7 @@ def _start_shard(
     if posterior.leading is not None:
         posterior.leading.size[:] = 0
         none, one = topic_rows(*factors.document.shape), topic_rows(1, posterior.n_topics, 1.0)
-        picking = _Picking(none, word_factor, factors.document, one, 0.0, 1)
+        picking = _LeadingTopicInputs(none, word_factor, factors.document, one, 0.0, 1)
     _count(posterior, topic_rows(*word_factor.shape) if by_word is None else by_word, picking)
 
 
@@ -242,7 +242,7 @@ def by_diagonals(
         totals += copies[:, 1].sum(axis=0, dtype=float)
 
 
-def _count(posterior: Posterior, by_word: Floats, picking: _Picking | None) -> None:
+def _count(posterior: Posterior, by_word: Floats, picking: _LeadingTopicInputs | None) -> None:
     """Set the shard's counts by document, and add those by word to `by_word`."""
     shard, psi, leading = posterior.shard, posterior.psi, posterior.leading
     cells, plain = cells_of(shard), PlainCells.of(posterior)

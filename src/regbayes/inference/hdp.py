@@ -30,7 +30,7 @@ _LEANING = 0.9  # of a document's tokens in a topic that is split, which go to o
 _NOWHERE = -1
 
 
-class Freedom(NamedTuple):
+class SearchLimits(NamedTuple):
     """The limits of the search for topics, and whether it learns beta too."""
 
     n_named: int
@@ -43,7 +43,7 @@ class HDP(CVB0):
     """Starts with every topic in use. Mutates the state's priors, as well as psi and the counts."""
 
     def __init__(
-        self, state: State, random: np.random.Generator, start: Start | None, freedom: Freedom
+        self, state: State, random: np.random.Generator, start: Start | None, freedom: SearchLimits
     ) -> None:
         super().__init__(state, random, start)
         self._random, self._freedom = random, freedom

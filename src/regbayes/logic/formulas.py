@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 
-class Located(str):
+class LocatedName(str):
     """A name that remembers where it was written, so that a later check can point at it."""
 
     line: int

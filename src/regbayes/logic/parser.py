@@ -84,8 +84,8 @@ def _parser() -> Lark:
     return Lark(grammar, parser="lalr", regex=True, cache=kept, transformer=_Builder())
 
 
-def _located(text: str, token: Any) -> f.Located:
-    name = f.Located(text)
+def _located(text: str, token: Any) -> f.LocatedName:
+    name = f.LocatedName(text)
     name.line, name.column = token.line, token.column
     return name
 

@@ -40,7 +40,7 @@ class AskOptions:
     at_once: int = 1
 
 
-class Asked(NamedTuple):
+class AskResult(NamedTuple):
     n_rows: int
     """The rows in the file."""
     n_texts: int
@@ -75,7 +75,7 @@ def run_ask(
     server: Server,
     options: AskOptions,
     listener: Listener | None = None,
-) -> Asked:
+) -> AskResult:
     """Ask for the codes, and write the file even if stopped. The same call then resumes."""
     out = options.out
     if out.suffix.lower() != ".csv":
@@ -121,4 +121,4 @@ def run_ask(
         raise RegBayesError(f"Nothing was written. {about_failures(failures)}")
     if failures:
         warnings.warn(about_failures(failures), RegBayesWarning, stacklevel=2)
-    return Asked(n_rows, n_texts, n_earlier, len(every) - n_texts)
+    return AskResult(n_rows, n_texts, n_earlier, len(every) - n_texts)

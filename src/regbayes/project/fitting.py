@@ -45,7 +45,7 @@ class Demands(NamedTuple):
     """A fit in memory that is estimated to need more raises `TooLargeToHold`."""
 
 
-class Fitted(NamedTuple):
+class FittedPartitions(NamedTuple):
     corpus: BatchedCorpus | DiskCorpus
     scoring: Scoring
     """The scoring of the corpus's own rows, which has yet to be done."""
@@ -58,7 +58,7 @@ def fit_partitions(
     hand: pd.DataFrame | None = None,
     y: Any = None,
     demands: Demands = Demands(),  # noqa: B008
-) -> Fitted:
+) -> FittedPartitions:
     """Fit `model`. `hand` has hand codes and model codes, indexed by row."""
     has_hand, leader = hand is not None, place.leader
     if partitions.is_in_memory:
@@ -67,7 +67,7 @@ def fit_partitions(
         outputs = partial(outputs_in_memory, demands.measures_topics, has_hand)
         with followed_by(outputs, demands.most_bytes):
             scorer = fit_with_hand_codes(model, whole, y, hand)
-        return Fitted(whole, Scoring(model, partial(_as_scored, table.labels, scorer)))
+        return FittedPartitions(whole, Scoring(model, partial(_as_scored, table.labels, scorer)))
 
     if place.folder is not None:
         model.set_params(checkpoint=place.folder / CHECKPOINT)
@@ -75,14 +75,18 @@ def fit_partitions(
         corpus = model.prepare(Batches(x.read().frame for x in partitions))
         with followed_by(partial(streamed_outputs, has_hand)):
             fit_with_hand_codes(model, corpus, y, hand)
-        return Fitted(corpus, Scoring(model, partial(_as_tokenised, partitions, corpus), hand))
+        return FittedPartitions(
+            corpus, Scoring(model, partial(_as_tokenised, partitions, corpus), hand)
+        )
 
     note = f"Sharing {partitions.n_rows:,} documents out among the cluster's workers."
     Progress(enabled=True).note(note)
     model.set_params(client=leader.address, n_jobs=leader.n_threads or model.n_jobs)
     corpus = ClusterCorpus(partitions, _preparer(model), leader.cluster)
     fit_with_hand_codes(model, corpus, y, hand)
-    return Fitted(corpus, Scoring(model, lambda: map(Part.of, partitions), hand, leader.cluster))
+    return FittedPartitions(
+        corpus, Scoring(model, lambda: map(Part.of, partitions), hand, leader.cluster)
+    )
 
 
 def _as_scored(labels: pd.DataFrame, scorer: Scorer) -> Iterator[Part]:

@@ -155,13 +155,13 @@ def _lead(task: tuple[Callable[[Any, Leader], Result], Any], follower: tuple[str
     worker = distributed.get_worker()
     distributed.secede()  # the worker's threads are all needed for the tasks that this one sends
     with Cluster(worker.scheduler.address) as cluster:
-        news = _News(cluster, *follower)
+        news = _ProgressQueue(cluster, *follower)
         news.put(worker.address)
         with watched(news.tell), hearing_warnings(news.put):
             return run(options, Leader(cluster, worker.scheduler.address, worker.state.nthreads))
 
 
-class _News:
+class _ProgressQueue:
     """The leader's queue of messages to the user's process. The run stops once that is gone."""
 
     def __init__(self, cluster: Cluster, queue: str, follower: str) -> None:

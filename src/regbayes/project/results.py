@@ -31,7 +31,7 @@ from regbayes.project.tables import RowCount, write_tables
 from regbayes.report.client import render_client
 from regbayes.report.contents import Contents, Quoting, gather
 from regbayes.report.documents import CodedCorpus, evidence_for, shown_rows, with_passages
-from regbayes.report.effects import Supervision
+from regbayes.report.effects import TargetSummary
 from regbayes.report.findings import Findings
 from regbayes.report.page import render_report
 from regbayes.report.templates import write_page
@@ -116,7 +116,7 @@ def write_run(
         has_shares = splits.groups or measured.whole.corrected or measured.whole.warnings
         tables = {"prevalence": measured.prevalence() if has_shares else None}
         _write_findings(contents, tables, title, folder, report.is_redacted)
-        supervision = Supervision(held_out.target, score) if held_out and score else None
+        supervision = TargetSummary(held_out.target, score) if held_out and score else None
         page = render_report(contents, title, excerpts.note, credit, supervision)
         write_page(page, folder / "report.html")
     return RunResult(model, out, rows, score, excerpts.note, contents.findings)

@@ -60,7 +60,7 @@ class SampleOptions:
     random_state: int | None = None
 
 
-class Need(NamedTuple):
+class RowsNeeded(NamedTuple):
     """How many more random rows would narrow every code's overall interval to `width`."""
 
     width: float
@@ -72,12 +72,12 @@ class Need(NamedTuple):
     """Whether it is worked out from a corrected interval, and not as if the model were no help."""
 
 
-class Sheet(NamedTuple):
+class SheetSummary(NamedTuple):
     n_rows: int
     n_copies: int
     """The drawn rows that need not be read, since they take the codes of the same text."""
     seed: int
-    need: Need
+    need: RowsNeeded
     """The rows that were needed before this sheet is coded."""
     n_respondents: int | None
     """How many respondents were drawn, if whole ones were. `need` and `groups` count those too."""
@@ -98,7 +98,7 @@ class _Outline(NamedTuple):
     """The number of each row's respondent."""
 
 
-def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) -> Sheet:
+def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) -> SheetSummary:
     """Draw the rows and write the sheet. The corpus is streamed, and never held whole."""
     _check(source, options)
     run = model_file(saved.path).parent
@@ -153,7 +153,9 @@ def run_sample(saved: SavedModel, source: CorpusSource, options: SampleOptions) 
     coding_sheet.write_sheet(table, _meanings(codebook), options.out, bool(codebook.toned))
     is_first = is_open & ~pd.Series(np.where(is_open, units, -1)).duplicated().to_numpy()
     counts = [] if groups is None else _counts(groups, is_first, draw)
-    return Sheet(len(table), int((table.codes == COPY).sum()), seed, need, n_people, counts, curve)
+    return SheetSummary(
+        len(table), int((table.codes == COPY).sum()), seed, need, n_people, counts, curve
+    )
 
 
 def _check(source: CorpusSource, options: SampleOptions) -> None:
@@ -295,7 +297,7 @@ def _need(
     n_rows: int,
     n_hand: int,
     options: SampleOptions,
-) -> Need:
+) -> RowsNeeded:
     width, needs, n_used = options.width or _USUAL_WIDTH, {}, 0
     if table is not None and set(_OF_A_SHARE) <= set(table):
         table = table[(table.by == ALL) & (table.measure == "corrected") & (table.n <= n_rows)]
@@ -313,10 +315,10 @@ def _need(
             for x in codebook.code_names
         }
     code, n_more = max(needs.items(), key=lambda x: np.inf if x[1] is None else x[1])
-    return Need(width, code, n_more and max(n_more - max(n_hand - n_used, 0), 0), n_used > 0)
+    return RowsNeeded(width, code, n_more and max(n_more - max(n_hand - n_used, 0), 0), n_used > 0)
 
 
-def _enough_for(need: Need) -> int:
+def _enough_for(need: RowsNeeded) -> int:
     if need.n_more is None:
         raise RegBayesError(
             f"No number of hand codes gives '{need.code}' so narrow an interval: the corpus is "

@@ -21,7 +21,7 @@ from regbayes.logic.clauses import TooCostly, clauses_of
 from regbayes.logic.formulas import Formula
 from regbayes.logic.printer import show_statement
 from regbayes.report.breaches import Search, find_breaches
-from regbayes.report.passages import N_PASSAGES, Passage, Quoter
+from regbayes.report.passages import N_PASSAGES, QuotedPassage, Quoter
 from regbayes.report.redaction import Redactor
 from regbayes.screening.coherence import coherence, top_words
 from regbayes.screening.coverage import seed_tokens
@@ -35,13 +35,13 @@ _CASES, _FEWEST_CASES, _MOST_CASES = 20_000, 500, 4000  # in all, and for each r
 _MOST_MAPPED = 500
 
 
-class RuleCheck(NamedTuple):
+class RuleSection(NamedTuple):
     verdict: dict[str, Any]
     """Its row of rules.csv."""
     written: str
     """The rule's text, without a panel's beliefs, which are in `ratings`."""
     ratings: list[float]
-    breaches: list[list[Passage]] | None
+    breaches: list[list[QuotedPassage]] | None
     """Each is a passage, or several if its words lie apart. None if there was no search."""
 
 
@@ -53,7 +53,7 @@ class ConceptCheck(NamedTuple):
     """How far its topic formed, or why it has no topic."""
     top_words: Formation | None
     review: Review
-    strays: list[Passage]
+    strays: list[QuotedPassage]
     found: dict[str, int]
     """The words that were found for it, each with the documents that hold it."""
 
@@ -67,12 +67,12 @@ class TopicCheck(NamedTuple):
     distinctive: Ints
     seeds: set[int]
     nearest: int
-    examples: list[Passage]
+    examples: list[QuotedPassage]
 
 
 @dataclass(frozen=True)
 class Checks:
-    rules: list[RuleCheck]
+    rules: list[RuleSection]
     concepts: list[ConceptCheck]
     topics: list[TopicCheck]
     points: Floats | None
@@ -120,7 +120,7 @@ def examine(
 
 def _rules(
     verdicts: pd.DataFrame, sample: ScoredSample, seeds: dict[str, Ints], quoter: Quoter | None
-) -> Iterator[RuleCheck]:
+) -> Iterator[RuleSection]:
     fit = sample.fitted
     claims, rated = {x.name: x for x in fit.codebook.claims}, fit.beliefs
     about_tokens = {x.name for x in fit.codebook.token_claims}
@@ -134,12 +134,12 @@ def _rules(
             breaches = _breaches(claim, formula, sample, n_cases, quoter)
         ratings = list(rated.get(claim.name, {}).values()) or list(claim.beliefs)
         written = replace(claim, belief=(), bound=">=") if len(ratings) > 1 else claim
-        yield RuleCheck(verdict, show_statement(written), ratings, breaches)
+        yield RuleSection(verdict, show_statement(written), ratings, breaches)
 
 
 def _breaches(
     claim: s.Claim, formula: Formula, sample: ScoredSample, n_cases: int, quoter: Quoter
-) -> list[list[Passage]] | None:
+) -> list[list[QuotedPassage]] | None:
     fitted, gain = sample.fitted, (0.0, 0.0)
     for rule in fitted.rules:
         if (rule.name, rule.formula) == (claim.name, formula):

@@ -16,9 +16,9 @@ from regbayes.formats.answers import QUESTION, WAVE
 from regbayes.formats.columns import loosely
 from regbayes.formats.records import OTHER_NAMES
 from regbayes.report.contents import Contents
-from regbayes.report.documents import Document
+from regbayes.report.documents import ListedDocument
 from regbayes.report.findings import ByGroup, CodeFindings, Figure, Findings
-from regbayes.report.layout import Wording, render_page
+from regbayes.report.layout import PageWording, render_page
 from regbayes.report.study_findings import findings_of, latest_changes, main_drivers
 from regbayes.study.banner import FEWEST_SHOWN, Banner, Cell
 from regbayes.study.coded import CodedStudy
@@ -55,7 +55,7 @@ def render_client(contents: Contents) -> str:
     return render_page(
         "client.html.jinja",
         _with_labels(replace(contents, findings=findings), question),
-        Wording(origin, unit, one, "answers", label_of, worded, is_client=True),
+        PageWording(origin, unit, one, "answers", label_of, worded, is_client=True),
         title=study.title,
         score=(name := study.columns.score) and (wordings.get(name) or label_of(name)),
         by_question=_by_question(study, contents.findings, question, fewest),
@@ -99,7 +99,7 @@ def _with_labels(contents: Contents, question: Callable[[str], str]) -> Contents
     if QUESTION in choices:
         choices[QUESTION] = list(map(question, choices[QUESTION]))
 
-    def shown(document: Document) -> Document:
+    def shown(document: ListedDocument) -> ListedDocument:
         cells = zip(fields, document.fields, strict=True)
         return document._replace(
             fields=tuple(

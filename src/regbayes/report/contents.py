@@ -16,7 +16,7 @@ from regbayes.formats.answers import QUESTION, WAVE
 from regbayes.report.checks import Checks, examine, seeds_of
 from regbayes.report.documents import (
     CodedCorpus,
-    Document,
+    ListedDocument,
     Quote,
     list_documents,
     quote_with,
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 Quoting: TypeAlias = Literal["full", "redacted", "none"]
 
 
-class MissedTheme(NamedTuple):
+class QuotedTheme(NamedTuple):
     words: list[str]
     size: int
     line: str
@@ -52,10 +52,10 @@ class Contents:
     quotes: dict[str, list[Quote]]
     """By code."""
     n_uncoded: int
-    themes: list[MissedTheme]
-    new_themes: list[MissedTheme]
+    themes: list[QuotedTheme]
+    new_themes: list[QuotedTheme]
     """Those that came up in a study's latest wave."""
-    documents: list[Document]
+    documents: list[ListedDocument]
     """One for each of `rows`, or none if nothing is quoted."""
     fields: list[str]
     """The names of the documents' fields."""
@@ -97,9 +97,9 @@ def gather(
 
     hidden, codes = redactor.hidden_words if redactor else set(), rows.coding.codes
 
-    def themes(is_latest: Bools | None = None) -> list[MissedTheme]:
+    def themes(is_latest: Bools | None = None) -> list[QuotedTheme]:
         return [
-            MissedTheme(
+            QuotedTheme(
                 x.words,
                 x.size,
                 x.line,

@@ -72,7 +72,7 @@ class GivenCode(NamedTuple):
         return f"{self.code}: {self.tone}" if self.tone else self.code
 
 
-class Document(NamedTuple):
+class ListedDocument(NamedTuple):
     id: str
     """Empty if it is redacted."""
     fields: tuple[str, ...]
@@ -153,8 +153,8 @@ def evidence_for(rows: Ints, evidence: pd.DataFrame) -> pd.DataFrame:
 @building_many_objects()
 def list_documents(
     rows: CodedCorpus, redactor: Redactor | None, harmless: Mapping[str, Sequence[str]]
-) -> list[Document]:
-    """Make a `Document` of each row. Redaction keeps only the `harmless` fields and values."""
+) -> list[ListedDocument]:
+    """List a document for each row. Redaction keeps only the `harmless` fields and values."""
     texts = [rows.corpus.non_answers.get(*x) for x in enumerate(rows.corpus.texts or [])]
     lines = defaultdict(list)
     for row, *line in rows.evidence.itertuples():
@@ -175,7 +175,7 @@ def list_documents(
         # A non-answer is on a list, and so says nothing of its writer.
         if redactor is not None and row not in rows.corpus.non_answers:
             text, codes = _redacted(redactor.masked(row), codes)
-        documents.append(Document(name, tuple(fields), text, codes))
+        documents.append(ListedDocument(name, tuple(fields), text, codes))
     return documents
 
 
@@ -189,7 +189,7 @@ def _redacted(masked: str, codes: list[GivenCode]) -> tuple[str, list[GivenCode]
 
 
 @building_many_objects()
-def typical_quotes(documents: Iterable[Document]) -> dict[str, list[Quote]]:
+def typical_quotes(documents: Iterable[ListedDocument]) -> dict[str, list[Quote]]:
     """Pick a few passages for each code that surely have it, are easy to read, and differ.
 
     Each stands in its sentence. Where the code has a tone, complaints and praise take turns.
@@ -215,7 +215,7 @@ def typical_quotes(documents: Iterable[Document]) -> dict[str, list[Quote]]:
     return {name: unlike(best(by_tone)) for name, by_tone in ranked.items()}
 
 
-def quote_with(document: Document, words: Sequence[str]) -> Quote:
+def quote_with(document: ListedDocument, words: Sequence[str]) -> Quote:
     """Quote the start of a document or, if the first of `words` comes later, the text around it."""
     found = regex.search(r"(?i)\b\L<words>", document.text, words=words)
     start = 0 if found is None or found.end() < _LONGEST_QUOTE else found.start() - _USUAL_QUOTE
@@ -231,7 +231,7 @@ def _around(text: str, start: int, end: int) -> Span:
     return max(first, min(start, end + _USUAL_QUOTE // 2 - _LONGEST_QUOTE)), last
 
 
-def _quote(document: Document, start: int, end: int, passage: Span = (0, 0)) -> Quote:
+def _quote(document: ListedDocument, start: int, end: int, passage: Span = (0, 0)) -> Quote:
     """Quote a span, cut between words, with an ellipsis wherever a sentence is cut."""
     text, end = document.text, min(end, start + _LONGEST_QUOTE)
     before, after = text[:start], text[end:]

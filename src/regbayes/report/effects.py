@@ -13,7 +13,7 @@ _MOST_NAMED, _SMALLEST = 4, 0.25  # of the largest effect on that side
 STEP = 0.1
 
 
-class Supervision(NamedTuple):
+class TargetSummary(NamedTuple):
     target: Target
     score: HeldOutScore
 

@@ -15,7 +15,7 @@ from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Parent
 from regbayes.report.sentences import after_its_name, describe_comparisons, describe_waves
 from regbayes.shares.breakdowns import Breakdown
-from regbayes.shares.comparisons import Comparison
+from regbayes.shares.comparisons import ShareDifference
 from regbayes.shares.groups import MISSING
 from regbayes.shares.measurement import Measurement
 from regbayes.shares.quality import CHOSEN, best_quality
@@ -78,10 +78,10 @@ class ByGroup(NamedTuple):
     places: dict[str, float]
     """Where each group lies, if they are on a scale."""
     sentence: str
-    change: Comparison | None
+    change: ShareDifference | None
     """The trend or difference that the sentence reports, if one is real."""
-    trend: Comparison | None
-    steps: dict[str, Comparison] | None = None
+    trend: ShareDifference | None
+    steps: dict[str, ShareDifference] | None = None
     """Only if the groups are waves: each real change from the wave before, by the later one."""
 
     @property
@@ -240,14 +240,14 @@ def _qualities(measured: Measurement, of_all: pd.DataFrame | None) -> dict[str, 
 
 
 def _by_group(
-    breakdown: Breakdown, comparisons: Sequence[Comparison], column: str
+    breakdown: Breakdown, comparisons: Sequence[ShareDifference], column: str
 ) -> dict[str, ByGroup]:
     groups, by_name = breakdown.groups, defaultdict(list)
     for comparison in comparisons:
         by_name[comparison.name].append(comparison)
     places = {group: x for group, x in groups.places.items() if group != MISSING}
 
-    def of_code(own: list[Comparison], figures: list[Figure]) -> ByGroup:
+    def of_code(own: list[ShareDifference], figures: list[Figure]) -> ByGroup:
         trend = next((x for x in own if x.kind == "trend"), None)
         if not groups.are_waves:
             said = describe_comparisons(own, column, figures[0].is_corrected)

@@ -32,7 +32,7 @@ _TONE = {
 }
 
 
-class Wording(NamedTuple):
+class PageWording(NamedTuple):
     """The words that a page uses for its documents, its codes and their source."""
 
     origin: str
@@ -51,7 +51,11 @@ class Wording(NamedTuple):
 
 
 def render_page(
-    template: str, contents: Contents, wording: Wording, scripts: Sequence[str] = (), **values: Any
+    template: str,
+    contents: Contents,
+    wording: PageWording,
+    scripts: Sequence[str] = (),
+    **values: Any,
 ) -> str:
     """Fill a template that extends page.html.jinja. `scripts` are those that only it needs."""
     codes = [] if contents.rows.coding.codes.empty else contents.findings.codes
@@ -90,7 +94,7 @@ def _filters(contents: Contents, phrases: Sequence[str]) -> dict[int, dict[int, 
 
 
 def _listing(
-    contents: Contents, codes: Sequence[CodeFindings], wording: Wording
+    contents: Contents, codes: Sequence[CodeFindings], wording: PageWording
 ) -> dict[str, Any] | None:
     """The documents for documents.js. Codes, fields and reasons are numbered, to save room."""
     if not (codes and contents.documents):

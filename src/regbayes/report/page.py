@@ -30,7 +30,7 @@ from regbayes.report.documents import (
     with_passages,
 )
 from regbayes.report.findings import ByGroup, CodeFindings, Findings
-from regbayes.report.layout import Wording, render_page
+from regbayes.report.layout import PageWording, render_page
 from regbayes.report.templates import write_page
 from regbayes.runtime import parameters
 from regbayes.shares.breakdowns import Splits
@@ -84,7 +84,7 @@ def render_report(
     title: str,
     note: str = "",
     credit: str = "",
-    supervision: effects.Supervision | None = None,
+    supervision: effects.TargetSummary | None = None,
 ) -> str:
     """Render the report. Everything that comes from the user is escaped."""
     model, checks, findings = contents.model, contents.checks, contents.findings
@@ -93,7 +93,7 @@ def render_report(
     return render_page(
         "report.html.jinja",
         contents,
-        Wording(f"{title}, {rows.n_rows:,} documents."),
+        PageWording(f"{title}, {rows.n_rows:,} documents."),
         scripts=["checks.js"],
         title=title,
         credit=f"{credit} {model.made_with_}".strip(),

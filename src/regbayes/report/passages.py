@@ -36,7 +36,7 @@ class Piece(NamedTuple):
     """Is it what the passage is quoted for?"""
 
 
-class Passage(NamedTuple):
+class QuotedPassage(NamedTuple):
     source: str
     codes: list[str]
     """The codes of its document."""
@@ -59,7 +59,7 @@ class Quoter:
         self._sample, self._sources, self._redactor = sample, sources, redactor
         self._corpus, self._tokens = sample.atoms.corpus, sample.atoms.tokens
 
-    def examples(self, topic: int, top_words: Ints) -> list[Passage]:
+    def examples(self, topic: int, top_words: Ints) -> list[QuotedPassage]:
         """Quote documents that have a large share of the topic and many of its top words."""
         holders = self._corpus.counts_by_word[:, top_words].indices
         n_held = np.bincount(holders, minlength=self._corpus.n_documents)
@@ -68,14 +68,14 @@ class Quoter:
         passages = (self._densest(x, topic, top_words) for x in best[score[best] > 0].tolist())
         return unlike(x for x in passages if any(piece.topic == topic for piece in x.pieces))
 
-    def strays(self, topic: int, seeds: Ints, below: float) -> list[Passage]:
+    def strays(self, topic: int, seeds: Ints, below: float) -> list[QuotedPassage]:
         """Quote seeds in the documents that have least of their topic, if that is under `below`."""
         documents, first = np.unique(self._tokens.document[seeds], return_index=True)
         share = self._sample.shares[documents, topic]
         order = np.argsort(share, kind="stable")[:_CANDIDATES]
         return unlike(self._around([x]) for x in seeds[first[order[share[order] < below]]])
 
-    def of_breach(self, breach: Breach) -> list[Passage]:
+    def of_breach(self, breach: Breach) -> list[QuotedPassage]:
         """Quote a case that breaks a rule, in several passages if its tokens lie far apart."""
         groups: list[list[int]] = []
         for position in sorted(breach.culprits.tolist()):
@@ -86,7 +86,7 @@ class Quoter:
                 groups.append([position])
         return [self._around(group, breach.topics) for group in groups]
 
-    def _densest(self, document: int, topic: int, top_words: Ints) -> Passage:
+    def _densest(self, document: int, topic: int, top_words: Ints) -> QuotedPassage:
         """Quote the stretch that has most of the topic, from a sentence's start if possible."""
         first, stop = self._tokens.document_start[document : document + 2]
         modelled = self._corpus.only_modelled(np.arange(first, stop))
@@ -99,7 +99,7 @@ class Quoter:
         inside = total[np.minimum(starts + _WORDS, stop - first)] - total[starts]
         return self._cut(first + int((inside * np.where(opens, 1, 0.6)).argmax()), _WORDS, [], {})
 
-    def _around(self, keys: list[int], topics: Mapping[int, int] | None = None) -> Passage:
+    def _around(self, keys: list[int], topics: Mapping[int, int] | None = None) -> QuotedPassage:
         assert self._tokens.sentence is not None
         opening = self._tokens.sentence_start[self._tokens.sentence[keys[0]]]
         first = int(max(opening, keys[0] - _WORDS // 3))
@@ -107,7 +107,9 @@ class Quoter:
             first, max(keys[-1] - first + _WORDS // 3, _WORDS // 2), keys, topics or {}
         )
 
-    def _cut(self, first: int, size: int, keys: list[int], topics: Mapping[int, int]) -> Passage:
+    def _cut(
+        self, first: int, size: int, keys: list[int], topics: Mapping[int, int]
+    ) -> QuotedPassage:
         tokens = self._tokens
         assert tokens.start is not None and tokens.end is not None and tokens.sentence is not None
         document = int(tokens.document[first])
@@ -136,7 +138,7 @@ class Quoter:
             pieces.insert(0, Piece("… "))
         if stop < len(tokens) and tokens.sentence[stop - 1] == tokens.sentence[stop]:
             pieces.append(Piece(" …"))
-        return Passage(*self._sources[row], pieces)
+        return QuotedPassage(*self._sources[row], pieces)
 
 
 def _pieces(text: str, words: Iterable[tuple[int, int, int, bool]]) -> Iterator[Piece]:

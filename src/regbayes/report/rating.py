@@ -33,18 +33,18 @@ from regbayes.runtime.parameters import whole_number
 _CONTEXT, _ROW_CONTEXT, _STAND_INS = 130, 400, 10
 
 
-class Example(NamedTuple):
+class RatingExample(NamedTuple):
     pieces: list[tuple[str, str | None]]
     """Text, with None if it is plain; a marked word has its variable's letter, or ""."""
     source: str
     """The metadata that the rule reads."""
 
 
-class Question(NamedTuple):
+class RatingQuestion(NamedTuple):
     rule: str
     wording: str
     glossary: list[str]
-    examples: list[list[Example]]
+    examples: list[list[RatingExample]]
     has_stand_ins: bool
 
 
@@ -99,7 +99,7 @@ class _Asker:
         self.codebook, self._atoms = plan.compiled.codebook, plan.atoms
         self._n_topics, self._texts = plan.priors.n_topics, corpus.texts or []
 
-    def question(self, claim: s.Claim, n_examples: int) -> Question:
+    def question(self, claim: s.Claim, n_examples: int) -> RatingQuestion:
         formula = self.codebook.formula_of(claim)
         columns = list(dict.fromkeys(x.column for x in f.walk(formula) if isinstance(x, f.Meta)))
         if is_about_codes(claim):
@@ -109,7 +109,7 @@ class _Asker:
             narrowed = with_stand_ins(formula, self.codebook, self._typical_words)
             cases = sample_cases(narrowed, self.codebook, self._atoms, self._n_topics, n_examples)
         letters = letters_of(formula) if isinstance(claim, s.Rule) else {}
-        return Question(
+        return RatingQuestion(
             rule=str(claim.name),
             wording=in_words(claim, self.codebook),
             glossary=self._glossary(claim, formula),
@@ -119,7 +119,7 @@ class _Asker:
 
     def _question_on_codes(
         self, claim: s.Claim, formula: f.Formula, columns: list[str], n_examples: int
-    ) -> Question:
+    ) -> RatingQuestion:
         rows = sample_rows(claim, self.codebook, self._atoms, n_examples) if n_examples else []
         tokens, examples = self._atoms.tokens, []
         assert tokens.start is not None and tokens.end is not None
@@ -127,11 +127,11 @@ class _Asker:
             start, end = (tokens.start[token], tokens.end[token]) if token >= 0 else (0, 0)
             pieces = _marked(self._texts[row], [(int(start), int(end), "")], _ROW_CONTEXT)
             source = self._source(int(tokens.document_row.searchsorted(row)), columns)
-            examples.append([Example([piece for piece in pieces if piece[0]], source)])
+            examples.append([RatingExample([piece for piece in pieces if piece[0]], source)])
         nodes = (x for x in f.walk(formula) if isinstance(x, f.Implies))
         asks_for_code = any(isinstance(x, f.Code) for top in nodes for x in f.walk(top.parts[0]))
         wording, glossary = in_words(claim, self.codebook), self._glossary(claim, formula)
-        return Question(str(claim.name), wording, glossary, examples, asks_for_code)
+        return RatingQuestion(str(claim.name), wording, glossary, examples, asks_for_code)
 
     def _glossary(self, claim: s.Claim, formula: f.Formula) -> list[str]:
         """What the codebook says elsewhere of the topics and codes that a rule names."""
@@ -177,7 +177,7 @@ class _Asker:
 
     def _passages(
         self, case: dict[str, int], letters: dict[str, str], columns: list[str]
-    ) -> list[Example]:
+    ) -> list[RatingExample]:
         """The case's tokens in their context; those that lie close share a passage."""
         tokens = self._atoms.tokens
         assert tokens.start is not None and tokens.end is not None
@@ -200,7 +200,7 @@ class _Asker:
                 (int(tokens.start[token]), int(tokens.end[token]), _label(token, case, letters))
                 for token in run
             ]
-            passages.append(Example(_marked(text, marks), self._source(document, columns)))
+            passages.append(RatingExample(_marked(text, marks), self._source(document, columns)))
         return passages
 
     def _source(self, document: int, columns: list[str]) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from regbayes.shares.comparisons import Comparison
+from regbayes.shares.comparisons import ShareDifference
 
 _YEAR = re.compile(r"(?:1[89]|20)\d\d(?!\d)")
 _ASIDE = " Unlike the chart"
@@ -22,8 +22,8 @@ def how_to_correct(run: object = "RUN", corpus: object = "CORPUS", command: str 
 
 
 def describe_comparisons(
-    comparisons: Sequence[Comparison], column: str, is_chart_corrected: bool
-) -> tuple[str, Comparison | None]:
+    comparisons: Sequence[ShareDifference], column: str, is_chart_corrected: bool
+) -> tuple[str, ShareDifference | None]:
     """Say what one code's comparisons in one column show. Also return the real one, if any.
 
     The sentence on a real one starts with "It", for which the code's name can stand. It says
@@ -53,8 +53,8 @@ def describe_comparisons(
 
 
 def describe_waves(
-    comparisons: Sequence[Comparison], is_corrected: Mapping[str, bool]
-) -> tuple[str, Comparison | None]:
+    comparisons: Sequence[ShareDifference], is_corrected: Mapping[str, bool]
+) -> tuple[str, ShareDifference | None]:
     """Do as `describe_comparisons`, for waves. `is_corrected` has the code's waves, in order.
 
     The latest news comes first: the last step, then the trend, then the earlier steps.
@@ -65,7 +65,7 @@ def describe_waves(
         return "Too few waves are large enough to compare.", None
     place = {wave: k for k, wave in enumerate(is_corrected)}
 
-    def lateness(x: Comparison) -> tuple[int, int, bool]:
+    def lateness(x: ShareDifference) -> tuple[int, int, bool]:
         return place[x.second], place[x.first], x.kind == "trend"
 
     chosen = max([x for x in comparisons if x.is_real] or comparisons, key=lateness)
@@ -86,7 +86,7 @@ def after_its_name(sentence: str) -> str:
     return sentence.removeprefix("It").partition(_ASIDE)[0]
 
 
-def _of_trend(trend: Comparison, column: str) -> str:
+def _of_trend(trend: ShareDifference, column: str) -> str:
     span = f"from {_named(trend.first, column)} to {_short(trend.second)}"
     if not trend.is_real:
         change = _between(trend.joint)
@@ -100,7 +100,7 @@ def _of_trend(trend: Comparison, column: str) -> str:
     )
 
 
-def _of_difference(pair: Comparison, column: str, n_others: int) -> str:
+def _of_difference(pair: ShareDifference, column: str, n_others: int) -> str:
     lower, higher = (pair.first, pair.second)[:: 1 if pair.estimate > 0 else -1]
     where = f"where {column} is {_short(higher)} than where it is {_short(lower)}"
     if _YEAR.match(higher):
@@ -111,7 +111,7 @@ def _of_difference(pair: Comparison, column: str, n_others: int) -> str:
     return f"It is more common {where}, by {_size(pair)}." + f" {others} too." * bool(n_others)
 
 
-def _of_no_difference(pair: Comparison, column: str, n_pairs: int) -> str:
+def _of_no_difference(pair: ShareDifference, column: str, n_pairs: int) -> str:
     which = "" if n_pairs == 1 else "even at the widest gap, "
     return (
         f"No clear difference by {column}: {which}the share for {_short(pair.second)} minus that "
@@ -119,7 +119,7 @@ def _of_no_difference(pair: Comparison, column: str, n_pairs: int) -> str:
     )
 
 
-def _size(change: Comparison) -> str:
+def _size(change: ShareDifference) -> str:
     """Write a change in points, with its interval rounded so that it never seems to reach 0."""
     low, high = sorted(abs(100 * x) for x in change.joint)
     least = f"{low:.1f}" if low >= 0.05 else "under 0.1"

@@ -9,7 +9,7 @@ import pandas as pd
 from regbayes.shares.prevalence import ALL
 
 
-class Part(NamedTuple):
+class ToneShare(NamedTuple):
     estimate: float
     low: float
     high: float
@@ -18,9 +18,9 @@ class Part(NamedTuple):
 class Split(NamedTuple):
     n: int
     """The documents that have the code."""
-    complaint: Part
-    neutral: Part
-    praise: Part
+    complaint: ToneShare
+    neutral: ToneShare
+    praise: ToneShare
 
 
 def splits_of(shares: pd.DataFrame | None) -> dict[str, Split]:
@@ -29,6 +29,6 @@ def splits_of(shares: pd.DataFrame | None) -> dict[str, Split]:
         return {}
     splits, whole = {}, shares[(shares.by == ALL) & (shares.group == ALL)]
     for code, own in whole.groupby("code", sort=False):
-        parts = {x.tone: Part(x.estimate, x.low, x.high) for x in own.itertuples()}
+        parts = {x.tone: ToneShare(x.estimate, x.low, x.high) for x in own.itertuples()}
         splits[str(code)] = Split(int(own.n.iloc[0]), **parts)
     return dict(sorted(splits.items(), key=lambda x: -x[1].n * x[1].complaint.estimate))

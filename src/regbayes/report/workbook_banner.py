@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from regbayes.formats.workbook_layout import Entry, Layout
-from regbayes.study.banner import Banner, Column, Row
+from regbayes.study.banner import Banner, BannerRow, Column
 from regbayes.study.labels import label_of
 
 _LABEL_WIDTH, _WIDTH, _NOTE_SPAN, _COLUMNS_A_PAGE = 34, 12.5, 8, 13
@@ -60,7 +60,7 @@ def _page_breaks(banner: Banner) -> list[int]:
     return breaks[1:]
 
 
-def _lines(row: Row, columns: list[Column], opens: list[bool]) -> Iterator[list[Entry]]:
+def _lines(row: BannerRow, columns: list[Column], opens: list[bool]) -> Iterator[list[Entry]]:
     has_letters = len(columns) > 1
     look = Entry(None, "label", is_strong=row.is_net, has_line=not has_letters)
     shares = [look._replace(value=label_of(row.code) + " (net)" * row.is_net, indent=row.depth)]

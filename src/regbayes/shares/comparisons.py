@@ -26,7 +26,7 @@ _MOST_GROUPS = 30
 _FEWEST_PERIODS, _FEWEST_IN_A_PERIOD = 3, 3
 
 
-class Comparison(NamedTuple):
+class ShareDifference(NamedTuple):
     """A code's share in the `second` group minus that in the `first`, from -1 to 1."""
 
     name: str
@@ -47,7 +47,7 @@ class Comparison(NamedTuple):
         return self.joint[0] > 0 or self.joint[1] < 0
 
 
-def differences(breakdown: Breakdown) -> list[Comparison]:
+def differences(breakdown: Breakdown) -> list[ShareDifference]:
     """Compare each code between groups: every pair or, on a scale, neighbours and the two ends.
 
     Corrected shares are compared if two groups have them, and else the uncorrected ones. Thin,
@@ -83,11 +83,11 @@ def differences(breakdown: Breakdown) -> list[Comparison]:
     for name, first, second, a, b, is_corrected in pairs:
         level = _joint_level(n_in_pair[first, second] if is_of_waves else len(pairs))
         gap = b.estimate - a.estimate, between(a, b, LEVEL), between(a, b, level)
-        found.append(Comparison(name, "difference", first, second, *gap, is_corrected))
+        found.append(ShareDifference(name, "difference", first, second, *gap, is_corrected))
     return found
 
 
-def trends(breakdown: Breakdown) -> list[Comparison]:
+def trends(breakdown: Breakdown) -> list[ShareDifference]:
     """Fit a line to each code's shares along a scale of three or more groups.
 
     Thin and partial groups are left out. A line pools the groups' draws, so it can be corrected
@@ -117,7 +117,7 @@ def trends(breakdown: Breakdown) -> list[Comparison]:
         first, *_, last = shares
         start = float(size @ y / size.sum() + rise * centred[0] / (x[-1] - x[0]))
         found.append(
-            Comparison(name, "trend", first, last, rise, interval, joint, is_corrected, start)
+            ShareDifference(name, "trend", first, last, rise, interval, joint, is_corrected, start)
         )
     return found
 

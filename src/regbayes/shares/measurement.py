@@ -11,7 +11,7 @@ import pandas as pd
 from regbayes.hand_codes.settled import HandCodes
 from regbayes.shares.agreement import coder_agreement
 from regbayes.shares.breakdowns import Breakdown, Splits, prevalence_table
-from regbayes.shares.comparisons import Comparison, differences, trends
+from regbayes.shares.comparisons import ShareDifference, differences, trends
 from regbayes.shares.prevalence import ALL
 from regbayes.shares.quality import sample_quality
 from regbayes.shares.tones import tone_shares
@@ -23,7 +23,7 @@ _CHANGE_COLUMNS += ["joint_low", "joint_high", "is_real"]
 class Measurement(NamedTuple):
     whole: Breakdown
     by_column: list[Breakdown]
-    comparisons: dict[str, list[Comparison]]
+    comparisons: dict[str, list[ShareDifference]]
     """For each column, its trends and then its differences."""
     agreement: pd.DataFrame | None
     """The table of agreement.csv, if several people coded the same documents."""

@@ -21,8 +21,8 @@ from regbayes.shares.breakdowns import Breakdown
 from regbayes.shares.groups import MISSING, Groups
 from regbayes.shares.prevalence import ALL, whole
 from regbayes.study.banner_layout import (
+    BannerVariable,
     Heading,
-    Source,
     codes_in_order,
     headings_of,
     only,
@@ -79,7 +79,7 @@ class Column(NamedTuple):
     """The wave that it lies inside, if any, and its `by` and `group` as in prevalence.csv."""
 
 
-class Row(NamedTuple):
+class BannerRow(NamedTuple):
     code: str
     depth: int
     """The number of nets that it stands under."""
@@ -101,7 +101,7 @@ class Banner(NamedTuple):
     """The name of the column of weights, or empty."""
     columns: list[Column]
     """The total first."""
-    rows: list[Row]
+    rows: list[BannerRow]
     """Commonest first, with each net above its codes."""
     notes: list[str]
     """How to read the table, to be printed below it."""
@@ -146,7 +146,7 @@ def banner_of(
         if not question or k != QUESTION
     }
     waves = own[WAVE] if cases.splits.waves is not None else None
-    sources = [Source("", ALL, whole(len(cases))), *sources_of(groups, waves)]
+    sources = [BannerVariable("", ALL, whole(len(cases))), *sources_of(groups, waves)]
     sources = [x._replace(groups=only(x.groups, is_inside)) for x in sources]
     with warnings.catch_warnings(action="ignore", category=RegBayesWarning):  # the table says it
         plain = replace(cases, tones=cases.tones[[]])
@@ -172,7 +172,7 @@ def banner_of(
 
     by_code = dict(zip(codes, map(list, zip(*cells, strict=True)), strict=True))
     totals = {name: x.share if (x := own[0]) else -1 for name, own in by_code.items()}
-    rows = [Row(*x, by_code[x[0]]) for x in codes_in_order(totals, codebook)]
+    rows = [BannerRow(*x, by_code[x[0]]) for x in codes_in_order(totals, codebook)]
     title, base = _title_and_base(cases, question, wordings, columns[0].base)
     weighted_by = "" if cases.splits.weights is None else str(cases.splits.weights.name)
     banner = Banner(title, question, cases.unit, base, weighted_by, columns, rows, [])
@@ -222,7 +222,7 @@ def _figures(breakdown: Breakdown) -> dict[tuple[str, str], tuple[Cell, float]]:
 
 def _columns(
     heading: Heading,
-    source: Source,
+    source: BannerVariable,
     members: Mapping[str, Ints],
     weights: Floats,
     thin: Sequence[str],

@@ -19,7 +19,7 @@ from regbayes.study.labels import label_of
 _MOST_GROUPS = 100
 
 
-class Source(NamedTuple):
+class BannerVariable(NamedTuple):
     """A column of the data, in all the waves or inside one."""
 
     wave: str
@@ -35,16 +35,16 @@ class Heading(NamedTuple):
     """Each one's name in its `Groups`, and what is printed for it."""
 
 
-def sources_of(groups: Mapping[str, Groups], waves: Groups | None) -> Iterator[Source]:
+def sources_of(groups: Mapping[str, Groups], waves: Groups | None) -> Iterator[BannerVariable]:
     """Yield each column, and then each again inside every wave, if there are several."""
-    yield from (Source("", name, own) for name, own in groups.items())
+    yield from (BannerVariable("", name, own) for name, own in groups.items())
     if waves is None or len(names := waves.members()) == 1:
         return
     for wave in names:
         is_inside = np.asarray(waves.labels == wave)
         for name, own in groups.items():
             if not own.are_waves:
-                yield Source(wave, name, only(own, is_inside))
+                yield BannerVariable(wave, name, only(own, is_inside))
 
 
 def only(groups: Groups, is_inside: Bools) -> Groups:
@@ -54,7 +54,7 @@ def only(groups: Groups, is_inside: Bools) -> Groups:
 
 
 def headings_of(
-    source: Source, members: Mapping[str, Ints], wordings: Mapping[str, str]
+    source: BannerVariable, members: Mapping[str, Ints], wordings: Mapping[str, str]
 ) -> tuple[list[Heading], str]:
     """Make a column's heading, or one for each outer group of crossed columns, and any note."""
     if source.by == ALL and list(members) == [ALL]:

@@ -16,7 +16,16 @@ from regbayes.hand_codes.tones import TONES
 from regbayes.logic.codebook import Codebook
 from regbayes.shares.prevalence import ALL
 from regbayes.study.cases import Cases
-from regbayes.study.effects import COMMON, CROWDED, RARE, TIED, Effect, Scored, effects, terms_of
+from regbayes.study.effects import (
+    COMMON,
+    CROWDED,
+    RARE,
+    TIED,
+    Effect,
+    ScoredCases,
+    effects,
+    terms_of,
+)
 from regbayes.study.labels import label_of
 from regbayes.study.score_changes import REMAINDER, TOTAL, score_changes
 from regbayes.study.scores import nps_points
@@ -77,7 +86,7 @@ def drivers_of(cases: Cases, codebook: Codebook) -> Drivers:
         raise RegBayesError("Drivers need a column of scores.")
     designs = cases.designs()
     never_given = {x: np.nan for x in codebook.code_names if x not in cases.codes}
-    scored = Scored.of(
+    scored = ScoredCases.of(
         replace(cases, codes=cases.codes.assign(**never_given)), cases.score, designs
     )
     nps = nps_points(scored.score)
@@ -101,7 +110,7 @@ def _wave_names(cases: Cases) -> list[str]:
     return names.reindex(range(waves.max() + 1), fill_value="").tolist()
 
 
-def _by_code(scored: Scored, nps: Floats | None, found: Mapping[str, Effect]) -> pd.DataFrame:
+def _by_code(scored: ScoredCases, nps: Floats | None, found: Mapping[str, Effect]) -> pd.DataFrame:
     codes = scored.codes[list(found)]
     has, lacks = codes == 1, codes == 0
     table = pd.DataFrame({"code": list(found), "n": has.sum().to_numpy(int)})
@@ -114,7 +123,7 @@ def _by_code(scored: Scored, nps: Floats | None, found: Mapping[str, Effect]) ->
 
 
 def _by_tone(
-    scored: Scored, nps: Floats | None, tones: pd.DataFrame, codebook: Codebook
+    scored: ScoredCases, nps: Floats | None, tones: pd.DataFrame, codebook: Codebook
 ) -> pd.DataFrame:
     """Regress on a column for each tone of a code, in place of the code's own."""
     terms, columns, wanted = terms_of(codebook), {}, dict[str, tuple[str, str]]()
@@ -137,7 +146,7 @@ def _by_tone(
     return table.join(_effect_columns([found[x] for x in wanted]))
 
 
-def _by_wave(scored: Scored, nps: Floats | None, names: Sequence[str]) -> pd.DataFrame:
+def _by_wave(scored: ScoredCases, nps: Floats | None, names: Sequence[str]) -> pd.DataFrame:
     rows = []
     groups = [(ALL, scored.waves >= 0), *((x, scored.waves == k) for k, x in enumerate(names))]
     for name, is_in in groups:
@@ -168,7 +177,11 @@ def _effect_columns(found: Sequence[Effect]) -> pd.DataFrame:
 
 
 def _notes(
-    drivers: Drivers, found: Mapping[str, Effect], scored: Scored, cases: Cases, codebook: Codebook
+    drivers: Drivers,
+    found: Mapping[str, Effect],
+    scored: ScoredCases,
+    cases: Cases,
+    codebook: Codebook,
 ) -> Iterator[str]:
     def named(codes: Sequence[str]) -> str:
         return listing(map(label_of, codes))

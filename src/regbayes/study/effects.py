@@ -13,7 +13,7 @@ from regbayes._types import Bools, Floats, Ints
 from regbayes.logic.codebook import Codebook
 from regbayes.shares.correction import MIN_DRAWS, Design
 from regbayes.study.cases import Cases
-from regbayes.study.regression import Checked, Estimate, is_tied, regress
+from regbayes.study.regression import Estimate, ValidationSample, is_tied, regress
 
 FEWEST, _SPARE_CASES = 5, 10
 """The fewest cases with a code, and without it, from which its effect is given."""
@@ -23,7 +23,7 @@ TIED = "It cannot be told apart from other codes, or from the wave."
 CROWDED = "There are too few scores for so many codes."
 
 
-class Term(NamedTuple):
+class RegressionTerm(NamedTuple):
     """A column of a regression."""
 
     concepts: frozenset[str]
@@ -41,7 +41,7 @@ class Effect(NamedTuple):
     """Whether it is one of several codes of which every case has exactly one."""
 
 
-class Scored(NamedTuple):
+class ScoredCases(NamedTuple):
     """The cases that have a score and a weight. The tables are indexed by position in the study."""
 
     score: Floats
@@ -55,7 +55,7 @@ class Scored(NamedTuple):
     """The number of cases that each hand code stands for in a correction."""
 
     @classmethod
-    def of(cls, cases: Cases, score: Floats, designs: Mapping[str, Design]) -> Scored:
+    def of(cls, cases: Cases, score: Floats, designs: Mapping[str, Design]) -> ScoredCases:
         splits, codes = cases.splits, cases.codes.astype(float)
         w = np.ones(len(cases)) if splits.weights is None else splits.weights.to_numpy(float)
         waves = np.zeros(len(cases), int) if splits.waves is None else splits.waves
@@ -73,8 +73,8 @@ class Scored(NamedTuple):
         tables = codes, predicted.fillna(codes), hand, pd.DataFrame(counts_for, codes.index)
         return cls(score, w, waves, splits.clusters, *tables).where(~np.isnan(score) & (w > 0))
 
-    def where(self, is_kept: Bools) -> Scored:
-        return Scored._make(x if x is None else x[is_kept] for x in self)
+    def where(self, is_kept: Bools) -> ScoredCases:
+        return ScoredCases._make(x if x is None else x[is_kept] for x in self)
 
     def mean(self) -> Estimate:
         if len(self.score) < 2:
@@ -90,15 +90,20 @@ class Scored(NamedTuple):
         return bool(n_read.sum() >= min(MIN_DRAWS, n.sum()) and (n_read >= n.clip(0, FEWEST)).all())
 
 
-def terms_of(codebook: Codebook) -> dict[str, Term]:
+def terms_of(codebook: Codebook) -> dict[str, RegressionTerm]:
     concepts = [str(x.name) for x in codebook.concepts]
-    terms = {x: Term(frozenset([x]), True) for x in concepts}
-    terms |= {x: Term(frozenset(below), False) for x, below in codebook.parents.items()}
-    return terms | {x: Term(frozenset(concepts), False) for x in filter(None, [codebook.otherwise])}
+    terms = {x: RegressionTerm(frozenset([x]), True) for x in concepts}
+    terms |= {x: RegressionTerm(frozenset(below), False) for x, below in codebook.parents.items()}
+    return terms | {
+        x: RegressionTerm(frozenset(concepts), False) for x in filter(None, [codebook.otherwise])
+    }
 
 
 def effects(
-    scored: Scored, codebook: Codebook, terms: Mapping[str, Term], wanted: Iterable[str]
+    scored: ScoredCases,
+    codebook: Codebook,
+    terms: Mapping[str, RegressionTerm],
+    wanted: Iterable[str],
 ) -> dict[str, Effect]:
     """Estimate the `wanted` columns' effects, with the wave and the other columns held fixed.
 
@@ -146,7 +151,7 @@ def _rivalries(codes: pd.DataFrame, codebook: Codebook) -> list[tuple[set[str], 
     return found
 
 
-def _fitted(scored: Scored, names: list[str]) -> dict[str, Effect]:
+def _fitted(scored: ScoredCases, names: list[str]) -> dict[str, Effect]:
     intercepts = scored.waves[:, None] == np.unique(scored.waves)
     x = np.hstack([scored.codes[names].to_numpy(), intercepts])
     if len(x) < x.shape[1] + _SPARE_CASES:
@@ -155,7 +160,9 @@ def _fitted(scored: Scored, names: list[str]) -> dict[str, Effect]:
     checked = None
     if len(columns := np.flatnonzero(is_corrected)):
         tables = scored.predicted, scored.hand, scored.counts_for
-        checked = Checked(columns, *(t[[names[k] for k in columns]].to_numpy() for t in tables))
+        checked = ValidationSample(
+            columns, *(t[[names[k] for k in columns]].to_numpy() for t in tables)
+        )
     estimates = regress(scored.score, x, scored.weights, scored.clusters, checked)
     return {
         name: Effect(note=TIED) if tied else Effect(estimate, corrected)

@@ -42,7 +42,7 @@ class Estimate(NamedTuple):
         return low > _ROUNDING or high < -_ROUNDING
 
 
-class Checked(NamedTuple):
+class ValidationSample(NamedTuple):
     """The predictions and hand codes of the columns that have a sample, as cases by columns."""
 
     columns: Ints
@@ -54,7 +54,11 @@ class Checked(NamedTuple):
 
 
 def regress(
-    y: Floats, x: Floats, w: Floats, clusters: Ints | None = None, checked: Checked | None = None
+    y: Floats,
+    x: Floats,
+    w: Floats,
+    clusters: Ints | None = None,
+    checked: ValidationSample | None = None,
 ) -> list[Estimate]:
     """Estimate the slope of each column of `x`, which must hold its own intercept.
 
@@ -116,7 +120,7 @@ def membership(clusters: Ints) -> sparse.csr_array:
     return sparse.csr_array((np.ones(n), (places, np.arange(n))))
 
 
-def _calibrated(checked: Checked, w: Floats) -> tuple[Floats, Floats]:
+def _calibrated(checked: ValidationSample, w: Floats) -> tuple[Floats, Floats]:
     """Fit each code's hand codes by a line in its predictions, with a prior slope of 1.
 
     The second table has each hand-coded case as if it had been left out of the fit.

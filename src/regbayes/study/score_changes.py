@@ -19,7 +19,7 @@ from regbayes.logic.codebook import Codebook
 from regbayes.shares.correction import Design, corrected_shares
 from regbayes.shares.intervals import Share, mean_share
 from regbayes.study.cases import Cases
-from regbayes.study.effects import FEWEST, Scored, effects, terms_of
+from regbayes.study.effects import FEWEST, ScoredCases, effects, terms_of
 from regbayes.study.regression import Estimate, regress
 
 REMAINDER, TOTAL = "(remainder)", "(total)"
@@ -31,7 +31,7 @@ _TYPES |= {"is_real": bool, "is_corrected": bool}
 def score_changes(
     cases: Cases,
     codebook: Codebook,
-    scored: Scored,
+    scored: ScoredCases,
     nps: Floats | None,
     designs: Mapping[str, Design],
     wave_names: Sequence[str],
@@ -56,8 +56,8 @@ def score_changes(
 def _parts(
     cases: Cases,
     codebook: Codebook,
-    pair: Scored,
-    in_nps: Scored | None,
+    pair: ScoredCases,
+    in_nps: ScoredCases | None,
     designs: Mapping[str, Design],
 ) -> list[dict[str, Any]]:
     """Work out the part of the change that is due to each concept that both waves have."""
@@ -88,7 +88,7 @@ def _parts(
     return parts
 
 
-def _share(cases: Cases, pair: Scored, name: str, rows: Any, design: Design | None) -> Share:
+def _share(cases: Cases, pair: ScoredCases, name: str, rows: Any, design: Design | None) -> Share:
     if design is not None and cases.hand is not None:
         hand = cases.hand.for_shares[name].reindex(cases.codes.index).to_numpy(float)
         group = pair.codes.index[rows].to_numpy()
@@ -99,7 +99,7 @@ def _share(cases: Cases, pair: Scored, name: str, rows: Any, design: Design | No
     return mean_share(pair.codes[name].to_numpy()[rows], pair.weights[rows], clusters)
 
 
-def _change(pair: Scored) -> Estimate:
+def _change(pair: ScoredCases) -> Estimate:
     x = np.column_stack([pair.waves == pair.waves.max(), np.ones(len(pair.waves))])
     return regress(pair.score, x, pair.weights, pair.clusters)[0]
 

@@ -18,7 +18,7 @@ from regbayes.topics.compiled_codebook import CompiledCodebook, Plan
 from regbayes.topics.fit import TopicFit
 from regbayes.topics.labels import Labels
 from regbayes.topics.memory_need import check_memory
-from regbayes.topics.settings import Settings
+from regbayes.topics.settings import TopicSettings
 from regbayes.topics.shape import shape_of, with_residual, with_rules
 from regbayes.topics.streaming.sweeps import StreamedSweeps, streamed
 from regbayes.topics.summary import summarise
@@ -32,7 +32,7 @@ class TopicFitting:
 
     corpus: PreparedCorpus | DiskCorpus
     sweeps: Sweeps | StreamedSweeps
-    settings: Settings
+    settings: TopicSettings
     labels: Labels
     encoder: Encoder | None
     threads: Threads
@@ -59,7 +59,7 @@ class TopicFitting:
         release_memory()
         return with_search(fit, settings) if settings.learns_topics else fit, plan
 
-    def _planned(self, settings: Settings) -> Plan:
+    def _planned(self, settings: TopicSettings) -> Plan:
         rows, priors, screens = self.sweeps.rows, settings.priors, (self.sweeps.hand, self.encoder)
         compiled = CompiledCodebook(
             settings.codebook, rows, priors.n_topics, settings.rules, self.threads, *screens
@@ -72,7 +72,7 @@ class TopicFitting:
         return shards_for(self.sweeps.rows, how, n_topics, is_one_piece, rules)
 
 
-def plan_fit(corpus: PreparedCorpus, settings: Settings) -> Plan:
+def plan_fit(corpus: PreparedCorpus, settings: TopicSettings) -> Plan:
     """Choose the vocabulary and compile the rules, without the screening that needs a pilot fit."""
     rows, priors = Sweeps(corpus, settings).rows, settings.priors
     compiled = CompiledCodebook(settings.codebook, rows, priors.n_topics, settings.rules)
@@ -82,7 +82,7 @@ def plan_fit(corpus: PreparedCorpus, settings: Settings) -> Plan:
 @contextmanager
 def sweeps_over(
     corpus: PreparedCorpus | DiskCorpus,
-    settings: Settings,
+    settings: TopicSettings,
     labels: Labels,
     threads: Threads,
     progress: Progress,

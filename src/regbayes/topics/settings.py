@@ -52,7 +52,7 @@ class Inference:
 
 
 @dataclass(frozen=True)
-class Settings:
+class TopicSettings:
     codebook: Codebook
     priors: Priors
     vocabulary: VocabularyOptions

@@ -12,14 +12,14 @@ from regbayes.screening.vocabulary import ModelInput
 from regbayes.topics.compiled_codebook import Plan
 from regbayes.topics.labels import Supervision
 from regbayes.topics.memory_need import Rows, Shape
-from regbayes.topics.settings import Settings
+from regbayes.topics.settings import TopicSettings
 from regbayes.topics.sizes import most_teaching_documents, psi_form
 
 
 def shape_of(
     corpus: PreparedCorpus | DiskCorpus,
     rows: ModelInput,
-    settings: Settings,
+    settings: TopicSettings,
     scored: Ints | None,
     has_vectors: bool,
     n_shards: int,

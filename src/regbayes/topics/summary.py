@@ -19,7 +19,7 @@ from regbayes.screening.coverage import seed_tokens
 from regbayes.screening.formation import formation_of
 from regbayes.topics.compiled_codebook import Plan
 from regbayes.topics.fit import FrozenRule, TopicFit
-from regbayes.topics.settings import Settings
+from regbayes.topics.settings import TopicSettings
 from regbayes.topics.verdicts import verdict_table
 
 _LEAST_FORMED = 0.3  # the share of a topic's other top words that go with its seeds
@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
     """Are the plan's documents only a sample of the corpus?"""
 
 
-def summarise(plan: Plan, settings: Settings, outcome: Outcome) -> TopicFit:
+def summarise(plan: Plan, settings: TopicSettings, outcome: Outcome) -> TopicFit:
     """Freeze the rules and judge them. The fit still lacks its topics' shares."""
     atoms, vocabulary, pruning, compiled, priors = plan
     counts, history, state, is_sampled = outcome

@@ -23,7 +23,7 @@ from regbayes.runtime.threads import Threads
 from regbayes.screening.vocabulary import ModelInput, choose_vocabulary
 from regbayes.topics.compiled_codebook import Plan
 from regbayes.topics.labels import Supervision
-from regbayes.topics.settings import Inference, Settings
+from regbayes.topics.settings import Inference, TopicSettings
 from regbayes.topics.sizes import check_topic_words, n_shards, psi_form
 from regbayes.topics.summary import Outcome
 from regbayes.topics.warm_start import start_from
@@ -35,7 +35,7 @@ class Sweeps:
     weights = 1.0
 
     def __init__(
-        self, corpus: PreparedCorpus, settings: Settings, hand: pd.DataFrame | None = None
+        self, corpus: PreparedCorpus, settings: TopicSettings, hand: pd.DataFrame | None = None
     ) -> None:
         self.corpus, self.hand, self.whole_tokens = corpus, hand, corpus.tokens
         self.rows = choose_vocabulary(
@@ -43,7 +43,7 @@ class Sweeps:
         )
         self.adopt(settings)
 
-    def adopt(self, settings: Settings) -> None:
+    def adopt(self, settings: TopicSettings) -> None:
         """Take the number of topics, and how to find them, from these settings."""
         self._inference, n_topics = settings.inference, settings.priors.n_topics
         modelled = self.rows.atoms.corpus

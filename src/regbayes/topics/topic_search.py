@@ -8,7 +8,7 @@ import numpy as np
 
 from regbayes.constraints.batching import batched
 from regbayes.constraints.contract import Layout
-from regbayes.inference.hdp import HDP, Freedom
+from regbayes.inference.hdp import HDP, SearchLimits
 from regbayes.inference.loop import History, run
 from regbayes.inference.state import Priors, State
 from regbayes.logic.statements import Concept
@@ -17,7 +17,7 @@ from regbayes.runtime.progress import Progress
 from regbayes.runtime.threads import Threads
 from regbayes.topics.compiled_codebook import Plan
 from regbayes.topics.fit import TopicFit
-from regbayes.topics.settings import MOST_UNNAMED, Settings
+from regbayes.topics.settings import MOST_UNNAMED, TopicSettings
 from regbayes.topics.sizes import psi_form
 from regbayes.topics.summary import Outcome, summarise
 from regbayes.topics.warm_start import start_from
@@ -25,7 +25,9 @@ from regbayes.topics.warm_start import start_from
 _NEARLY_ALL = 0.9
 
 
-def search_topics(plan: Plan, settings: Settings, threads: Threads, progress: Progress) -> Settings:
+def search_topics(
+    plan: Plan, settings: TopicSettings, threads: Threads, progress: Progress
+) -> TopicSettings:
     """Fit the plan's rows under its rules, which that mutates, with topics that come and go.
 
     Returns the settings of an ordinary fit that goes on from the topics in use, with their priors.
@@ -39,7 +41,7 @@ def search_topics(plan: Plan, settings: Settings, threads: Threads, progress: Pr
         Layout(corpus, constraints), plan.priors, threads, "bytes" if form == "leading" else form
     )
     may_need_room = any(not isinstance(x, Concept) for x in settings.codebook.token_claims)
-    freedom = Freedom(n_named, max(n_named + may_need_room, 1), settings.learns_beta)
+    freedom = SearchLimits(n_named, max(n_named + may_need_room, 1), settings.learns_beta)
     start = start_from(how.earlier, plan, random) if how.earlier else None
     algorithm, n_sweeps = HDP(state, random, start, freedom), how.max_iter * 3 // 4
     history = run(algorithm, constraints, n_sweeps, how.tol, progress.sweeps(n_sweeps, how.tol))
@@ -56,7 +58,7 @@ def search_topics(plan: Plan, settings: Settings, threads: Threads, progress: Pr
     return replace(settings, priors=found.priors, inference=rest)
 
 
-def with_search(fit: TopicFit, settings: Settings) -> TopicFit:
+def with_search(fit: TopicFit, settings: TopicSettings) -> TopicFit:
     """Put the sweeps of the search for topics in front of the fit's own history."""
     assert settings.inference.earlier is not None
     changes = [*settings.inference.earlier.history.change, *fit.history.change]

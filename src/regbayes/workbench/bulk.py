@@ -8,12 +8,12 @@ from typing import NamedTuple
 from regbayes.errors import RegBayesError
 from regbayes.hand_codes.record import BULK
 from regbayes.workbench.database import now
-from regbayes.workbench.hand_codes import Entry
+from regbayes.workbench.hand_codes import LogEntry
 from regbayes.workbench.state import ProjectState
 from regbayes.workbench.versions import Version
 
 
-class Step(NamedTuple):
+class BulkEdit(NamedTuple):
     number: int | None
     """The number of its first entry, by which it is undone. None if nothing was saved."""
     n_rows: int
@@ -29,11 +29,11 @@ def answers_for(version: Version, code: str, has: bool) -> dict[str, bool]:
     return {x: False for own in frames if has and code in own for x in own} | {code: has}
 
 
-def entry_for(row: int, answers: Mapping[str, bool], version: Version, author: str) -> Entry:
+def entry_for(row: int, answers: Mapping[str, bool], version: Version, author: str) -> LogEntry:
     """Make a bulk entry, which judges only the concepts in `answers`."""
     given = tuple(x for x in version.keys if answers.get(x))
     left = tuple(x for x in version.keys if x not in answers)
-    return Entry(row, author, author, version.number, given, left, BULK, now())
+    return LogEntry(row, author, author, version.number, given, left, BULK, now())
 
 
 def is_contradicted(project: ProjectState, row: int, answers: Mapping[str, bool]) -> bool:
@@ -46,9 +46,9 @@ def is_contradicted(project: ProjectState, row: int, answers: Mapping[str, bool]
 
 def code_many(
     project: ProjectState, rows: Sequence[int], answers: Mapping[str, bool], author: str
-) -> Step:
+) -> BulkEdit:
     with project.database.lock:
         entry = entry_for(0, answers, project.versions.current, author)
         taken = [entry._replace(row=x) for x in rows if not is_contradicted(project, x, answers)]
         numbers = project.hand.add(taken)
-    return Step(next(iter(numbers), None), len(taken), len(rows) - len(taken))
+    return BulkEdit(next(iter(numbers), None), len(taken), len(rows) - len(taken))

@@ -13,7 +13,7 @@ from regbayes.corpus.reading import Reading
 from regbayes.corpus.tokens import tokenize
 from regbayes.logic.formulas import Term
 from regbayes.workbench.documents import Document, search_terms
-from regbayes.workbench.passages import Passage, passages_of
+from regbayes.workbench.passages import SelectedPassage, passages_of
 from regbayes.workbench.project import Project
 from regbayes.workbench.published import published_evidence
 from regbayes.workbench.results import Evidence, Result
@@ -59,7 +59,7 @@ class Card(NamedTuple):
     """For each of `pieces`, the codes whose passages hold it, the topmost first."""
     hues: dict[str, int]
     """For each code that has a mark."""
-    passages: list[Passage]
+    passages: list[SelectedPassage]
     """The passages that people selected."""
 
 

@@ -126,7 +126,7 @@ MIGRATIONS = [
 """Script k takes a file from version k to k + 1. Add to the list, and never edit a released one."""
 
 
-class Conflict(RegBayesError):
+class EditConflict(RegBayesError):
     """A page was about to overwrite something that had changed since the page was made."""
 
 

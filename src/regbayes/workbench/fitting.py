@@ -47,7 +47,7 @@ from regbayes.workbench.settings import FitSettings
 from regbayes.workbench.state import ProjectState
 
 
-class Fitted(NamedTuple):
+class ProjectFit(NamedTuple):
     """A model of the project as it was at one moment, with its scores of every document."""
 
     model: TopicModel
@@ -61,7 +61,7 @@ class Fitted(NamedTuple):
 
 class _Last(NamedTuple):
     documents: Documents
-    fitted: Fitted
+    fitted: ProjectFit
     refit: Refit
 
 
@@ -96,7 +96,7 @@ class Fitter:
         known = corpus.tokens, language, corpus.row_lengths, codebook
         return corpus, EncoderRecord.of(choose_encoder(settings.encoder, *known)[0])
 
-    def refit(self, on_all_waves: bool = False) -> Fitted:
+    def refit(self, on_all_waves: bool = False) -> ProjectFit:
         """Bring the result up to date, and return the model that gives its codes.
 
         A new wave was coded by the model of the earlier ones, so that they compare. That stands
@@ -127,7 +127,7 @@ class Fitter:
             project.results.add(self.written(fitted, documents))
         return fitted
 
-    def extended(self, fitted: Fitted, documents: Documents) -> Fitted:
+    def extended(self, fitted: ProjectFit, documents: Documents) -> ProjectFit:
         """Score documents that include a further wave, with the same model."""
         Progress(enabled=True).stage("Coding the waves", announce=False)
         corpus, hand = self._corpus_of(fitted.model, documents), self._hand(fitted, documents)
@@ -145,7 +145,9 @@ class Fitter:
         with collected() as notes:
             scores = scores_of(model, self._corpus_of(model, documents))
         notes = [x for x in notes if x != EARLIER_RELEASE]  # the pages say that themselves
-        fitted = Fitted(model, scores, project.fit_inputs, Record([], []), notes, len(documents))
+        fitted = ProjectFit(
+            model, scores, project.fit_inputs, Record([], []), notes, len(documents)
+        )
         project.results.add(self.written(fitted, documents))
 
     def _corpus_of(self, model: TopicModel, documents: Documents) -> PreparedCorpus:
@@ -154,7 +156,7 @@ class Fitter:
         is_alike = corpus.tokens.reading == model.fit_.topics.reading
         return corpus if is_alike else model.prepare(documents.frame)
 
-    def _hand(self, fitted: Fitted, documents: Documents) -> HandCodes | None:
+    def _hand(self, fitted: ProjectFit, documents: Documents) -> HandCodes | None:
         codebook = self._project.versions.all[fitted.inputs.version].codebook
         return hand_codes_by(fitted.record, codebook, len(documents))
 
@@ -178,16 +180,16 @@ class Fitter:
         if refit is None:
             with collected() as notes:
                 refit = Refit.of(model, corpus, values)
-        fitted = Fitted(model, refit.scores, inputs, record, notes, n_fitted, model_codes)
+        fitted = ProjectFit(model, refit.scores, inputs, record, notes, n_fitted, model_codes)
         return _Last(documents, fitted if is_all else self.extended(fitted, documents), refit)
 
-    def _atoms(self, fitted: Fitted, corpus: PreparedCorpus) -> ObservedAtoms:
+    def _atoms(self, fitted: ProjectFit, corpus: PreparedCorpus) -> ObservedAtoms:
         if self._last and self._last.refit.scores is fitted.scores:
             return self._last.refit.atoms
         with collected():
             return fitted.model.fit_.topics.observe(corpus, None)
 
-    def written(self, fitted: Fitted, documents: Documents) -> Result:
+    def written(self, fitted: ProjectFit, documents: Documents) -> Result:
         """Make a result, and put it on the disk, ready to be added."""
         Progress(enabled=True).stage("Finding the evidence", announce=False)
         model, scores, inputs, _, notes, n_fitted, _ = fitted
@@ -242,7 +244,7 @@ class Fitter:
         return self._project.results.write(summary, arrays, evidence)
 
 
-def _is_result_of(fitted: Fitted, result: Result) -> bool:
+def _is_result_of(fitted: ProjectFit, result: Result) -> bool:
     """Say whether a stored result is this fit's, and not another release's, machine's or run's."""
     coded, own = fitted.scores.coded, result.arrays
     assert coded is not None and coded.out_of_sample is not None

@@ -18,7 +18,7 @@ from regbayes.hand_codes.settled import HandCodes
 from regbayes.hand_codes.tables import open_file
 from regbayes.study.waves import hand_codes_by
 from regbayes.workbench.database import now
-from regbayes.workbench.hand_codes import Entry
+from regbayes.workbench.hand_codes import LogEntry
 from regbayes.workbench.state import ProjectState
 from regbayes.workbench.versions import Version
 
@@ -35,7 +35,7 @@ def record_of(project: ProjectState, version: Version) -> Record:
         return Record([x for x in said if x.codes], project.sample.drawn)
 
 
-def _in_bulk(project: ProjectState, version: Version) -> Iterator[tuple[Entry, Judgement]]:
+def _in_bulk(project: ProjectState, version: Version) -> Iterator[tuple[LogEntry, Judgement]]:
     """Yield each bulk entry with the present answers for the concepts that it was about."""
 
     @cache
@@ -72,7 +72,7 @@ def hand_code_table(project: ProjectState, version: Version, wave: int = -1) -> 
     """
     ids, hand, lines = project.documents.ids, project.hand, list[tuple[object, ...]]()
 
-    def line(entry: Entry, x: Judgement, design: tuple[str, str]) -> tuple[object, ...]:
+    def line(entry: LogEntry, x: Judgement, design: tuple[str, str]) -> tuple[object, ...]:
         left = "; ".join(name for name in version.keys if name in x.not_asked)
         who = ids[x.row], x.coder, entry.author, x.at, HOW[x.how], left
         answers = ((name, x.codes.get(name)) for name in version.keys)
@@ -133,7 +133,7 @@ def add_record(
         unjudged = tuple(name for name in version.keys if name not in x.codes)
         left = tuple(name for name in version.keys if name in x.not_asked)
         said = codes, unjudged, x.how, _time(x.at), tuple(x.tones.items()), left
-        entries.append(Entry(x.row, x.coder, author, version.number, *said, is_from_file=True))
+        entries.append(LogEntry(x.row, x.coder, author, version.number, *said, is_from_file=True))
     project.sample.add([x._replace(row=span[x.row]) for x in record.draws])
     project.hand.add(entries)
 

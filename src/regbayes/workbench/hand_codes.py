@@ -19,15 +19,15 @@ from regbayes.formats.columns import loosely
 from regbayes.hand_codes.labels import AGREED
 from regbayes.hand_codes.record import BULK, Judgement, Vote, is_blind, is_correction, vote
 from regbayes.hand_codes.tones import TONES, Tones
-from regbayes.workbench.database import Conflict, Database, as_json, now
-from regbayes.workbench.versions import Answers, Facts, Version, Versions
+from regbayes.workbench.database import Database, EditConflict, as_json, now
+from regbayes.workbench.versions import Answers, AnswersByKey, Version, Versions
 
 _COLUMNS = "row, coder, author, version, codes, unjudged, how, at, tones, not_asked, is_from_file"
 _COLUMNS += ", passage, passage_start"
 _VERSIONS_KEPT = 3
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     row: int
     coder: str
     """The author, or `AGREED` for an entry that settles a disagreement."""
@@ -63,8 +63,8 @@ class HandCodeLog:
 
     def load(self, n_rows: int) -> None:
         """Read the log, at the start and whenever the waves have changed."""
-        entries, revisions = defaultdict[int, list[Entry]](list), dict[int, int]()
-        bulk, is_coded = defaultdict[int, list[Entry]](list), np.zeros(n_rows, bool)
+        entries, revisions = defaultdict[int, list[LogEntry]](list), dict[int, int]()
+        bulk, is_coded = defaultdict[int, list[LogEntry]](list), np.zeros(n_rows, bool)
         for *cells, is_undone, revision in self._database.rows(
             f"SELECT number, {_COLUMNS}, is_undone, revision FROM hand_codes ORDER BY 1"
         ):
@@ -97,7 +97,7 @@ class HandCodeLog:
         query = "SELECT json_group_array(DISTINCT row) FROM hand_codes WHERE revision > ?"
         return [row for row in json.loads(self._database.value(query, revision)) if row >= 0]
 
-    def entries(self, row: int) -> list[Entry]:
+    def entries(self, row: int) -> list[LogEntry]:
         """List a row's entries in order, other than the undone and the bulk ones."""
         return list(self._entries.get(row, ()))
 
@@ -105,7 +105,7 @@ class HandCodeLog:
         with self._database.lock:
             return sorted(row for row, own in self._bulk.items() if own)
 
-    def bulk_entries(self, row: int) -> list[Entry]:
+    def bulk_entries(self, row: int) -> list[LogEntry]:
         return list(self._bulk.get(row, ()))
 
     def in_bulk(self, row: int, version: Version) -> dict[str, bool]:
@@ -113,7 +113,7 @@ class HandCodeLog:
         said = tuple((x.version, x.codes, x.unjudged) for x in self.bulk_entries(row))
         if (key := (version.number, said)) not in self._bulk_answers:
             facts = (self._versions.all[number].facts(*own) for number, *own in said)
-            answers = version.read(reduce(Facts.then, facts, Facts()))
+            answers = version.read(reduce(AnswersByKey.then, facts, AnswersByKey()))
             self._bulk_answers[key] = {x: y for x, y in answers.items() if y is not None}
         return self._bulk_answers[key]
 
@@ -137,7 +137,7 @@ class HandCodeLog:
         """The concepts on which, or on whose tone, a row's coders differ."""
         return [x for x in self._reading(row, version)[1].disputed if x in version.keys]
 
-    def by_coder(self, row: int, version: Version) -> dict[str, tuple[Entry, Vote]]:
+    def by_coder(self, row: int, version: Version) -> dict[str, tuple[LogEntry, Vote]]:
         """Each coder's last entry and present view, by their name in a loose spelling."""
         found = defaultdict(list)
         with self._database.lock:
@@ -174,16 +174,16 @@ class HandCodeLog:
             raise RegBayesError(f"A tone is one of {', '.join(TONES)}. Open the page again.")
         with self._database.lock:
             if seen != self.revision_of(row):
-                raise Conflict(
+                raise EditConflict(
                     "Nothing was saved: this document was coded in another tab after this page "
                     "was opened. Save again to go ahead."
                 )
             given = tuple(x for x in concepts if x in codes)
             left = tuple(x for x in concepts if asked and x not in asked)
             coder = AGREED if how == "settled" else author
-            self.add([Entry(row, coder, author, version, given, left, how, now(), toned, left)])
+            self.add([LogEntry(row, coder, author, version, given, left, how, now(), toned, left)])
 
-    def add(self, entries: Sequence[Entry]) -> list[int]:
+    def add(self, entries: Sequence[LogEntry]) -> list[int]:
         """Record entries as one step, and return their numbers once they are on the disk."""
         insert = f"INSERT INTO hand_codes ({_COLUMNS}, revision, is_undone) VALUES ({'?, ' * 14}0)"
         with self._database.lock:
@@ -197,31 +197,31 @@ class HandCodeLog:
                 self._note_change(entry.row)
         return [x or 0 for x in numbers]
 
-    def last_of(self, author: str) -> Entry | None:
+    def last_of(self, author: str) -> LogEntry | None:
         """This person's last entry for a single document."""
         own = f"author = ? AND is_undone = 0 AND NOT is_from_file AND how != '{BULK}'"
         query = f"SELECT number, {_COLUMNS} FROM hand_codes WHERE {own} ORDER BY 1 DESC LIMIT 1"
         found = self._database.rows(query, author)
         return _entry(found[0]) if found else None
 
-    def step(self, number: int) -> list[Entry]:
+    def step(self, number: int) -> list[LogEntry]:
         """The entries that were saved together with this one, unless they were undone."""
         own = "SELECT revision FROM hand_codes WHERE number = ? AND NOT is_from_file"
         query = f"SELECT number, {_COLUMNS} FROM hand_codes WHERE revision = ({own})"
         return list(map(_entry, self._database.rows(f"{query} AND is_undone = 0", number)))
 
-    def undo(self, author: str, number: int) -> Entry:
+    def undo(self, author: str, number: int) -> LogEntry:
         """Take back one of this person's steps, unless they have coded its document again."""
         with self._database.lock:
             if not (step := self.step(number)) or step[0].author != author:
-                raise Conflict("Nothing was undone: that step has been taken back already.")
+                raise EditConflict("Nothing was undone: that step has been taken back already.")
             own = (x for x in self.entries(step[0].row) if x.author == author)
             if step[0].how != BULK and any(x.number > number and not x.is_from_file for x in own):
-                raise Conflict("Nothing was undone: you have coded that document again since.")
+                raise EditConflict("Nothing was undone: you have coded that document again since.")
             self.take_back(step)
         return step[0]
 
-    def take_back(self, entries: Sequence[Entry]) -> None:
+    def take_back(self, entries: Sequence[LogEntry]) -> None:
         with self._database.lock:
             with self._database.transaction() as sql:
                 update = "UPDATE hand_codes SET is_undone = 1, revision = ? WHERE number = ?"
@@ -231,7 +231,7 @@ class HandCodeLog:
                 self._kept_with(entry).remove(entry)
                 self._note_change(entry.row)
 
-    def _kept_with(self, entry: Entry) -> list[Entry]:
+    def _kept_with(self, entry: LogEntry) -> list[LogEntry]:
         return (self._bulk if entry.how == BULK else self._entries)[entry.row]
 
     def _note_change(self, row: int) -> None:
@@ -250,7 +250,7 @@ class HandCodeLog:
                 rows[row] = judgements, vote(judgements)
             return rows[row]
 
-    def _judgement(self, entries: list[Entry], place: int, version: Version) -> Judgement:
+    def _judgement(self, entries: list[LogEntry], place: int, version: Version) -> Judgement:
         """Read one of a row's entries in a version's terms.
 
         A merged code may take several entries to decide: the coder's own, and corrections. And a
@@ -258,14 +258,14 @@ class HandCodeLog:
         """
         entry, versions = entries[place], self._versions.all
 
-        def is_own(x: Entry) -> bool:
+        def is_own(x: LogEntry) -> bool:
             return loosely(x.coder) == loosely(entry.coder)
 
-        def read(some: Sequence[Entry]) -> Answers:
+        def read(some: Sequence[LogEntry]) -> Answers:
             facts = (versions[x.version].facts(x.codes, x.unjudged) for x in some)
-            return version.read(reduce(Facts.then, facts, Facts()))
+            return version.read(reduce(AnswersByKey.then, facts, AnswersByKey()))
 
-        def keys(x: Entry, left_out: Collection[str]) -> list[frozenset[int]]:
+        def keys(x: LogEntry, left_out: Collection[str]) -> list[frozenset[int]]:
             return [own for name, own in versions[x.version].keys.items() if name not in left_out]
 
         answers, questions = read([entry]), keys(entry, entry.not_asked)
@@ -299,18 +299,18 @@ class HandCodeLog:
         )
 
 
-def _cells(entry: Entry) -> tuple[object, ...]:
+def _cells(entry: LogEntry) -> tuple[object, ...]:
     lists = as_json(entry.codes), as_json(entry.unjudged)
     more = as_json(dict(entry.tones)), as_json(entry.not_asked), entry.is_from_file
     return *entry[:4], *lists, entry.how, entry.at, *more, entry.passage, entry.passage_start
 
 
-def _entry(cells: Sequence[str]) -> Entry:
+def _entry(cells: Sequence[str]) -> LogEntry:
     number, row, coder, author, version, codes, unjudged, how, at, *more = cells
     tones, not_asked, is_file, passage, passage_start = more
     lists = tuple(json.loads(codes)), tuple(json.loads(unjudged))
     pairs, left = tuple(json.loads(tones).items()), tuple(json.loads(not_asked))
-    return Entry(
+    return LogEntry(
         int(row),
         coder,
         author,

@@ -27,14 +27,14 @@ class Page(NamedTuple):
     """Like `previous`, a place in the list's order, or nothing if there is no such page."""
 
 
-class Found(NamedTuple):
+class SearchResults(NamedTuple):
     rows: Ints
     groups: Ints
     """For each of `rows`, a number that those with the same text and codes share."""
     keys: Floats
 
     @classmethod
-    def of(cls, project: Project, result: Result | None, filters: Filters) -> Found:
+    def of(cls, project: Project, result: Result | None, filters: Filters) -> SearchResults:
         rows = select(project, result, filters)
         groups = np.arange(len(rows)) if filters.same else _groups(project, result, rows)
         return cls(rows, groups, sort_keys(project, result, filters)[rows])

@@ -33,7 +33,7 @@ class Matched(NamedTuple):
     """The words that a wildcard stands for."""
 
 
-class _Read(NamedTuple):
+class _SearchIndex(NamedTuple):
     settings: FitSettings
     documents: Documents
     whole: ObservedAtoms
@@ -46,7 +46,7 @@ class _Read(NamedTuple):
 class Matches:
     def __init__(self, project: ProjectState, fitter: Fitter) -> None:
         self._project, self._fitter = project, fitter
-        self._kept: _Read | None = None
+        self._kept: _SearchIndex | None = None
 
     @property
     def atoms(self) -> ObservedAtoms:
@@ -98,7 +98,7 @@ class Matches:
         fits, tokens = finder.contexts.fits(seeds), union(*seeds.values())
         return finder.additions(own, fits, tokens, is_open, _N_SUGGESTED, _LEAST_PRECISION)
 
-    def _read(self) -> _Read:
+    def _read(self) -> _SearchIndex:
         settings, documents = self._project.settings.fit, self._project.documents
         if self._kept is None or self._kept[:2] != (settings, documents):
             corpus, model = self._fitter.corpus(None, documents), new_model(settings, None)
@@ -107,5 +107,5 @@ class Matches:
                 whole = plan_of(model, corpus)
                 part = whole if len(rows) == len(corpus) else plan_of(model, corpus.take(rows))
             finder = WordFinder(part.atoms.corpus, part.vocabulary.words)
-            self._kept = _Read(settings, documents, whole.atoms, rows, part.atoms, finder)
+            self._kept = _SearchIndex(settings, documents, whole.atoms, rows, part.atoms, finder)
         return self._kept

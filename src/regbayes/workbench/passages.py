@@ -10,16 +10,16 @@ import regex
 from regbayes.corpus.reading import Reading
 from regbayes.errors import RegBayesError
 from regbayes.workbench.bulk import answers_for, entry_for, is_contradicted
-from regbayes.workbench.hand_codes import Entry
+from regbayes.workbench.hand_codes import LogEntry
 from regbayes.workbench.state import ProjectState
 
 
-class Passage(NamedTuple):
+class SelectedPassage(NamedTuple):
     code: str
     start: int
     end: int
     """Like `start`, in the text as read."""
-    entry: Entry
+    entry: LogEntry
 
 
 def code_passage(
@@ -40,7 +40,7 @@ def code_passage(
         return project.hand.add([entry._replace(passage=text[start:end], passage_start=start)])[0]
 
 
-def passages_of(project: ProjectState, row: int, text: str) -> list[Passage]:
+def passages_of(project: ProjectState, row: int, text: str) -> list[SelectedPassage]:
     """List a row's hand-coded passages in order, for the codes it still has, by today's names."""
     hand, now, passages = project.hand, project.versions.current, []
     for entry in (x for x in (*hand.entries(row), *hand.bulk_entries(row)) if x.passage):
@@ -48,7 +48,7 @@ def passages_of(project: ProjectState, row: int, text: str) -> list[Passage]:
         places = sorted(_places(text, entry.passage), key=lambda x: abs(x[0] - entry.passage_start))
         start, end = places[0] if places else (0, 0)  # other settings may read the text otherwise
         codes = (x for x, has in hand.fixed(row, now).items() if has and said[x])
-        passages += [Passage(code, start, end, entry) for code in codes]
+        passages += [SelectedPassage(code, start, end, entry) for code in codes]
     return sorted(passages, key=lambda x: x.start)
 
 

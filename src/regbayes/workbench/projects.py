@@ -15,7 +15,7 @@ import msgspec
 from regbayes.errors import RegBayesError
 from regbayes.hand_codes.record import BULK
 from regbayes.workbench import backups
-from regbayes.workbench.database import Conflict, Database, now
+from regbayes.workbench.database import Database, EditConflict, now
 from regbayes.workbench.documents import Source
 from regbayes.workbench.project import Project
 from regbayes.workbench.settings import Settings
@@ -25,7 +25,7 @@ OWN = "own"
 _FILE = Path("workbench", "project.sqlite")
 
 
-class Listed(NamedTuple):
+class ProjectSummary(NamedTuple):
     """What the home page says of a project, without opening it."""
 
     key: str
@@ -59,7 +59,7 @@ class Projects:
                 self._open[key] = Project(self._folder / key)
             return self._open.get(key)
 
-    def listed(self) -> list[Listed]:
+    def listed(self) -> list[ProjectSummary]:
         """List the projects that have documents, with the last changed first."""
         with self._lock:
             found = filter(None, map(self._listed, [OWN, *self._other_keys()]))
@@ -92,7 +92,7 @@ class Projects:
         """Delete a removed project's files. A run in the served folder is left as it is."""
         with self._lock:
             if (project := self.find(key)) is None or not is_removed(project):
-                raise Conflict("Only a removed project can be deleted.")
+                raise EditConflict("Only a removed project can be deleted.")
             project.jobs.cancel()
             if not project.jobs.wait(5):
                 raise RegBayesError("The project is still stopping its work. Try again shortly.")
@@ -133,7 +133,7 @@ class Projects:
         with suppress(FileNotFoundError):
             shutil.rmtree(self._folder / key)
 
-    def _listed(self, key: str) -> Listed | None:
+    def _listed(self, key: str) -> ProjectSummary | None:
         if (project := self._open.get(key)) is not None:
             return _described(key, project.database)
         path = self._folder / key / _FILE
@@ -141,7 +141,7 @@ class Projects:
             with closing(Database(path)) as database:
                 return _described(key, database)
         except RegBayesError as error:
-            return Listed(key, key, "", fault=str(error))
+            return ProjectSummary(key, key, "", fault=str(error))
 
 
 def rename(project: Project, typed: str) -> None:
@@ -166,14 +166,14 @@ def _removed_at(database: Database) -> str | None:
     return database.get("removed", str | None)  # type: ignore[arg-type]
 
 
-def _described(key: str, database: Database) -> Listed | None:
+def _described(key: str, database: Database) -> ProjectSummary | None:
     if (source := database.get("source", Source)) is None:
         return None
     keys = database.value("SELECT keys FROM versions ORDER BY number DESC LIMIT 1")
     waves = database.get("waves", list[dict[str, object]]) or []
     times = [str(x["at"]) for x in waves]
     times += [database.value(f"SELECT max(at) FROM {x}") or "" for x in ("versions", "hand_codes")]
-    return Listed(
+    return ProjectSummary(
         key,
         (database.get("settings", Settings) or Settings()).title or source.title,
         max(times),

@@ -18,7 +18,7 @@ from regbayes.workbench.results import Result
 from regbayes.workbench.selection import Filters, select
 
 
-class Case(NamedTuple):
+class Miscoding(NamedTuple):
     """A code that a row should not have or, if it `is_missing`, should have."""
 
     project: Project

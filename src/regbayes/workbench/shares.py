@@ -15,7 +15,7 @@ from regbayes.project.waves import part_of, tables_of
 from regbayes.report.findings import Findings, find
 from regbayes.study.coded import CodedStudy
 from regbayes.study.waves import RowTables, Wave
-from regbayes.workbench.fitting import Fitted
+from regbayes.workbench.fitting import ProjectFit
 from regbayes.workbench.hand_code_files import record_in, record_of
 from regbayes.workbench.model_codes import labels_in
 from regbayes.workbench.notices import collected
@@ -46,14 +46,14 @@ def findings(
     return find(measured, study.codebook, None if quality.empty else quality, verdicts)
 
 
-def fitted_study(project: ProjectState, fitted: Fitted, by: Sequence[str] = ()) -> CodedStudy:
+def fitted_study(project: ProjectState, fitted: ProjectFit, by: Sequence[str] = ()) -> CodedStudy:
     """Make the study as `study_of` does, but with the evidence and the passages too."""
     places = [k for k, x in enumerate(project.waves.entries) if not x.published]
     waves = dict(zip(places, fitted_waves(project, fitted, places), strict=True))
     return _with_published(project, project.versions.all[fitted.inputs.version], waves, by)
 
 
-def fitted_waves(project: ProjectState, fitted: Fitted, places: Sequence[int]) -> list[Wave]:
+def fitted_waves(project: ProjectState, fitted: ProjectFit, places: Sequence[int]) -> list[Wave]:
     """Make these waves with a model's codes, whether or not they are published."""
     tables, documents = tables_of(fitted.scores), project.documents
     return [

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from regbayes.workbench.database import Conflict, Database
+from regbayes.workbench.database import Database, EditConflict
 from regbayes.workbench.documents import Documents, Source
 from regbayes.workbench.hand_codes import HandCodeLog
 from regbayes.workbench.model_codes import ModelCodes
@@ -64,7 +64,7 @@ class ProjectState:
 
         with self.database.lock:
             if self.is_started:
-                raise Conflict("This project was given its documents in another tab.")
+                raise EditConflict("This project was given its documents in another tab.")
             self.change_settings(settings)
             self.change_waves(entries, documents, write)
 
@@ -122,7 +122,7 @@ class ProjectState:
 
     def check_place(self, row: int, place: str) -> None:
         if row >= len(self.documents) or place != self.place_of(row):
-            raise Conflict(
+            raise EditConflict(
                 "Nothing was saved: a wave has been removed since, and this is another document."
             )
 

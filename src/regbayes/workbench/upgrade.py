@@ -26,7 +26,7 @@ from regbayes.workbench.versions import Versions
 from regbayes.workbench.waves import WaveEntry, Waves, insert_rows
 
 
-class _Outline(msgspec.Struct):
+class _EarlierOutline(msgspec.Struct):
     source: Source
     columns: list[str]
 
@@ -42,7 +42,7 @@ def upgrade(
     database: Database, waves: Waves, versions: Versions, settings: Settings, folder: Path
 ) -> None:
     """Upgrade a project in one transaction, so that one killed midway is upgraded next time."""
-    if (outline := database.get("documents", _Outline)) is None:
+    if (outline := database.get("documents", _EarlierOutline)) is None:
         return
     source, batches = outline.source, database.get("batches", list[_Batch]) or []
     lines = database.rows("SELECT id, text, cells FROM documents ORDER BY row")

@@ -31,7 +31,7 @@ _ROWS_PREVIEWED, _FILE_COLUMN = 5000, "file"
 _UNSAFE = regex.compile(r"[^\w .,()&+-]")
 
 
-class Reading(NamedTuple):
+class FileOptions(NamedTuple):
     """The options for reading a file. One that is None is detected."""
 
     sheet: str | None = None
@@ -99,7 +99,7 @@ def sheets_of(path: Path) -> list[str]:
         return []
 
 
-def preview(path: Path, reading: Reading) -> Preview:
+def preview(path: Path, reading: FileOptions) -> Preview:
     if tables := _tables_in(path):
         parts = [preview(x, reading) for x in tables]
         return Preview(_stacked([x.table for x in parts], tables), parts[0].questions)
@@ -117,7 +117,7 @@ def preview(path: Path, reading: Reading) -> Preview:
 
 
 def read_rows(
-    path: Path, source: Source, reading: Reading, needed: Sequence[str] = ()
+    path: Path, source: Source, reading: FileOptions, needed: Sequence[str] = ()
 ) -> pd.DataFrame:
     """Read a wave's own rows, as text. It must have the source's columns, and those `needed`."""
     wanted = [x for x in (*source.text, source.id_column, source.respondent, *needed) if x]
@@ -132,7 +132,9 @@ def read_rows(
     return rows
 
 
-def _rows_of(path: Path, source: Source, reading: Reading, wanted: Sequence[str]) -> pd.DataFrame:
+def _rows_of(
+    path: Path, source: Source, reading: FileOptions, wanted: Sequence[str]
+) -> pd.DataFrame:
     batches, n_rows = [], 0
     try:
         for batch in read_batches(path, source.text, source.id_column, **reading._asdict()):

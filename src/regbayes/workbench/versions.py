@@ -22,25 +22,25 @@ from regbayes.hand_codes.tones import Tones, combined
 from regbayes.logic.codebook import Codebook
 from regbayes.logic.statements import Define, Parent
 from regbayes.logic.typography import unix_lines
-from regbayes.workbench.database import Conflict, Database, as_json, now
+from regbayes.workbench.database import Database, EditConflict, as_json, now
 
 Keys: TypeAlias = dict[str, frozenset[int]]
 Answers: TypeAlias = dict[str, bool | None]
 """For each concept: has the document this code? None if that was not judged."""
 
 
-class Facts(NamedTuple):
+class AnswersByKey(NamedTuple):
     """What answers say of a document, in keys, so that any version can read it."""
 
     given: frozenset[frozenset[int]] = frozenset()
     """The document has at least one key of each of these sets."""
     denied: frozenset[int] = frozenset()
 
-    def then(self, later: Facts) -> Facts:
+    def then(self, later: AnswersByKey) -> AnswersByKey:
         """Add later answers, which overrule these where they differ."""
         kept = frozenset(x for x in self.given if x.isdisjoint(later.denied))
         new = (x for x in later.given if not any(old <= x for old in kept))
-        return Facts(kept | later.given, self.denied.difference(*new) | later.denied)
+        return AnswersByKey(kept | later.given, self.denied.difference(*new) | later.denied)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,12 +109,12 @@ class Version:
         gone = {keys: name for name, keys in only_in(before, self).items()}
         return {x: gone.pop(keys) for x, keys in only_in(self, before).items() if keys in gone}
 
-    def facts(self, codes: Collection[str], unjudged: Collection[str] = ()) -> Facts:
+    def facts(self, codes: Collection[str], unjudged: Collection[str] = ()) -> AnswersByKey:
         """Express in keys that a document has these codes, and no other that was judged."""
         denied = (own for x, own in self.keys.items() if x not in codes and x not in unjudged)
-        return Facts(frozenset(self.keys[x] for x in codes), frozenset[int]().union(*denied))
+        return AnswersByKey(frozenset(self.keys[x] for x in codes), frozenset[int]().union(*denied))
 
-    def read(self, facts: Facts) -> Answers:
+    def read(self, facts: AnswersByKey) -> Answers:
         given, denied = facts
         return {
             name: True if any(x <= own for x in given) else False if own <= denied else None
@@ -180,7 +180,7 @@ class Versions:
 
     def check_seen(self, seen: int) -> None:
         if seen != (now := self.current).number:
-            raise Conflict(
+            raise EditConflict(
                 f"Nothing was saved: the codebook has changed since this page was opened "
                 f"({now.author}: {now.note}). Look at that change, or save again to go ahead."
             )

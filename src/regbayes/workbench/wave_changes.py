@@ -14,7 +14,7 @@ from regbayes.runtime.progress import Progress
 from regbayes.study.moves import moves
 from regbayes.workbench.database import now
 from regbayes.workbench.documents import Documents
-from regbayes.workbench.fitting import Fitted
+from regbayes.workbench.fitting import ProjectFit
 from regbayes.workbench.notices import collected
 from regbayes.workbench.project import Project
 from regbayes.workbench.shares import fitted_study, fitted_waves
@@ -111,7 +111,7 @@ def remove(project: Project, key: str) -> None:
 
 
 def _written(
-    project: Project, fitted: Fitted, keys: Collection[str]
+    project: Project, fitted: ProjectFit, keys: Collection[str]
 ) -> dict[str, Publication | None]:
     Progress(enabled=True).stage("Keeping the published codes", announce=False)
     waves = fitted_waves(project, fitted, list(map(project.waves.place_of, keys)))

@@ -14,7 +14,7 @@ import regex
 
 from regbayes._types import Bools, Ints
 from regbayes.analysis.drafting.groups import divided, main_groups, middle, ward
-from regbayes.analysis.drafting.material import Material
+from regbayes.analysis.drafting.material import DraftingCorpus
 from regbayes.analysis.drafting.names import free_name, joined, leading_words
 from regbayes.analysis.found_words import term_for
 from regbayes.coding.algebra import unit
@@ -54,7 +54,7 @@ class Drafter:
 
     def __init__(
         self,
-        material: Material,
+        material: DraftingCorpus,
         taken: Set[str] = frozenset(),
         n_seeds: int = N_SEEDS,
         quoted: Bools | None = None,

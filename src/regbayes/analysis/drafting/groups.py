@@ -1,4 +1,4 @@
-"""Group words by meaning. A group is an array of places in `Material.words`, the best first."""
+"""Group words by meaning. A group is an array of places in `DraftingCorpus.words`, best first."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from scipy.special import gammainc
 
 from regbayes._types import Floats, Ints
 from regbayes.analysis.drafting.entries import share_a_stem
-from regbayes.analysis.drafting.material import Material
+from regbayes.analysis.drafting.material import DraftingCorpus
 from regbayes.coding.algebra import unit
 
 _WORDS, _WORDS_A_GROUP = 600, 12  # that are grouped: whichever gives more
@@ -23,14 +23,14 @@ _OF_STEM = 0.4  # added to it where their best words share a stem, as "economy" 
 _PRECISION = 0.4  # the least share of a seed's passages that are nearest its own group
 
 
-def main_groups(material: Material, n_groups: int) -> list[Ints]:
+def main_groups(material: DraftingCorpus, n_groups: int) -> list[Ints]:
     """Share out the most salient words among this many groups, if there are enough."""
     words = np.argsort(-material.salience, kind="stable")[: max(_WORDS, _WORDS_A_GROUP * n_groups)]
     n_tried = min(round(_SPARE * n_groups), max(len(words) // 2, 1))
     return _precise(material, _fewer(material, divided(material, words, n_tried), n_groups))
 
 
-def divided(material: Material, words: Ints, n_groups: int) -> list[Ints]:
+def divided(material: DraftingCorpus, words: Ints, n_groups: int) -> list[Ints]:
     """Cluster words by Ward's method, and refine that by k-means weighted by salience.
 
     Ward's tree keeps the groups alike when more or fewer are asked for.
@@ -45,7 +45,7 @@ def divided(material: Material, words: Ints, n_groups: int) -> list[Ints]:
     return _ranked(material, words, label)
 
 
-def natural_groups(material: Material, words: Ints) -> list[Ints]:
+def natural_groups(material: DraftingCorpus, words: Ints) -> list[Ints]:
     """Cluster words by average linkage, with as many groups as their distances call for."""
     label = np.zeros(len(words), int)
     if len(words) > 1:
@@ -62,11 +62,11 @@ def ward(vectors: Floats, n_groups: int) -> Ints:
     return hierarchy.cut_tree(hierarchy.linkage(vectors, "ward"), n_groups)[:, 0]
 
 
-def middle(material: Material, group: Ints) -> Floats:
+def middle(material: DraftingCorpus, group: Ints) -> Floats:
     return unit(material.salience[group] ** _POWER @ material.meaning[group])
 
 
-def _fewer(material: Material, groups: list[Ints], n_groups: int) -> list[Ints]:
+def _fewer(material: DraftingCorpus, groups: list[Ints], n_groups: int) -> list[Ints]:
     """Join groups that are much alike while there are too many, and then drop the smallest."""
     while len(groups) > n_groups:
         middles = np.array([middle(material, group) for group in groups])
@@ -81,7 +81,7 @@ def _fewer(material: Material, groups: list[Ints], n_groups: int) -> list[Ints]:
     return groups[:n_groups]
 
 
-def _ranked(material: Material, words: Ints, label: Ints) -> list[Ints]:
+def _ranked(material: DraftingCorpus, words: Ints, label: Ints) -> list[Ints]:
     """Drop each group's outliers, and sort the words and the groups, the most salient first."""
     groups = []
     for k in np.unique(label):
@@ -92,7 +92,7 @@ def _ranked(material: Material, words: Ints, label: Ints) -> list[Ints]:
     return sorted(groups, key=lambda group: -material.salience[group].sum())
 
 
-def _without_strays(material: Material, group: Ints) -> Ints:
+def _without_strays(material: DraftingCorpus, group: Ints) -> Ints:
     """Keep each word that is like the better ones, since a group takes in whatever is nearest."""
     kept = group[:1]
     for word in group[1:]:
@@ -102,7 +102,7 @@ def _without_strays(material: Material, group: Ints) -> Ints:
     return kept
 
 
-def _keeps_company(material: Material, word: int, others: Ints) -> bool:
+def _keeps_company(material: DraftingCorpus, word: int, others: Ints) -> bool:
     """Say whether a word shares a stem or many rows with the others, for lack of an encoder."""
     if any(share_a_stem(material.words[word], material.words[x]) for x in others):
         return True
@@ -113,7 +113,7 @@ def _keeps_company(material: Material, word: int, others: Ints) -> bool:
     return bool(is_often and gammainc(n_shared, expected) < _CHANCE)  # Poisson's tail
 
 
-def _precise(material: Material, groups: list[Ints]) -> list[Ints]:
+def _precise(material: DraftingCorpus, groups: list[Ints]) -> list[Ints]:
     """Drop the words whose passages are mostly nearer another group: they would be bad seeds."""
     if not groups:
         return []

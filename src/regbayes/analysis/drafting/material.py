@@ -28,7 +28,7 @@ _DIMENSIONS = 20  # of the vectors that are made from words alone
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class DraftingCorpus:
     """Some passages of a corpus, and the words in them that could stand for a theme."""
 
     passages: Passages
@@ -51,7 +51,7 @@ class Material:
         encode: Encode | None,
         barred: Set[str] = frozenset(),
         most_passages: int = _MOST_PASSAGES,
-    ) -> Material:
+    ) -> DraftingCorpus:
         """Read the corpus or, if it has too many passages, a random part of its rows."""
         tokens = corpus.tokens
         is_free = np.array([x not in stop_words for x in tokens.lexicon], bool)

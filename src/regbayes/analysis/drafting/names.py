@@ -10,7 +10,7 @@ import regex
 
 from regbayes._types import Ints
 from regbayes.analysis.drafting.entries import share_a_stem
-from regbayes.analysis.drafting.material import Material
+from regbayes.analysis.drafting.material import DraftingCorpus
 from regbayes.logic.codebook import Codebook, is_output_column
 
 _AKIN, _SAME = 0.3, 0.7  # cosines between two words
@@ -20,7 +20,7 @@ _USES_READ = 200
 _NEEDLESS_SPACE = regex.compile(r"(?<=[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]) (?=\p{Lo})")
 
 
-def leading_words(material: Material, group: Ints) -> list[str]:
+def leading_words(material: DraftingCorpus, group: Ints) -> list[str]:
     """Choose the words that name a group: its best, in a phrase or with a second word."""
     first, *others = group.tolist()
     texts = [material.texts[x] for x in material.holds[:, [first]].indices[:_USES_READ]]
@@ -53,7 +53,7 @@ def free_name(wanted: Iterable[str], taken: set[str]) -> str:
     return name
 
 
-def _is_another_kind(material: Material, a: int, b: int) -> bool:
+def _is_another_kind(material: DraftingCorpus, a: int, b: int) -> bool:
     """Is b akin to a without being the same, as "transport" is to "driver"?"""
     ours, theirs = material.words[a], material.words[b]
     if ours in theirs or theirs in ours or share_a_stem(ours, theirs):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 
-from regbayes.analysis.drafting.material import Encode, Material
+from regbayes.analysis.drafting.material import DraftingCorpus, Encode
 from regbayes.coding.encoding import choose_encoder
 from regbayes.constraints.matching import Matcher
 from regbayes.corpus.encoders import Encoder
@@ -20,7 +20,7 @@ from regbayes.runtime.progress import Progress
 from regbayes.topics.settings import read_stop_words
 
 
-def read_material(model: TopicModel, corpus: PreparedCorpus) -> Material:
+def read_material(model: TopicModel, corpus: PreparedCorpus) -> DraftingCorpus:
     """Read a corpus for drafting, less the words that the rules `ignore`. No fit is needed."""
     tokens = corpus.tokens
     language = choose_language(model.language, tokens)
@@ -30,7 +30,7 @@ def read_material(model: TopicModel, corpus: PreparedCorpus) -> Material:
     # Only a part of a large corpus is encoded, so its size is no reason to do without an encoder.
     encoder, _ = choose_encoder(model.encoder, tokens, language, corpus.row_lengths[:0])
     with encoding(model, encoder, model.verbose) as encode:
-        return Material.of(corpus, stop_words, encode, ignored)
+        return DraftingCorpus.of(corpus, stop_words, encode, ignored)
 
 
 @contextmanager

@@ -14,7 +14,9 @@ def worded(themes: Sequence[Theme], server: Server, taken: Set[str] = frozenset(
     """Have a language model name and define the themes. An unusable reply changes nothing."""
     from regbayes.asking import wording  # which needs an extra
 
-    shown = [wording.Theme([x.text for x in y.seeds if not x.excluded], y.quotes) for y in themes]
+    shown = [
+        wording.ThemeToName([x.text for x in y.seeds if not x.excluded], y.quotes) for y in themes
+    ]
     used, found = {*taken, *(x.parent for x in themes), *(x.name for x in themes)}, []
     for theme, said in zip(themes, wording.word_themes(server, shown), strict=True):
         if said is None or is_for_non_answers(theme.name, theme.seeds):

@@ -19,9 +19,9 @@ from regbayes.coding.mentions.likeness import Likeness
 from regbayes.coding.mentions.main_subject import MainSubject
 from regbayes.coding.mentions.near_words import NearWords
 from regbayes.coding.mentions.seed_hits import SeedHits
-from regbayes.coding.mentions.source import Features, Source, Texts
+from regbayes.coding.mentions.source import EvidenceSource, Features, Texts
 from regbayes.coding.mentions.spaces import EncoderSpace, Space, StemSpace
-from regbayes.coding.mentions.weights import Weights
+from regbayes.coding.mentions.weights import MentionWeights
 from regbayes.coding.passages import Passages
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import FOUND_WORD, SeedEvidence
@@ -38,7 +38,7 @@ class Mentions(NamedTuple):
     """Only with an encoder."""
     has_seeds: Bools
     """By concept: did the corpus hold any of its seeds?"""
-    weights: Weights
+    weights: MentionWeights
 
     @classmethod
     def learn(
@@ -74,7 +74,7 @@ class Mentions(NamedTuple):
 
     def features(self, texts: Texts) -> Iterator[tuple[slice, Features]]:
         """Yield each block of passages with the features of all the sources."""
-        sources: list[Source] = [SeedHits(), self.likeness, self.main_subject]
+        sources: list[EvidenceSource] = [SeedHits(), self.likeness, self.main_subject]
         sources += [] if self.near_words is None else [self.near_words]
         blocks, constant = texts.blocks(), {"constant": np.ones(1, np.float32)}
         for block, *own in zip(blocks, *(x.features(texts, blocks) for x in sources), strict=True):

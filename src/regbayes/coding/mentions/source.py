@@ -34,7 +34,7 @@ class Texts(NamedTuple):
         return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 
-class Source(Protocol):
+class EvidenceSource(Protocol):
     def features(self, texts: Texts, blocks: Sequence[slice]) -> Iterator[Features]:
         """Yield the features of each block of passages. They depend on no other row."""
         ...

@@ -12,7 +12,7 @@ _OF_PASSAGES |= {"description", "members", "lead", "like_seeded", "prevalence", 
 _OF_SUBJECT = {"constant", "clarity", "seeded_share", "probability"}
 
 
-class Weights(NamedTuple):
+class MentionWeights(NamedTuple):
     """Each maps the names of features to their weights. The sources say what the features are."""
 
     with_seed: dict[str, float]
@@ -31,7 +31,7 @@ class Weights(NamedTuple):
             raise ValueError("its passages have evidence that needs a later regbayes")
 
 
-WITH_ENCODER = Weights(
+WITH_ENCODER = MentionWeights(
     with_seed={
         "constant": -0.86,
         "description": 2.24,
@@ -62,7 +62,7 @@ WITH_ENCODER = Weights(
     },
     subject={"constant": 2.71, "clarity": 3.89, "seeded_share": -0.82, "probability": 0.58},
 )
-WORDS_ALONE = Weights(
+WORDS_ALONE = MentionWeights(
     with_seed={
         "constant": -0.13,
         "description": 0.55,

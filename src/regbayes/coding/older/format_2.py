@@ -21,7 +21,7 @@ from regbayes.coding.rows import CoderInput
 from regbayes.coding.scorer import Scored
 from regbayes.coding.seeds import SeedEvidence
 from regbayes.coding.subject.chances import Subject, constants_for, not_vetoed, read_subject
-from regbayes.coding.subject.evidence import Evidence
+from regbayes.coding.subject.evidence import SubjectModel
 from regbayes.coding.tone.attention import Cells
 from regbayes.constraints.matching import Matcher
 from regbayes.corpus.tokens import Tokens
@@ -37,7 +37,7 @@ _WITH_SEED, _WITHOUT_SEED = 2.0, -12.0  # log-odds, by which passages are chosen
 
 
 class Format2Scorer(NamedTuple):
-    subject: Evidence
+    subject: SubjectModel
     head: Head | None
 
     def score(self, rows: CoderInput, seeds: SeedEvidence) -> Scored:

@@ -18,7 +18,7 @@ from regbayes._types import Floats
 from regbayes.coding.algebra import unit
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import SeedEvidence
-from regbayes.coding.subject.evidence import Evidence, SubjectInput, Weighed
+from regbayes.coding.subject.evidence import SubjectInput, SubjectModel, SubjectScores
 
 ByKindOfText: TypeAlias = Sequence[Sequence[float]]
 """Constants for texts with vectors, for short ones by words alone, and for long ones."""
@@ -59,7 +59,7 @@ class Subject(NamedTuple):
         )
 
 
-def read_subject(evidence: Evidence, rows: CoderInput, seeds: SeedEvidence) -> Subject:
+def read_subject(evidence: SubjectModel, rows: CoderInput, seeds: SeedEvidence) -> Subject:
     features = SubjectInput.of(rows, seeds, evidence.whitening is not None, evidence.pools_passages)
     reading, (sharpness, *scope) = evidence.read(features), constants_for(evidence, _CONSTANTS)
     best = softmax(sharpness * reading.scores, axis=1)
@@ -74,7 +74,7 @@ def not_vetoed(seeds: SeedEvidence) -> Floats:
     return 1 - 0.95 * seeds.vetoed
 
 
-def constants_for(evidence: Evidence, constants: ByKindOfText) -> list[float]:
+def constants_for(evidence: SubjectModel, constants: ByKindOfText) -> list[float]:
     """Choose the constants for an encoder or, without one, interpolate them by text length."""
     with_vectors, short_texts, long_texts = np.array(constants)
     long = np.interp(evidence.mean_length[0], _SHORT_AND_LONG, (0, 1))
@@ -82,7 +82,9 @@ def constants_for(evidence: Evidence, constants: ByKindOfText) -> list[float]:
     return (between if evidence.whitening is None else with_vectors).tolist()
 
 
-def _signs_of_scope(best: Floats, reading: Weighed, features: SubjectInput) -> list[Floats | float]:
+def _signs_of_scope(
+    best: Floats, reading: SubjectScores, features: SubjectInput
+) -> list[Floats | float]:
     """List the features that predict whether a document is about any of the concepts."""
     n_concepts, (unseeded_likeness, seeded_odds) = best.shape[1], reading.coverage.tolist()
     in_topics = np.where(features.shares > 0, features.shares, _USUAL_SHARE * best).sum(axis=1)

@@ -66,7 +66,7 @@ class LinearMap(NamedTuple):
         return scores if vectors is None else scores + exact_product(vectors, self.by_vector)
 
 
-class Weighed(NamedTuple):
+class SubjectScores(NamedTuple):
     """The evidence in some documents, by concept."""
 
     scores: Floats
@@ -78,7 +78,7 @@ class Weighed(NamedTuple):
     coverage: Floats
 
 
-class Evidence(NamedTuple):
+class SubjectModel(NamedTuple):
     rarity: Floats
     """Each term's weight."""
     whitening: Whitening | None
@@ -93,14 +93,14 @@ class Evidence(NamedTuple):
     pools_passages: bool = False
     """Is a document's vector the mean of its passages', and not the encoder's for its text?"""
 
-    def read(self, features: SubjectInput) -> Weighed:
+    def read(self, features: SubjectInput) -> SubjectScores:
         terms, vectors = unit_rows(features.terms, self.rarity), features.vectors
         if vectors is not None and self.whitening is not None:
             vectors = self.whitening(vectors)
         scores = self.scores(terms, vectors) + features.direct_scores()
         if self.profiles is not None:
             scores += self.profiles.scores(terms)
-        return Weighed(scores, self.likeness(terms, vectors), vectors, self.coverage)
+        return SubjectScores(scores, self.likeness(terms, vectors), vectors, self.coverage)
 
     def term_weights(self) -> Floats:
         """Terms by concepts: how much more a term speaks for a concept than for the others."""

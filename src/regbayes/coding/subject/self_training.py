@@ -26,7 +26,7 @@ from regbayes.coding.descriptions import Description
 from regbayes.coding.encoding import MOST_WORDS_READ_WHOLE
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import SeedEvidence
-from regbayes.coding.subject.evidence import Evidence, LinearMap, SubjectInput
+from regbayes.coding.subject.evidence import LinearMap, SubjectInput, SubjectModel
 from regbayes.coding.subject.mixture import fit_mixture, left_out_fit, unit_rows
 from regbayes.coding.terms import description_terms
 
@@ -42,7 +42,7 @@ _MOST_UNSEEDED = 2000
 
 def learn_subject(
     rows: CoderInput, seeds: SeedEvidence, documents: Ints, descriptions: Sequence[Description]
-) -> Evidence:
+) -> SubjectModel:
     """Learn from these documents. In long ones, words tell the subject better than vectors do."""
     length = np.median(np.diff(rows.corpus.tokens.document_start)[documents])
     reads_vectors = rows.encode is not None and length <= _MOST_WORDS_FOR_VECTORS
@@ -80,7 +80,7 @@ def _anchor(rows: CoderInput, description: Description) -> Floats:
     return unit(of_seeds + of_definition + unit(sum(others, 0 * of_seeds)))
 
 
-def _unseeded_likeness(evidence: Evidence, features: SubjectInput) -> float:
+def _unseeded_likeness(evidence: SubjectModel, features: SubjectInput) -> float:
     unseeded = np.flatnonzero(~features.hits.any(axis=1))[:_MOST_UNSEEDED]
     total = _USUAL_LIKENESS * _USUAL_DOCUMENTS
     if len(unseeded):
@@ -97,7 +97,7 @@ def _seeded_share(hits: Floats) -> float:
     return float(share + (1 - share) * _USUAL_SEEDED * (~hits.any(axis=0)).mean())
 
 
-def _from_words(features: SubjectInput, rarity: Floats, described: Floats) -> Evidence:
+def _from_words(features: SubjectInput, rarity: Floats, described: Floats) -> SubjectModel:
     terms, hits, n_concepts = features.terms, features.hits, features.hits.shape[1]
     typical, no_vectors = _typical(hits, terms @ described), np.zeros((0, n_concepts), np.float32)
     guess = np.where(hits > 0, np.expm1(hits), typical)
@@ -109,12 +109,12 @@ def _from_words(features: SubjectInput, rarity: Floats, described: Floats) -> Ev
     members = softmax(base + profiles.scores(terms).astype(np.float32), axis=1)
     by_term, bias = _likeness(terms, members * typical, terms.power(2).sum(axis=1))
     likeness = LinearMap(by_term, no_vectors, bias)
-    return Evidence(rarity, None, scores, profiles, likeness)
+    return SubjectModel(rarity, None, scores, profiles, likeness)
 
 
 def _from_vectors(
     features: SubjectInput, raw: Floats, rarity: Floats, described: Floats, anchors: Floats
-) -> Evidence:
+) -> SubjectModel:
     terms, (n_documents, n_concepts) = features.terms, features.hits.shape
     whitening = Whitening.learn(raw)
     vectors, graph = whitening(raw), None
@@ -163,7 +163,7 @@ def _from_vectors(
     typical = _typical(features.hits, members * (vectors @ whitening(anchors).T))
     like, bias = _likeness(vectors, members * typical, np.ones(n_documents, np.float32))
     likeness = LinearMap(by_term[:0], like, bias)
-    return Evidence(rarity, whitening, scores, None, likeness)
+    return SubjectModel(rarity, whitening, scores, None, likeness)
 
 
 def _typical(hits: Floats, matched: Floats) -> Floats:

@@ -49,7 +49,7 @@ class Cues(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ToneWords:
+class ToneLexicon:
     """The built-in lists of tone words, and the codebook's own, which overrule them."""
 
     usual: str

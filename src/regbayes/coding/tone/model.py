@@ -21,8 +21,8 @@ from regbayes.coding.linear_head import tf_idf
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.saved_arrays import sorted_keys
 from regbayes.coding.tone.attention import Cells
-from regbayes.coding.tone.cues import KINDS, ToneWords
-from regbayes.coding.tone.reading import Said, read
+from regbayes.coding.tone.cues import KINDS, ToneLexicon
+from regbayes.coding.tone.reading import ToneFeatures, read
 from regbayes.hand_codes.tones import NEUTRAL, PRAISE, TONES, tone_column
 from regbayes.logic.codebook import Codebook
 from regbayes.store.saved import Archive, Count
@@ -31,7 +31,7 @@ _OF_CODE = _OF_VECTOR = 0.5  # beside a row's terms, whose length is 1
 _BOUNDED = (-1e6, 1e6)
 
 
-class Weights(NamedTuple):
+class ToneWeights(NamedTuple):
     """The weights of the tone model. Those with two columns give s and n."""
 
     keys: Ints
@@ -43,7 +43,7 @@ class Weights(NamedTuple):
     by_dense: Floats
     """The weights of the concept, of a constant, and of the vector."""
 
-    def odds(self, reading: Said, dense: Floats) -> Floats:
+    def odds(self, reading: ToneFeatures, dense: Floats) -> Floats:
         """Compute each cell's log-probability of each of `TONES`, up to a constant."""
         mapped = weighted(reading, self.keys, self.rarity) @ self.by_term
         s, n = (mapped + exact_product(dense, self.by_dense)).T
@@ -53,10 +53,10 @@ class Weights(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ToneModel:
-    words: ToneWords
+    words: ToneLexicon
     concepts: list[str]
     """All the coder's concepts, with a tone or not."""
-    weights: Weights
+    weights: ToneWeights
     n_hand: int
     n_hand_right: int
     """How many of the `n_hand` hand tones are predicted right in cross-validation."""
@@ -91,10 +91,10 @@ class ToneModel:
             return archive.array(f"codes/tone/{name}", *shape, within=within)
 
         saved = Archive(archive.value("tone", dict[str, Any]), {})
-        words = ToneWords(saved.value("words", str), codebook)
+        words = ToneLexicon(saved.value("words", str), codebook)
         words.check()
         keys = sorted_keys(archive, "codes/tone/keys")
-        weights = Weights(
+        weights = ToneWeights(
             keys,
             floats("rarity", len(keys) + 1, within=(1e-3, 1e3)),
             floats("by_cue", 2 * len(KINDS)),
@@ -106,12 +106,12 @@ class ToneModel:
 
 
 def read_cells(
-    words: ToneWords,
+    words: ToneLexicon,
     concepts: list[str],
     rows: CoderInput,
     cells: Cells,
     is_wanted: Any = True,
-) -> tuple[Cells, Said, Floats]:
+) -> tuple[Cells, ToneFeatures, Floats]:
     """Return the wanted cells whose concept has a tone, their cues, and their dense features."""
     is_toned = np.isin(concepts, words.codebook.toned)[cells.concept]
     kept = np.flatnonzero(is_toned & is_wanted)
@@ -124,7 +124,7 @@ def read_cells(
     return cells, reading, np.hstack(dense)
 
 
-def weighted(reading: Said, keys: Ints, rarity: Floats) -> sparse.csr_array:
+def weighted(reading: ToneFeatures, keys: Ints, rarity: Floats) -> sparse.csr_array:
     """Compute each cell's tf-idf over `keys`, from the square roots of its terms' weights."""
     return tf_idf(reading.keys, reading.terms.sqrt(), keys, rarity)
 

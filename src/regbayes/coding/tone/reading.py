@@ -12,7 +12,7 @@ from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.passages import Passages
 from regbayes.coding.terms import hashed_terms
 from regbayes.coding.tone.attention import Attention, Cells, before_contrast
-from regbayes.coding.tone.cues import CONTINUES, KINDS, NEGATION, PLAIN, Cues, ToneWords
+from regbayes.coding.tone.cues import CONTINUES, KINDS, NEGATION, PLAIN, Cues, ToneLexicon
 from regbayes.constraints.matching import Matcher
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.tokens import Tokens
@@ -22,18 +22,18 @@ _HOST = regex.compile(r"(?r)[A-Za-z]+")  # what a cue is joined to, as the "did"
 _FAINT = 0.1  # a cue that pulls less is no reason
 
 
-class Found(NamedTuple):
+class CueMatches(NamedTuple):
     """Parallel arrays with an entry for each cell and each cue of its row."""
 
     cell: Ints
     column: Ints
-    """The cue's column in `Said.cues`."""
+    """The cue's column in `ToneFeatures.cues`."""
     weight: Floats
     first: Ints
     last: Ints
 
 
-class Said(NamedTuple):
+class ToneFeatures(NamedTuple):
     """The cues, terms and quote of each cell, from which its tone is predicted."""
 
     cues: Floats
@@ -43,7 +43,7 @@ class Said(NamedTuple):
     """Cells by the terms whose hashes are `keys`. A negated word is another term."""
     quotes: list[str]
     """The passages that speak of the code."""
-    found: Found
+    found: CueMatches
     corpus: PreparedCorpus
 
     def strongest_cues(self, by_cue: Floats, sign: Ints) -> list[str]:
@@ -62,7 +62,7 @@ class Said(NamedTuple):
         return [" ".join(x.split())[:80].replace("”", '"') for x in written]
 
 
-def read(words: ToneWords, concepts: list[str], cells: Cells, kept: Ints) -> Said:
+def read(words: ToneLexicon, concepts: list[str], cells: Cells, kept: Ints) -> ToneFeatures:
     """Find the cues, terms and quotes of the cells `kept`. The others only claim their passages."""
     passages, corpus = cells.passages, cells.passages.corpus
     tokens, matcher = corpus.tokens, Matcher(corpus.tokens)
@@ -76,12 +76,12 @@ def read(words: ToneWords, concepts: list[str], cells: Cells, kept: Ints) -> Sai
     for name in special:
         own = words.cues(matcher, usual, stretch, name)
         parts.append(_found(own, is_before, passages, weights, name_of == name))
-    found = Found._make(map(np.concatenate, zip(*parts, strict=True)))
+    found = CueMatches._make(map(np.concatenate, zip(*parts, strict=True)))
     counts = np.zeros((len(kept), 2 * len(KINDS)))
     np.add.at(counts, (found.cell, found.column), found.weight)
     keys, terms = _terms(tokens, cues.negation >= 0, passages)
     quotes = _quotes(corpus, passages, attention)
-    return Said(
+    return ToneFeatures(
         counts / np.sqrt(counts.sum(axis=1, keepdims=True) + 0.1),
         keys,
         (weights @ terms).sorted_indices(),
@@ -93,7 +93,7 @@ def read(words: ToneWords, concepts: list[str], cells: Cells, kept: Ints) -> Sai
 
 def _found(
     cues: Cues, is_before: Bools, passages: Passages, weights: sparse.csr_array, is_wanted: Bools
-) -> Found:
+) -> CueMatches:
     at, cells = np.flatnonzero(cues.kind >= 0), np.flatnonzero(is_wanted)
     pairs = weights[cells][:, passages.of_token[at]].sorted_indices().tocoo()
     token, openings = at[pairs.col], np.flatnonzero(np.append(cues.kind, PLAIN) != CONTINUES)
@@ -101,7 +101,7 @@ def _found(
     is_followed = np.append(np.diff(passages.of_token) == 0, False)
     last += (cues.kind[token] == NEGATION) & is_followed[last]
     column = cues.kind[token] + len(KINDS) * is_before[token]
-    return Found(cells[pairs.row], column, pairs.data, cues.first[token], last)
+    return CueMatches(cells[pairs.row], column, pairs.data, cues.first[token], last)
 
 
 def _terms(tokens: Tokens, is_negated: Bools, passages: Passages) -> tuple[Ints, sparse.csr_array]:

@@ -15,8 +15,8 @@ from regbayes.coding.algebra import ridge
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import SeedRules
 from regbayes.coding.tone.attention import Cells
-from regbayes.coding.tone.cues import ToneWords, english_words
-from regbayes.coding.tone.model import ToneModel, Weights, hand_tones, read_cells, weighted
+from regbayes.coding.tone.cues import ToneLexicon, english_words
+from regbayes.coding.tone.model import ToneModel, ToneWeights, hand_tones, read_cells, weighted
 
 _BY_KIND = np.array([1.0, -1.1, -0.9, 0.6, -0.4, -0.5])
 """The weight of each of `KINDS`, until hand tones move it. "Not bad" is faint praise."""
@@ -32,7 +32,7 @@ _BALANCE = 0.9  # at 1, a rare tone would count as much in all as a common one
 def learn_tone(
     rules: SeedRules, rows: CoderInput, cells: Cells, hand: pd.DataFrame | None
 ) -> ToneModel:
-    words, concepts = ToneWords(english_words(), rules.codebook), list(rules.concepts)
+    words, concepts = ToneLexicon(english_words(), rules.codebook), list(rules.concepts)
     is_drawn = np.random.default_rng(0).permutation(len(cells.row)) < _MOST_CELLS
     is_wanted = is_drawn | (hand_tones(hand, concepts, cells) >= 0)
     cells, reading, dense = read_cells(words, concepts, rows, cells, is_wanted)
@@ -46,18 +46,18 @@ def learn_tone(
     by_cue = np.append(_BY_KIND, _BEFORE_BUT * _BY_KIND)
     (learned,) = ridge([features], np.tanh(1.5 * reading.cues @ by_cue)[:, None], _PENALTY, _STEPS)
     said, by_rule = np.hstack([reading.cues, features @ learned]), np.append(by_cue, _OF_CORPUS)
-    lesson = _Lesson(said, features, by_rule, hand_tones(hand, concepts, cells))
+    lesson = _TrainingData(said, features, by_rule, hand_tones(hand, concepts, cells))
 
     taught = np.flatnonzero(lesson.given >= 0)
     by_rule, by_feature = lesson.weights(taught)
     by_feature[:, :1] += by_rule[-1] * learned
     by_term, by_dense = np.split(by_feature, [len(keys)])
     by_dense[len(concepts), 1] += _NEUTRAL
-    weights = Weights(keys, rarity, by_rule[:-1], by_term, by_dense)
+    weights = ToneWeights(keys, rarity, by_rule[:-1], by_term, by_dense)
     return ToneModel(words, concepts, weights, len(taught), lesson.n_right(taught, cells.row))
 
 
-class _Lesson(NamedTuple):
+class _TrainingData(NamedTuple):
     """The training data for tone. All but `by_rule` have a row for each cell."""
 
     said: Floats

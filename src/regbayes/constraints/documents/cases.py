@@ -18,7 +18,7 @@ from regbayes.logic.codebook import Codebook
 from regbayes.logic.mistakes import Mistake
 
 
-class Cases(NamedTuple):
+class RuleCases(NamedTuple):
     """The rows in which a rule's premise can be true, ascending."""
 
     rows: Ints
@@ -27,8 +27,8 @@ class Cases(NamedTuple):
     tokens: Ints
     """The position of the word that makes the rule apply, or -1."""
 
-    def take(self, index: Ints | Bools) -> Cases:
-        return Cases(self.rows[index], self.answers[index], self.tokens[index])
+    def take(self, index: Ints | Bools) -> RuleCases:
+        return RuleCases(self.rows[index], self.answers[index], self.tokens[index])
 
     def outcomes(self, rule: CodeRule, truth: Ints) -> Ints:
         """The rule's outcome in each case. `truth` is all the rows by all the columns."""
@@ -39,7 +39,9 @@ def count_rows(atoms: ObservedAtoms) -> int:
     return int(atoms.tokens.document_row.max(initial=-1)) + 1
 
 
-def find_cases(rules: Sequence[CodeRule], codebook: Codebook, atoms: ObservedAtoms) -> list[Cases]:
+def find_cases(
+    rules: Sequence[CodeRule], codebook: Codebook, atoms: ObservedAtoms
+) -> list[RuleCases]:
     """Find each rule's cases. Raises a `RuleError` if the corpus lacks what a rule reads."""
     finder = _Finder(codebook, atoms)
     try:
@@ -53,10 +55,10 @@ class _Finder:
         self._codebook, self._metadata = codebook, atoms.corpus.metadata
         self._tokens, self._matcher = atoms.tokens, RowMatcher(atoms.tokens)
         self._n_rows = n = count_rows(atoms)
-        self._everywhere = Cases(np.arange(n), np.zeros(n, dtype=np.uint8), np.full(n, -1))
+        self._everywhere = RuleCases(np.arange(n), np.zeros(n, dtype=np.uint8), np.full(n, -1))
         self._passing: dict[f.Meta, Ints] = {}
 
-    def cases(self, rule: CodeRule) -> Cases:
+    def cases(self, rule: CodeRule) -> RuleCases:
         if not rule.tests:
             return self._everywhere
         answers = np.zeros(self._n_rows, dtype=np.uint8)
@@ -68,7 +70,7 @@ class _Finder:
             positions = self._positions(atom)
             found, earliest = np.unique(self._rows_of(positions), return_index=True)
             first[found] = positions[earliest]
-        return Cases(rows, answers[rows], first[rows])
+        return RuleCases(rows, answers[rows], first[rows])
 
     def _truth(self, atom: f.Formula) -> Ints:
         truth = np.zeros(self._n_rows, dtype=np.uint8)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from regbayes._types import Bools, Floats, Ints
-from regbayes.constraints.documents.cases import Cases
+from regbayes.constraints.documents.cases import RuleCases
 from regbayes.constraints.documents.code_rule import BROKEN, CodeFrame, CodeRule, quoted_names
 from regbayes.constraints.documents.columns import CodeColumns
 from regbayes.constraints.documents.groups import TooManyStates
-from regbayes.constraints.documents.posterior import Posterior, RuleSystem
+from regbayes.constraints.documents.posterior import CodeDistribution, RuleSystem
 
 
 class Conflict(NamedTuple):
@@ -27,7 +27,7 @@ class Conflict(NamedTuple):
 
 
 def conflicts_in(
-    system: RuleSystem, cases: Sequence[Cases], n_rows: int, hand: Floats | None
+    system: RuleSystem, cases: Sequence[RuleCases], n_rows: int, hand: Floats | None
 ) -> Iterator[Conflict]:
     """Yield the conflicts in the rows that have no hand code."""
     truth = _any_codes(system, cases, n_rows)
@@ -48,12 +48,12 @@ def conflict_in_any_corpus(system: RuleSystem) -> Conflict | None:
     for rule, key in zip(system.rules, keys, strict=True):
         rows = np.array([row_of[key]] if key in row_of else [], dtype=int)
         rows = rows if rule.tests else np.arange(n_rows)
-        cases.append(Cases(rows, np.resize(rule.answers, len(rows)), np.full(len(rows), -1)))
+        cases.append(RuleCases(rows, np.resize(rule.answers, len(rows)), np.full(len(rows), -1)))
     return next(conflicts_in(system, cases, n_rows, None), None)
 
 
 def broken_rows(
-    system: RuleSystem, cases: Sequence[Cases], truth: Ints, hand: Floats | None
+    system: RuleSystem, cases: Sequence[RuleCases], truth: Ints, hand: Floats | None
 ) -> Bools:
     """Mark the rows without a hand code whose codes break a frame or a hard rule."""
     is_broken = np.zeros(len(truth), dtype=bool)
@@ -65,7 +65,9 @@ def broken_rows(
     return is_broken if hand is None else is_broken & np.isnan(hand).all(axis=1)
 
 
-def explained(system: RuleSystem, cases: Sequence[Cases], is_broken: Bools) -> Iterator[Conflict]:
+def explained(
+    system: RuleSystem, cases: Sequence[RuleCases], is_broken: Bools
+) -> Iterator[Conflict]:
     """Yield conflicts until they account for all these rows."""
     broken = np.flatnonzero(is_broken)
     hard = {x: own for x, own in zip(system.rules, cases, strict=True) if x.is_hard}
@@ -81,14 +83,14 @@ def explained(system: RuleSystem, cases: Sequence[Cases], is_broken: Bools) -> I
         left = np.setdiff1d(left, rows)
 
 
-def _any_codes(system: RuleSystem, cases: Sequence[Cases], n_rows: int) -> Ints:
+def _any_codes(system: RuleSystem, cases: Sequence[RuleCases], n_rows: int) -> Ints:
     """Give each row some codes that break as few rules as possible."""
     no_evidence = np.broadcast_to(0.0, (n_rows, system.columns.n_concepts))
-    return Posterior(system, cases, no_evidence, None).decode(np.zeros(len(cases)), 0.0)
+    return CodeDistribution(system, cases, no_evidence, None).decode(np.zeros(len(cases)), 0.0)
 
 
 def _fewest(
-    columns: CodeColumns, frames: Sequence[CodeFrame], in_row: Mapping[CodeRule, Cases]
+    columns: CodeColumns, frames: Sequence[CodeFrame], in_row: Mapping[CodeRule, RuleCases]
 ) -> list[CodeRule | CodeFrame]:
     """Drop rules, and then frames, for as long as those that are left conflict in one row."""
 

@@ -27,7 +27,7 @@ class TooManyStates(RuleError):
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class ConceptGroup:
     """Concepts whose codes depend on each other, or else all those that depend on no other."""
 
     columns: CodeColumns
@@ -102,7 +102,7 @@ def joins_concepts(rule: CodeRule, columns: CodeColumns) -> bool:
 
 def groups_of(
     columns: CodeColumns, frames: Sequence[CodeFrame], rules: Sequence[CodeRule]
-) -> list[Group]:
+) -> list[ConceptGroup]:
     """Sort the concepts into groups, and those into cells."""
     n_concepts = columns.n_concepts
     if not n_concepts:
@@ -131,7 +131,7 @@ def groups_of(
         ]
         own_rules = {r: rules[r] for r, scope in enumerate(rule_scopes) if scope[concepts].any()}
         is_choice = is_listed[concepts[starts[:-1]]]
-        groups.append(Group(columns, concepts, starts, is_choice, own_frames, own_rules))
+        groups.append(ConceptGroup(columns, concepts, starts, is_choice, own_frames, own_rules))
     return groups
 
 

@@ -17,7 +17,7 @@ HAND_COST = 2.0**32
 _UNDERFLOW = -300.0
 
 
-class Layout(NamedTuple):
+class GroupArrays(NamedTuple):
     """A group as flat arrays. Its concepts are numbered cell by cell."""
 
     cell_start: Ints
@@ -31,7 +31,7 @@ class Layout(NamedTuple):
     n_above: int
 
 
-class Solution(NamedTuple):
+class GroupSolution(NamedTuple):
     """Each array has a row for each row of the corpus."""
 
     codes: Bools
@@ -45,13 +45,15 @@ class Solution(NamedTuple):
     """For each column above the concepts, the probability that none of its concepts is given."""
 
 
-def _microseconds_a_row(layout: Layout) -> int:
+def _microseconds_a_row(layout: GroupArrays) -> int:
     n_entries = len(layout.above_start) + len(layout.state_start) + len(layout.state_cells)
     return (5 + layout.n_above) * n_entries
 
 
 @jit_when_needed(lambda layout, scores, *_: len(scores) * _microseconds_a_row(layout))
-def solve(layout: Layout, scores: Floats, costs: Floats, lean: float, with_sums: bool) -> Solution:
+def solve(
+    layout: GroupArrays, scores: Floats, costs: Floats, lean: float, with_sums: bool
+) -> GroupSolution:
     """Decode each row and, `with_sums`, find its exact marginals.
 
     `scores` and `costs` have a column for each concept, and then one for each state.
@@ -106,12 +108,12 @@ def solve(layout: Layout, scores: Floats, costs: Floats, lean: float, with_sums:
         for c in range(n_cells):
             for k in range(layout.cell_start[c], layout.cell_start[c + 1]):
                 marginals[row, k] = mass[c] / total * share[k]
-    return Solution(codes, least, best, log_total, marginals, none_below)
+    return GroupSolution(codes, least, best, log_total, marginals, none_below)
 
 
 @subroutine
 def _cells_on(
-    layout: Layout,
+    layout: GroupArrays,
     score: Floats,
     cost: Floats,
     lean: float,

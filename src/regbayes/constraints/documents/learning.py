@@ -15,7 +15,7 @@ from scipy.special import log_softmax, softmax
 
 from regbayes._types import Floats
 from regbayes.constraints.documents.code_rule import NO_PREMISE, UNDECIDED, CodeRule
-from regbayes.constraints.documents.posterior import Posterior
+from regbayes.constraints.documents.posterior import CodeDistribution
 from regbayes.solvers.projection import Constraints, project
 
 MAX_WEIGHT = 100.0
@@ -25,7 +25,7 @@ _SETTLED = 0.01  # a change of weight after which other rules need not be learne
 _MET_WITHIN = 5e-4
 
 
-def learn_weights(posterior: Posterior, lean: float) -> Floats:
+def learn_weights(posterior: CodeDistribution, lean: float) -> Floats:
     """Find a weight for each rule. That of a hard rule, or of one without cases, is 0."""
     system, hand = posterior.system, posterior.hand
     rules, reach = system.rules, system.reach()

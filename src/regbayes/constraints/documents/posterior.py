@@ -13,11 +13,11 @@ import numpy as np
 from scipy import sparse
 
 from regbayes._types import Bools, Floats, Ints
-from regbayes.constraints.documents.cases import Cases
+from regbayes.constraints.documents.cases import RuleCases
 from regbayes.constraints.documents.code_rule import BROKEN, MET, NO_PREMISE, CodeFrame, CodeRule
 from regbayes.constraints.documents.columns import TRUE, CodeColumns
 from regbayes.constraints.documents.groups import groups_of
-from regbayes.constraints.documents.kernel import HAND_COST, Solution, solve
+from regbayes.constraints.documents.kernel import HAND_COST, GroupSolution, solve
 from regbayes.constraints.documents.tables import Tables
 
 _CELLS_AT_ONCE = 1 << 18
@@ -44,11 +44,11 @@ class RuleSystem:
         return reach
 
 
-class Posterior:
+class CodeDistribution:
     """A system of rules on some rows. `scores` and `hand` are rows by concepts."""
 
     def __init__(
-        self, system: RuleSystem, cases: Sequence[Cases], scores: Floats, hand: Floats | None
+        self, system: RuleSystem, cases: Sequence[RuleCases], scores: Floats, hand: Floats | None
     ) -> None:
         self.system, self.cases, self.scores, self.hand = system, cases, scores, hand
         self._uses = [self._lines_used(tables) for tables in system.tables]
@@ -70,7 +70,7 @@ class Posterior:
         return probabilities, truth
 
     def by_outcome(
-        self, r: int, cases: Cases, weights: Floats, lean: float
+        self, r: int, cases: RuleCases, weights: Floats, lean: float
     ) -> tuple[Floats, Floats]:
         """Give each outcome's log-probability mass and best score, for some of rule r's cases.
 
@@ -152,7 +152,7 @@ class Posterior:
         return sparse.csr_array((np.ones(len(places[0])), places), shape=shape), everywhere
 
     def _against_frames(
-        self, tables: Tables, rows: Ints, solved: Solution
+        self, tables: Tables, rows: Ints, solved: GroupSolution
     ) -> Iterator[tuple[Ints, Tables]]:
         """Yield the partly hand-coded rows that no state suits, with tables of their own."""
         group = tables.group

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from regbayes._types import Bools, Floats, Ints
-from regbayes.constraints.documents.cases import Cases
+from regbayes.constraints.documents.cases import RuleCases
 from regbayes.constraints.documents.code_rule import CodeRule
 from regbayes.constraints.documents.columns import FALSE, TRUE, UNKNOWN
-from regbayes.constraints.documents.posterior import Posterior
+from regbayes.constraints.documents.posterior import CodeDistribution
 
 
 class RuleReason(NamedTuple):
@@ -20,14 +20,16 @@ class RuleReason(NamedTuple):
     """The position of the word that made the rule apply, if one did."""
 
 
-def changed_cases(rule: CodeRule, weight: float, cases: Cases, truth: Ints, before: Ints) -> Bools:
+def changed_cases(
+    rule: CodeRule, weight: float, cases: RuleCases, truth: Ints, before: Ints
+) -> Bools:
     """Mark the cases whose codes suit the rule better than those they had `before` all rules."""
     preference = rule.preference(weight)
     return preference[cases.outcomes(rule, truth)] > preference[cases.outcomes(rule, before)]
 
 
 def reasons_for(
-    posterior: Posterior, weights: Floats, truth: Ints, before: Ints
+    posterior: CodeDistribution, weights: Floats, truth: Ints, before: Ints
 ) -> dict[tuple[int, int], RuleReason]:
     """Name a rule for each given code that one demands, or that was not given `before` all rules.
 
@@ -40,7 +42,7 @@ def reasons_for(
         is_open &= columns.of_hand(posterior.hand) == UNKNOWN
     reasons: dict[tuple[int, int], RuleReason] = {}
 
-    def credit(rule: CodeRule, cases: Cases, among: Ints, is_due: Bools) -> None:
+    def credit(rule: CodeRule, cases: RuleCases, among: Ints, is_due: Bools) -> None:
         """Make the rule the reason for those cells of cases by `among` that have none yet."""
         case, place = np.nonzero(is_due & is_open[np.ix_(cases.rows, among)])
         is_open[cases.rows[case], among[place]] = False
@@ -61,7 +63,7 @@ def reasons_for(
     return reasons
 
 
-def _demanded(rule: CodeRule, cases: Cases, truth: Ints) -> Bools:
+def _demanded(rule: CodeRule, cases: RuleCases, truth: Ints) -> Bools:
     """Mark, for each case and named column, whether the rule would be broken without that code."""
     given = truth[np.ix_(cases.rows, rule.named)]
     is_kept = rule.outcome(given, cases.answers) != rule.forbidden

@@ -16,13 +16,18 @@ import numpy as np
 
 from regbayes._types import Bools, Floats
 from regbayes.constraints.documents import conflicts
-from regbayes.constraints.documents.cases import Cases, count_rows, find_cases
+from regbayes.constraints.documents.cases import RuleCases, count_rows, find_cases
 from regbayes.constraints.documents.code_rule import BROKEN, CodeFrame, CodeRule
 from regbayes.constraints.documents.columns import TRUE, CodeColumns
 from regbayes.constraints.documents.learning import MAX_WEIGHT, learn_weights
-from regbayes.constraints.documents.posterior import Posterior, RuleSystem
+from regbayes.constraints.documents.posterior import CodeDistribution, RuleSystem
 from regbayes.constraints.documents.reasons import RuleReason, changed_cases, reasons_for
-from regbayes.constraints.documents.verdicts import Record, Standing, frame_verdict, rule_verdict
+from regbayes.constraints.documents.verdicts import (
+    RuleCounts,
+    ScreenedRule,
+    frame_verdict,
+    rule_verdict,
+)
 from regbayes.constraints.observed import ObservedAtoms
 from regbayes.constraints.raters import weigh_panel
 from regbayes.constraints.verdicts import ratings_of
@@ -97,7 +102,7 @@ class CodeRules:
         system, weights = self._system, self._weights
         _check_shapes(system.columns, atoms, scores, hand)
         cases = find_cases(system.rules, self._codebook, atoms)
-        posterior = Posterior(system, cases, scores, hand)
+        posterior = CodeDistribution(system, cases, scores, hand)
         probabilities, truth = posterior.marginals(weights, lean)
         reasons = {}
         if any(len(x.rows) for x in cases):
@@ -109,14 +114,14 @@ class CodeRules:
 class Screening(NamedTuple):
     """A codebook's rules over codes on a corpus, before any weight is learned."""
 
-    standings: list[Standing]
-    cases: list[Cases]
+    standings: list[ScreenedRule]
+    cases: list[RuleCases]
     """The cases of every rule, in the order of `standings`."""
     system: RuleSystem
     """The frames, and the rules that are not set aside."""
 
     @property
-    def cases_in_force(self) -> list[Cases]:
+    def cases_in_force(self) -> list[RuleCases]:
         pairs = zip(self.standings, self.cases, strict=True)
         return [cases for standing, cases in pairs if not standing.is_set_aside]
 
@@ -141,7 +146,7 @@ def screen(
         is_coded = np.isfinite(hand).sum(axis=1) > 0
         for place, (standing, own) in enumerate(zip(standings, cases, strict=True)):
             outcomes = own.take(is_coded[own.rows]).outcomes(standing.rule, judged)
-            standings[place] = standing._replace(hand=Record.of(outcomes))
+            standings[place] = standing._replace(hand=RuleCounts.of(outcomes))
     in_force = [x.rule for x in standings if not x.is_set_aside]
     return Screening(standings, cases, _system(codebook, columns, in_force))
 
@@ -193,7 +198,7 @@ def learn_code_rules(
     """
     _check_shapes(CodeColumns(codebook, concepts), atoms, scores, hand)
     screening = screen(codebook, concepts, atoms, beliefs, is_robust, hand)
-    posterior = Posterior(screening.system, screening.cases_in_force, scores, hand)
+    posterior = CodeDistribution(screening.system, screening.cases_in_force, scores, hand)
     weights = learn_weights(posterior, float(lean))
     rows = {x["rule"]: x for x in _verdicts(screening, posterior, weights, lean)}
     in_order = [rows[claim.name] for claim in codebook.code_claims]
@@ -201,7 +206,7 @@ def learn_code_rules(
 
 
 def _verdicts(
-    screening: Screening, posterior: Posterior, weights: Floats, lean: float
+    screening: Screening, posterior: CodeDistribution, weights: Floats, lean: float
 ) -> Iterator[dict[str, Any]]:
     system, hand, columns = screening.system, posterior.hand, screening.system.columns
     if not (system.frames or screening.standings):
@@ -212,14 +217,18 @@ def _verdicts(
         rule, weight, n_changed = standing.rule, weight_of.get(standing.rule, 0.0), 0
         if not standing.is_set_aside:
             n_changed = int(changed_cases(rule, weight, cases, truth, before).sum())
-        yield rule_verdict(standing, Record.of(cases.outcomes(rule, truth)), n_changed, weight)
+        yield rule_verdict(standing, RuleCounts.of(cases.outcomes(rule, truth)), n_changed, weight)
 
-    alone = Posterior(RuleSystem(columns, [], []), [], posterior.scores, hand).decode(None, lean)
+    alone = CodeDistribution(RuleSystem(columns, [], []), [], posterior.scores, hand).decode(
+        None, lean
+    )
     judged = truth[:0] if hand is None else columns.of_hand(hand[~np.isnan(hand).all(axis=1)])
     for frame in system.frames:
         given = frame.outcome(truth)
         n_changed = int(((frame.outcome(alone) == BROKEN) & (given != BROKEN)).sum())
-        yield frame_verdict(frame, Record.of(given), n_changed, Record.of(frame.outcome(judged)))
+        yield frame_verdict(
+            frame, RuleCounts.of(given), n_changed, RuleCounts.of(frame.outcome(judged))
+        )
 
 
 def _rule_claims(codebook: Codebook) -> list[Claim]:
@@ -228,12 +237,12 @@ def _rule_claims(codebook: Codebook) -> list[Claim]:
 
 def _rated(
     codebook: Codebook, columns: CodeColumns, beliefs: Beliefs, is_robust: bool
-) -> Iterator[Standing]:
+) -> Iterator[ScreenedRule]:
     for claim in _rule_claims(codebook):
         rated = ratings_of(claim, beliefs)
         panel = weigh_panel(list(rated.values()))
         rule = CodeRule(claim, panel.belief(is_robust), codebook, columns)
-        yield Standing(rule, list(rated), panel, Record(), is_robust)
+        yield ScreenedRule(rule, list(rated), panel, RuleCounts(), is_robust)
 
 
 def _system(codebook: Codebook, columns: CodeColumns, rules: Sequence[CodeRule]) -> RuleSystem:
@@ -250,7 +259,7 @@ def _check_shapes(
         raise ValueError("The scores hold NaN.")
 
 
-def _warn_of_conflicts(system: RuleSystem, cases: Sequence[Cases], is_broken: Bools) -> None:
+def _warn_of_conflicts(system: RuleSystem, cases: Sequence[RuleCases], is_broken: Bools) -> None:
     if n_broken := int(is_broken.sum()):
         found = islice(conflicts.explained(system, cases, is_broken), _MOST_CONFLICTS_NAMED)
         warnings.warn(

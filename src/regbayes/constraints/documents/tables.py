@@ -8,8 +8,8 @@ from scipy import sparse
 from regbayes._types import Bools, Floats, Ints
 from regbayes.constraints.documents.code_rule import CodeRule
 from regbayes.constraints.documents.columns import TRUE
-from regbayes.constraints.documents.groups import Group, joins_concepts
-from regbayes.constraints.documents.kernel import Layout
+from regbayes.constraints.documents.groups import ConceptGroup, joins_concepts
+from regbayes.constraints.documents.kernel import GroupArrays
 
 
 class Tables:
@@ -24,7 +24,7 @@ class Tables:
         above: the parents and the `otherwise` code that depend on the group.
     """
 
-    def __init__(self, group: Group, states: Bools) -> None:
+    def __init__(self, group: ConceptGroup, states: Bools) -> None:
         columns = group.columns
         self.group, self.width = group, len(group.concepts) + len(states)
         self._truth = group.truth(states)
@@ -34,7 +34,7 @@ class Tables:
         )
         depends = depends.reshape(len(derived), len(group.concepts))
         self.above = derived[depends.any(axis=1)]
-        self.layout = Layout(
+        self.layout = GroupArrays(
             group.cell_start.astype(np.int64),
             group.is_choice,
             *_listed(states),

@@ -17,14 +17,14 @@ from regbayes.errors import counted
 METHOD = "codes of a row"
 
 
-class Record(NamedTuple):
+class RuleCounts(NamedTuple):
     """The rows that meet a premise, and how many of them meet the conclusion."""
 
     n: int = 0
     n_met: int = 0
 
     @classmethod
-    def of(cls, outcomes: Ints) -> Record:
+    def of(cls, outcomes: Ints) -> RuleCounts:
         n_broken, n_met = (int(np.count_nonzero(outcomes == x)) for x in (BROKEN, MET))
         return cls(n_broken + n_met, n_met)
 
@@ -33,13 +33,13 @@ class Record(NamedTuple):
         return self.n_met / self.n if self.n else math.nan
 
 
-class Standing(NamedTuple):
+class ScreenedRule(NamedTuple):
     """What is known of a rule before its weight is learned."""
 
     rule: CodeRule
     raters: list[str]
     panel: Panel
-    hand: Record
+    hand: RuleCounts
     is_robust: bool
 
     @property
@@ -68,7 +68,7 @@ class Standing(NamedTuple):
 
 
 def rule_verdict(
-    standing: Standing, given: Record, n_changed: int, weight: float
+    standing: ScreenedRule, given: RuleCounts, n_changed: int, weight: float
 ) -> dict[str, Any]:
     """Build a rule's row of rules.csv. `given` is its record on the codes that were given."""
     rule, bound, hand = standing.rule, standing.rule.claim.bound, standing.hand
@@ -97,7 +97,9 @@ def rule_verdict(
     }
 
 
-def frame_verdict(frame: CodeFrame, given: Record, n_changed: int, hand: Record) -> dict[str, Any]:
+def frame_verdict(
+    frame: CodeFrame, given: RuleCounts, n_changed: int, hand: RuleCounts
+) -> dict[str, Any]:
     """Build a frame's row of rules.csv. Only hand codes can break it, and none sets it aside."""
     status = account.status_of(given.n > 0, False, 1 - given.share)
     said = [_effect(given, n_changed) if given.n else account.UNMATCHED]
@@ -108,7 +110,7 @@ def frame_verdict(frame: CodeFrame, given: Record, n_changed: int, hand: Record)
 
 
 def _row(
-    rule: CodeRule | CodeFrame, status: str, given: Record, hand: Record, said: list[str]
+    rule: CodeRule | CodeFrame, status: str, given: RuleCounts, hand: RuleCounts, said: list[str]
 ) -> dict[str, Any]:
     return {
         **dict.fromkeys(account.COLUMNS, math.nan),
@@ -127,7 +129,7 @@ def _row(
     }
 
 
-def _why_strained(standing: Standing, given: Record, gap: float) -> str:
+def _why_strained(standing: ScreenedRule, given: RuleCounts, gap: float) -> str:
     hand = standing.hand
     n_against = hand.n - hand.n_met if gap > 0 else hand.n_met
     if n_against > (1 - standing.rule.belief if gap > 0 else standing.rule.belief) * given.n:
@@ -137,15 +139,15 @@ def _why_strained(standing: Standing, given: Record, gap: float) -> str:
     return "It cannot come closer, because of other rules or of rows that must change together."
 
 
-def _applies(given: Record) -> str:
+def _applies(given: RuleCounts) -> str:
     return f"It applies to {_rows(given.n)}, and holds in {given.n_met:,} ({given.share:.1%})"
 
 
-def _effect(given: Record, n_changed: int) -> str:
+def _effect(given: RuleCounts, n_changed: int) -> str:
     return f"{_applies(given)}. It changed the codes of {_rows(n_changed)}."
 
 
-def _by_hand(hand: Record, is_refuted: bool) -> str:
+def _by_hand(hand: RuleCounts, is_refuted: bool) -> str:
     record = (
         f"It is right in {hand.n_met:,} of the {_rows(hand.n, 'hand-coded ')} that it applies to"
     )

@@ -12,14 +12,14 @@ import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from regbayes._types import Floats
-from regbayes.corpus.encoders.bert_weights import Weights
+from regbayes.corpus.encoders.bert_weights import BertWeights
 
 _EPSILON = 1e-12  # BERT's, in its normalisation
 _LOWEST_GELU = -0.17
 _FUSED = "com.microsoft"  # the operators that ONNX Runtime adds to the standard ones
 
 
-def bert_graph(weights: Weights, n_heads: int) -> bytes:
+def bert_graph(weights: BertWeights, n_heads: int) -> bytes:
     """A graph from "pieces" to the last layer's vectors, of shape (texts, tokens, width).
 
     "pieces" holds each token's number or, for weights with no table of them, its embedding.
@@ -53,7 +53,7 @@ def bert_graph(weights: Weights, n_heads: int) -> bytes:
 class _Graph:
     """A graph being built. Each method returns the names of the values that it adds."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: BertWeights) -> None:
         self._weights = weights
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
         self._model = ModelProto(ir_version=8, opset_import=versions)

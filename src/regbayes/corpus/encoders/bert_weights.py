@@ -22,7 +22,7 @@ class Matrix(NamedTuple):
     """Of each output."""
 
 
-class Table(NamedTuple):
+class EmbeddingTable(NamedTuple):
     """The embeddings of word pieces, in 8 bits. The fields are DequantizeLinear's inputs."""
 
     small: np.ndarray
@@ -30,23 +30,23 @@ class Table(NamedTuple):
     zero: np.ndarray
 
 
-class Weights(NamedTuple):
+class BertWeights(NamedTuple):
     """An encoder's weights, each found by the name that the transformers library gives it."""
 
     tensor: Callable[[str], Floats]
     matrix: Callable[[str], Matrix]
     n_layers: int
-    pieces: Table | None = None
+    pieces: EmbeddingTable | None = None
     """None if the table is too large to be held in a graph."""
 
 
-def of_safetensors(file: Any) -> Weights:
+def of_safetensors(file: Any) -> BertWeights:
     names = file.keys()
     n_layers = sum(x.endswith("query.weight") for x in names)
-    return Weights(file.get_tensor, lambda name: quantised(file.get_tensor(name)), n_layers)
+    return BertWeights(file.get_tensor, lambda name: quantised(file.get_tensor(name)), n_layers)
 
 
-def of_quantised_onnx(path: Path) -> Weights:
+def of_quantised_onnx(path: Path) -> BertWeights:
     """Read the weights of a graph that ONNX Runtime quantised, which lie between -64 and 64."""
     graph = onnx.load(path).graph
     arrays = {x.name: numpy_helper.to_array(x) for x in graph.initializer}
@@ -67,11 +67,13 @@ def of_quantised_onnx(path: Path) -> Weights:
 
     n_layers = sum(x.endswith("query.weight") for x in matrices)
     pieces = _table(arrays, "embeddings.word_embeddings.weight")
-    return Weights(tensor, matrices.__getitem__, n_layers, pieces)
+    return BertWeights(tensor, matrices.__getitem__, n_layers, pieces)
 
 
-def _table(arrays: Mapping[str, np.ndarray], name: str) -> Table:
-    return Table(*(arrays[f"{name}_{part}"] for part in ("quantized", "scale", "zero_point")))
+def _table(arrays: Mapping[str, np.ndarray], name: str) -> EmbeddingTable:
+    return EmbeddingTable(
+        *(arrays[f"{name}_{part}"] for part in ("quantized", "scale", "zero_point"))
+    )
 
 
 def quantised(matrix: Floats) -> Matrix:

@@ -29,19 +29,19 @@ _Observe: TypeAlias = Callable[[PreparedCorpus], ObservedAtoms]
 _Finder: TypeAlias = Callable[[ObservedAtoms], Ints]
 
 
-class Sample(NamedTuple):
+class SampledRows(NamedTuple):
     rows: Ints
     is_random: Bools
     """Which rows are random. The others were added so that rare rules and words are seen."""
 
-    def including(self, rows: Ints) -> Sample:
+    def including(self, rows: Ints) -> SampledRows:
         more = np.union1d(self.rows, rows)
-        return Sample(more, np.isin(more, self.rows[self.is_random]))
+        return SampledRows(more, np.isin(more, self.rows[self.is_random]))
 
 
 def draw_sample(
     corpus: DiskCorpus, observe: _Observe, codebook: Codebook, n_topics: int, size: PartSize
-) -> Sample:
+) -> SampledRows:
     """Draw the sample. It is the same for any seed, and so the verdicts are too."""
     share = min(SAMPLE_TOKENS / max(corpus.row_lengths.sum(), 1), size.rows / len(corpus))
     is_random = np.random.default_rng(0).random(len(corpus)) < share
@@ -57,7 +57,7 @@ def draw_sample(
         for finder, rows in found.items():
             is_chosen[rows[: n_wanted[finder]]] = True
             n_wanted[finder] = max(n_wanted[finder] - len(rows), 0)
-    return Sample(np.flatnonzero(is_chosen), is_random[is_chosen])
+    return SampledRows(np.flatnonzero(is_chosen), is_random[is_chosen])
 
 
 class _Search(NamedTuple):

@@ -30,7 +30,7 @@ from regbayes.runtime.threads import Threads
 from regbayes.screening.vocabulary import choose_vocabulary
 from regbayes.topics.compiled_codebook import CompiledCodebook, Plan
 from regbayes.topics.labels import Labels, Supervision, by_document
-from regbayes.topics.settings import Settings
+from regbayes.topics.settings import TopicSettings
 from regbayes.topics.sizes import check_size, part_size, psi_bytes, psi_form
 from regbayes.topics.streaming.checkpoint import Checkpoint
 from regbayes.topics.streaming.parts import PartBuilder, RuleTemplate
@@ -45,7 +45,11 @@ _SETTLING_SWEEPS = 10
 
 @contextmanager
 def streamed(
-    corpus: DiskCorpus, settings: Settings, labels: Labels, threads: Threads, progress: Progress
+    corpus: DiskCorpus,
+    settings: TopicSettings,
+    labels: Labels,
+    threads: Threads,
+    progress: Progress,
 ) -> Iterator[StreamedSweeps]:
     """Open the checkpoint and the workers, then read the corpus. A finished fit needs neither."""
     checkpoint, client = Checkpoint(settings.inference.checkpoint), settings.inference.client
@@ -68,7 +72,7 @@ class StreamedSweeps:
     def __init__(
         self,
         corpus: DiskCorpus,
-        settings: Settings,
+        settings: TopicSettings,
         hand: pd.DataFrame | None,
         workers: Workers,
         checkpoint: Checkpoint,
@@ -95,7 +99,7 @@ class StreamedSweeps:
         self.rows = whole._replace(atoms=whole.vocabulary.observe(self.corpus, settings.predicates))
         self.weights = 1.0 * self._sample.is_random[self.rows.atoms.tokens.document_row]
 
-    def adopt(self, settings: Settings) -> None:
+    def adopt(self, settings: TopicSettings) -> None:
         """Take the number of topics, and how to find them, from these settings."""
         self._priors, self._how = settings.priors, settings.inference
         n_topics = settings.priors.n_topics

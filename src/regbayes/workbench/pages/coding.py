@@ -10,7 +10,7 @@ from regbayes.errors import RegBayesError
 from regbayes.shares.agreement import coder_agreement
 from regbayes.workbench import uploads
 from regbayes.workbench.cards import cards
-from regbayes.workbench.database import Conflict
+from regbayes.workbench.database import EditConflict
 from regbayes.workbench.hand_code_files import hand_codes_of, import_hand_codes
 from regbayes.workbench.notices import collected
 from regbayes.workbench.pages.common import (
@@ -100,7 +100,7 @@ def shrink() -> Any:
     with project.database.lock:
         last = project.queues.last_draw(wave)
         if number("of") != len(last.units):
-            raise Conflict("Nothing was changed: the sample was changed in another tab.")
+            raise EditConflict("Nothing was changed: the sample was changed in another tab.")
         project.sample.shrink(last, n)
     say(
         f"The draw now has its first {n:,}: a random sample too." if n else "The draw is cancelled."

@@ -20,11 +20,11 @@ from regbayes.formats.columns import loosely
 from regbayes.hand_codes.labels import AGREED
 from regbayes.store.writing import append_csv
 from regbayes.workbench.addresses import KEY
-from regbayes.workbench.database import Conflict
+from regbayes.workbench.database import EditConflict
 from regbayes.workbench.plain_words import for_a_page
 from regbayes.workbench.project import Project
 from regbayes.workbench.projects import Projects
-from regbayes.workbench.uploads import Reading
+from regbayes.workbench.uploads import FileOptions
 
 NAME_COOKIE = "regbayes-name"
 _LONGEST_MESSAGE, _MOST_WARNINGS = 700, 3  # messages travel in a cookie
@@ -69,8 +69,8 @@ def columns_asked_for() -> list[str]:
     return [x for x in known if x in sent.getlist("by")] + ["*".join(crossed)] * (len(crossed) == 2)
 
 
-def reading_asked_for() -> Reading:
-    return Reading(*(request.values.get(x) or None for x in Reading._fields))
+def reading_asked_for() -> FileOptions:
+    return FileOptions(*(request.values.get(x) or None for x in FileOptions._fields))
 
 
 def send_table(table: pd.DataFrame, name: str) -> Response:
@@ -131,4 +131,4 @@ def number(name: str) -> int:
 
 
 def status_of(error: RegBayesError | None) -> int:
-    return 200 if error is None else 409 if isinstance(error, Conflict) else 400
+    return 200 if error is None else 409 if isinstance(error, EditConflict) else 400

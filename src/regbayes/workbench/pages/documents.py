@@ -11,7 +11,7 @@ from regbayes.errors import RegBayesError
 from regbayes.hand_codes.record import HOW
 from regbayes.workbench.bulk import code_many
 from regbayes.workbench.cards import cards
-from regbayes.workbench.listing import Found
+from regbayes.workbench.listing import SearchResults
 from regbayes.workbench.pages.common import author, go_to, project, say, status_of
 from regbayes.workbench.pages.picker import check_row, picker, save_ticks
 from regbayes.workbench.passages import rows_with_passages
@@ -34,7 +34,7 @@ def listing() -> Any:
     state, filters, result = codes_state(), filters_asked_for(), shown_result(project)
     if not project.versions.current.concepts:
         filters = filters._replace(code="", kind="", rule="", failed="", tone="")
-    found = Found.of(project, result, filters)
+    found = SearchResults.of(project, result, filters)
     page = found.page(request.args.get("after", ""), request.args.get("before", ""))
     columns = project.documents.outline.group_columns
     example = filters.same if filters.meaning else filters.like or filters.same
@@ -105,7 +105,7 @@ def copies_of(row: int) -> list[int]:
     """The other rows that the card which sent the request stands for."""
     if request.args.get("size", 1, type=int) == 1:
         return []
-    found = Found.of(project, shown_result(project), filters_asked_for())
+    found = SearchResults.of(project, shown_result(project), filters_asked_for())
     return [x for x in found.with_copies([row]).tolist() if x != row]
 
 

@@ -23,7 +23,7 @@ _MOST_UNCODED, _FIRST_HAND_CODES = 0.15, 40
 _NO_RESULT = Verdict("", "")
 
 
-class Step(NamedTuple):
+class ChecklistItem(NamedTuple):
     title: str
     is_done: bool
     why: str
@@ -57,7 +57,7 @@ def show_findings() -> Any:
         )
 
 
-def _steps(result: Result | None, found: Findings | None, accuracy: Verdict) -> list[Step]:
+def _steps(result: Result | None, found: Findings | None, accuracy: Verdict) -> list[ChecklistItem]:
     """List the steps of a study in order. The page puts forward the first that is not done."""
     n_uncoded = int(result.is_uncoded.sum()) if result else 0
     is_covered = result is not None and n_uncoded <= _MOST_UNCODED * result.arrays.has_text.sum()
@@ -69,35 +69,35 @@ def _steps(result: Result | None, found: Findings | None, accuracy: Verdict) -> 
     )
     is_sampled = is_corrected and not project.queues.sample()
     return [
-        Step(
+        ChecklistItem(
             "Make a codebook",
             bool(project.versions.current.concepts),
             "Pick from the themes that are found in your documents, or bring codes of your own.",
             "See the proposed themes",
             url_for("codebook.themes"),
         ),
-        Step(
+        ChecklistItem(
             "Cover what people say",
             bool(is_covered or is_taught),
             f"No code fits {counted(n_uncoded, 'document')}. They may hold a theme that you lack.",
             "See what has no code",
             url_for("quality.missed"),
         ),
-        Step(
+        ChecklistItem(
             "Teach the model",
             bool(is_taught) and not (is_sampled and accuracy.tone == "bad"),
             "Confirm or correct the codes that it is least sure of. It learns from each one.",
             "Code the least sure",
             url_for("coding.next_row", queue="unsure"),
         ),
-        Step(
+        ChecklistItem(
             "Code a random sample",
             is_sampled,
             "It measures the model's accuracy, and corrects the shares for its mistakes.",
             "Go to the sample",
             url_for("coding.overview"),
         ),
-        Step(
+        ChecklistItem(
             "Deliver",
             any(exports.is_up_to_date(x, project) for x in exports.exports_of(project)),
             "Write the client's report, or the data for SPSS or Excel.",

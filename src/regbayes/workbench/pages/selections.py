@@ -12,13 +12,13 @@ from regbayes.errors import RegBayesError, counted
 from regbayes.workbench import soundness
 from regbayes.workbench.bulk import answers_for, code_many
 from regbayes.workbench.cards import Card, cards
-from regbayes.workbench.database import Conflict
-from regbayes.workbench.listing import Found
+from regbayes.workbench.database import EditConflict
+from regbayes.workbench.listing import SearchResults
 from regbayes.workbench.pages.common import author, number, project, send_table, status_of
 from regbayes.workbench.pages.documents import card, copies_of, filters_asked_for
 from regbayes.workbench.pages.picker import check_row
 from regbayes.workbench.passages import code_passage, passage_table
-from regbayes.workbench.remedies import Case
+from regbayes.workbench.remedies import Miscoding
 from regbayes.workbench.selection import Filters, row_named, shown_result
 
 pages = Blueprint("selections", __name__, url_prefix="/documents")
@@ -40,14 +40,14 @@ def many() -> Any:
     sent, has = request.form, request.form.get("action") != "remove"
     with project.database.lock:
         answers = answers_for(project.versions.current, code := sent.get("code", ""), has)
-        found = Found.of(project, shown_result(project), filters_asked_for())
+        found = SearchResults.of(project, shown_result(project), filters_asked_for())
         listed = [row_named(project, x) for x in sent.getlist("row")]
         for row, place in zip(listed, sent.getlist("place"), strict=False):
             project.check_place(row, place)
         rows = found.with_copies(listed)
         if "all" in sent:
             if number("all") != found.checksum:
-                raise Conflict(
+                raise EditConflict(
                     "Nothing was saved: the list has changed. Look at it, and try again."
                 )
             rows = np.setdiff1d(found.rows, rows)
@@ -88,7 +88,7 @@ def remove_passage(row: int) -> Any:
     with project.database.lock:
         own = [x for x in project.hand.step(number("entry")) if x.passage and x.row == row]
         if not own:
-            raise Conflict("That passage has been removed already.")
+            raise EditConflict("That passage has been removed already.")
         project.hand.take_back(own)
     return {"said": "Removed."}
 
@@ -141,12 +141,12 @@ def undo_remedy() -> Any:
     return {"said": "Undone."}
 
 
-def _case(row: int) -> Case:
+def _case(row: int) -> Miscoding:
     check_row(row)
     code, result = request.values.get("about", ""), shown_result(project)
     if result is None or code not in result.concepts or code not in project.versions.current.keys:
         raise RegBayesError("The codebook has changed since the last fit. Refit, and try again.")
-    return Case(project, result, row, code, bool(request.values.get("missing")))
+    return Miscoding(project, result, row, code, bool(request.values.get("missing")))
 
 
 def _preview(rows: Ints, words: str) -> tuple[int, list[Card]]:
