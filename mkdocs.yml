@@ -53,7 +53,6 @@ nav:
   - Tutorial: tutorial.md
   - How to, for analysts:
       - how-to/use-the-workbench.md
-      - how-to/code-many-at-once.md
       - how-to/write-a-codebook.md
       - how-to/test-a-codebook.md
       - how-to/correct-shares.md
@@ -61,7 +60,6 @@ nav:
       - how-to/tell-praise-from-complaint.md
       - how-to/track-a-study.md
       - how-to/find-what-drives-a-score.md
-      - how-to/make-a-clients-tables.md
       - how-to/share-a-report.md
       - how-to/fit-a-large-corpus.md
   - How to, for researchers:

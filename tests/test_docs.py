@@ -81,10 +81,17 @@ def after_tutorial(tmp_path_factory):
 
 def test_the_tutorials_sheet_is_the_one_that_is_filled_in(after_tutorial):
     drawn = pd.read_excel(after_tutorial / "sheet.xlsx", engine="openpyxl")
-    coded = pd.read_csv(ROOT / "examples" / "coded-sheet.csv")
-    truth = pd.read_csv(ROOT / "examples" / "true-codes.csv", index_col="id").codes
+    coded = pd.read_csv(ROOT / "examples" / "survey-sheet.csv")
     assert coded.id.tolist() == drawn.id.tolist()
-    assert coded.codes.tolist() == truth[coded.id].tolist()
+
+
+@pytest.mark.parametrize("name", ["survey-sheet.csv", "coded-sheet.csv"])
+def test_the_sheets_that_are_filled_in_have_the_true_codes(name):
+    comments, truth, coded = (
+        pd.read_csv(ROOT / "examples" / x) for x in ("comments.csv", "true-codes.csv", name)
+    )
+    codes_of = dict(zip(comments.comment, truth.codes, strict=True))
+    assert coded.codes.tolist() == coded.text.map(codes_of).tolist()
 
 
 @pytest.mark.parametrize("page", [x for x in PAGES if x != TUTORIAL], ids=lambda page: page.name)
