@@ -13,7 +13,7 @@ from coding_sets import load_survey
 from common import arguments, show
 
 from regbayes import Coder
-from regbayes.hand_codes.copies import asked_once, text_numbers
+from regbayes.hand_codes.copies import mark_copies, text_numbers
 from regbayes.hand_codes.draws import as_sheet, original_of
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.record import Drawn, Judgement, Record
@@ -43,7 +43,7 @@ class Trial:
             is_open = ~np.isin(rows, [x.row for x in draws])
             draw = draw_at_random(is_open, n, random, strata, people)
             sheet = as_sheet([Drawn(int(row), p, "") for row, p in zip(*draw, strict=True)])
-            sheet = asked_once(sheet, self.texts, draws) if is_once else sheet
+            sheet = mark_copies(sheet, self.texts, draws) if is_once else sheet
             done = sheet[: 150 if design == "half coded" else None]
             draws, read = draws + sheet, read + [x.row for x in done if not original_of(x)]
         return Record([Judgement(row, "", self.said[row]) for row in read], draws), people

@@ -13,7 +13,7 @@ from regbayes.coding.encoding import warn_of_unread_rows
 from regbayes.corpus.encoders import DEFAULT
 from regbayes.formats import corpus_file, large_corpus
 from regbayes.report.documents import GivenCode, ListedDocument, typical_quotes
-from regbayes.report.redaction import evenly_masked, spans_when_even
+from regbayes.report.redaction import evenly_masked, masked_span_mapper
 from regbayes.store.run_folder import FILES
 from regbayes.store.run_record import write_record
 from regbayes.topics import sizes
@@ -144,7 +144,7 @@ def test_a_fragment_of_an_endless_sentence_is_still_in_its_quote():
 
 def test_every_span_follows_the_masks_and_never_splits_one():
     text = "█████ met █ at ███████."
-    moved, even = spans_when_even(text), evenly_masked(text)
+    moved, even = masked_span_mapper(text), evenly_masked(text)
     for start in range(len(text)):
         for end in range(start + 1, len(text) + 1):
             assert even[slice(*moved(start, end))] == evenly_masked(text[start:end])

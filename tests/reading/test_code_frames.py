@@ -5,7 +5,7 @@ import json
 import pytest
 
 from regbayes import Codebook
-from regbayes.coding.descriptions import spoken
+from regbayes.coding.descriptions import name_as_words
 from regbayes.errors import RegBayesError
 from regbayes.formats.codebook_file import read_codebook_file
 
@@ -80,7 +80,11 @@ def test_numbered_codes_keep_their_numbers(read):
     assert concepts["11 Buses"].words == ["bus", "route"]
     assert concepts["11 Buses"].parents == concepts["12 Cars"].parents == ["1 Travel"]
     assert read("a.csv", "Code,Label\n011,Buses\n12,Cars\n")["011 Buses"].definition == ["Buses"]
-    assert list(map(spoken, ["11 Buses", "1.2 Route 66", "C01"])) == ["Buses", "Route 66", ""]
+    assert list(map(name_as_words, ["11 Buses", "1.2 Route 66", "C01"])) == [
+        "Buses",
+        "Route 66",
+        "",
+    ]
 
 
 def test_records_in_python_and_records_with_unknown_keys(read):

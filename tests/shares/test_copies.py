@@ -9,7 +9,7 @@ from corpora import RULES, fit, two_themes
 
 from regbayes import Codebook
 from regbayes.errors import RegBayesWarning
-from regbayes.hand_codes.copies import asked_once, text_numbers
+from regbayes.hand_codes.copies import mark_copies, text_numbers
 from regbayes.hand_codes.draws import as_sheet, original_of
 from regbayes.hand_codes.files import read_hand_codes
 from regbayes.hand_codes.names import CodeNames
@@ -89,7 +89,7 @@ def test_a_second_sheet_asks_nothing_again_and_needs_the_first(sample):
 
 
 def test_a_copy_follows_its_original_unless_it_has_codes_of_its_own():
-    draws = asked_once(as_sheet([Drawn(k, 0.5, "") for k in range(3)]), np.zeros(3, int))
+    draws = mark_copies(as_sheet([Drawn(k, 0.5, "") for k in range(3)]), np.zeros(3, int))
     said = [
         Judgement(0, "a", {"pets": True, "money": False}, how="sample"),
         Judgement(2, "a", {"pets": True, "money": False}, how="sample"),
@@ -104,7 +104,7 @@ def test_a_sheet_that_is_given_up_early_favours_no_frequent_text():
     answers = np.append(np.zeros(120, int), np.arange(1, 281))
     for _ in range(400):
         rows, chances = draw_at_random(np.ones(400, bool), 100, random)
-        draws = asked_once(as_sheet(list(map(Drawn, rows.tolist(), chances, [""] * 100))), answers)
+        draws = mark_copies(as_sheet(list(map(Drawn, rows.tolist(), chances, [""] * 100))), answers)
         read = [x.row for x in draws if not original_of(x)][:15]
         said = [Judgement(k, "a", {"pets": k < 120, "money": False}) for k in read]
         hand = settle(Record(said, draws), NAMES, 400)

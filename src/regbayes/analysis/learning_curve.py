@@ -117,7 +117,7 @@ def curve_of(fitted: Refit, hand: pd.DataFrame, drawn: Ints) -> LearningCurve | 
     for n in (round(part * len(hand)) for part in _PARTS):
         points.append(point(*(counts(x[:n]) for x in orders), n=n))
     points.append(point(now := counts(hand), n=len(hand)))
-    needy = _needy(concepts, (hand == 1).sum().to_numpy(), *now, points[-1].f1)
+    needy = _weak_codes(concepts, (hand == 1).sum().to_numpy(), *now, points[-1].f1)
     return LearningCurve(points, _gain(points, len(scored)), needy, len(scored), is_typical)
 
 
@@ -135,7 +135,7 @@ def _gain(points: list[CurvePoint], n_scored: int) -> float:
     return float(np.clip(slope * np.log1p(MORE / (_SCALE + n[-1])), 0, 1 - f1[-1]))
 
 
-def _needy(
+def _weak_codes(
     concepts: list[str], n_yes: Ints, right: Floats, total: Floats, usual: float
 ) -> list[WeakCode]:
     """List the codes with a low F1, shrunk toward the usual F1 where it rests on few texts.

@@ -67,11 +67,11 @@ def ranked(
     covered = np.clip(own @ known.T, 0, 1).max(axis=1, initial=0)[:, None] ** 2
     left = np.column_stack([stakes[drawn], np.sqrt(copies[drawn])]) * (1 - _SETTLED * covered)
     surprise = np.column_stack([2 * np.sqrt(doubts[pool]), np.ones(len(pool), np.float32)])
-    picks = _in_turn(left, surprise, _likeness(own), min(n, _MOST_IN_TURN))
+    picks = _pick_greedily(left, surprise, _likeness(own), min(n, _MOST_IN_TURN))
     return pd.unique(np.append(pool[picks], rows[np.argsort(-total, kind="stable")]))[:n]
 
 
-def _in_turn(stakes: Floats, surprise: Floats, likeness: sparse.csr_array, n: int) -> Ints:
+def _pick_greedily(stakes: Floats, surprise: Floats, likeness: sparse.csr_array, n: int) -> Ints:
     """Pick rows greedily. `stakes` is used up.
 
     It and `surprise` have a column for each concept, and a last one for the text as such.

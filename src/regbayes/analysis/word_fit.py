@@ -24,7 +24,7 @@ from regbayes.corpus.corpus import Corpus
 
 FEWEST_CONTEXTS = 3
 """The fewest contexts in which a word must occur to be judged."""
-_MOST_SEEDS = 40  # of a longer list, the commonest are judged
+_MOST_SEEDS = 40  # of a longer list of seeds, only the commonest are judged
 _OUTLIER_FIT = 0.3
 _LEAST_COHESION = 0.05  # the seeds' likeness to each other, as a share of that to themselves
 _MANY_SENTENCES = 5

@@ -32,7 +32,7 @@ def describe(
     """Describe each concept of `seeds`, with its words tokenised as those of `tokens` were."""
     found = []
     for concept, terms in seeds.items():
-        name, definition = spoken(concept), codebook.definitions.get(concept, "")
+        name, definition = name_as_words(concept), codebook.definitions.get(concept, "")
         own = [regex.sub(r"[*?]", "", x.text) for x in terms if not x.excluded]
         examples = list(codebook.examples.get(concept, ()))
         texts = filter(None, dict.fromkeys([name, ", ".join(own), definition, *examples]))
@@ -41,7 +41,7 @@ def describe(
     return found
 
 
-def spoken(name: str) -> str:
+def name_as_words(name: str) -> str:
     label = label_of(name)
     is_a_code = label == name and regex.search(r"\d", name)
     return "" if is_a_code else regex.sub(r"[\W_]+", " ", label).strip()

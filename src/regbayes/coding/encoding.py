@@ -29,7 +29,8 @@ _SECONDS_A_PIECE = {DEFAULT: 60e-6, MULTILINGUAL: 120e-6}
 _PIECES_A_WORD, _PIECES_A_TEXT = 1.25, 2
 MOST_WORDS_READ_WHOLE = 50
 """If the median document is no longer, documents are encoded whole as well as in passages."""
-_FOREIGN_ROWS = 0.035  # plainly foreign. About 5% are then foreign, since short rows do not show it
+# The share of plainly foreign rows. About 5% are then foreign, since short rows do not show it.
+_FOREIGN_ROWS = 0.035
 _FOREIGN_CODEBOOK = 0.5
 _MANY = """ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn
 mr ms my nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"""

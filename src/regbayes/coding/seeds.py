@@ -129,7 +129,9 @@ class SeedRules:
             tokens = own[:0]
             if unwanted:
                 tokens = np.setdiff1d(opened.matcher.positions(unwanted), own)
-                barred.append(Hits.of(tokens, k)._replace(weight=_against(tokens, terms, opened)))
+                barred.append(
+                    Hits.of(tokens, k)._replace(weight=_barred_strengths(tokens, terms, opened))
+                )
             if words := self._found_terms(name):
                 found = np.setdiff1d(matches(words, opened), union(own, tokens))
                 rule = FOUND_WORD if all(x.excluded for x in terms) else TRANSLATED_SEED
@@ -202,7 +204,7 @@ def matches(terms: Sequence[Term], opened: ObservedAtoms) -> Ints:
     return opened.corpus.only_modelled(opened.matcher.positions(terms))
 
 
-def _against(barred: Ints, terms: Sequence[Term], opened: ObservedAtoms) -> Floats:
+def _barred_strengths(barred: Ints, terms: Sequence[Term], opened: ObservedAtoms) -> Floats:
     """Say how far each barred token counts against its concept, from 0 to 1.
 
     One that a `-word` takes from a seed counts fully, and that of another `-word` by its share of

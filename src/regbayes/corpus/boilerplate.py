@@ -19,7 +19,7 @@ from regbayes.corpus.words import normalize
 Sample: TypeAlias = list[tuple[int, Cells]]
 """Sampled rows, each with the random key by which it was drawn."""
 
-_SAMPLE_ROWS, _EACH_END = 2000, 3000  # of a long text, so many characters
+_SAMPLE_ROWS, _EACH_END = 2000, 3000  # rows, and characters from each end of a long text
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # its multiples spread evenly, and have no period
 _FEWEST_PLACEHOLDERS, _PLACEHOLDER_SHARE = 3, 0.01
 _FEWEST_LINES, _LINE_SHARE, _NEARLY_ALL = 10, 0.05, 0.9

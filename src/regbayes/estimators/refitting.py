@@ -59,7 +59,7 @@ class Refit(NamedTuple):
         """
         fit, plan, problem, _ = self.before
         cases = _with_records(plan.compiled, hand)
-        if _bearing_on_topics(cases, plan.compiled, hand) != _bearing_on_topics(
+        if _effects_on_topics(cases, plan.compiled, hand) != _effects_on_topics(
             plan.compiled.cases, plan.compiled, self.hand
         ):
             return None
@@ -82,7 +82,7 @@ def _with_records(compiled: CompiledCodebook, hand: pd.DataFrame | None) -> list
     ]
 
 
-def _bearing_on_topics(
+def _effects_on_topics(
     cases: list[CompiledClaim], compiled: CompiledCodebook, hand: pd.DataFrame | None
 ) -> tuple[object, ...]:
     """Collect what the hand codes change in the topic fit, so that two sets can be compared.

@@ -13,7 +13,7 @@ import numpy as np
 
 from regbayes._types import Ints
 from regbayes.formats.columns import loosely
-from regbayes.hand_codes.draws import copy_label, original_of, reached, sheets_of
+from regbayes.hand_codes.draws import copy_label, original_of, rows_reached, sheets_of
 from regbayes.hand_codes.record import Drawn, Record, is_blind
 
 
@@ -25,7 +25,7 @@ def text_numbers(texts: Iterable[str]) -> Ints:
     return np.array([hash(x) % 2**62 if x else -1 for x in map(loosely, texts)], np.int64)
 
 
-def asked_once(sheet: Sequence[Drawn], answers: Ints, coded: Iterable[Drawn] = ()) -> list[Drawn]:
+def mark_copies(sheet: Sequence[Drawn], answers: Ints, coded: Iterable[Drawn] = ()) -> list[Drawn]:
     """Mark as copies the draws that repeat one higher on the sheet, or an earlier `coded` one.
 
     `answers` has, by row, a number that copies share.
@@ -47,7 +47,7 @@ def with_copies(record: Record, n_rows: int) -> Record:
     copied = [
         judgement._replace(row=x.row)
         for sheet in sheets_of(record.draws, n_rows)
-        for x in reached(sheet, coded).values()
+        for x in rows_reached(sheet, coded).values()
         if x.row not in coded and (original := rows.get(original_of(x), -1)) in coded
         for judgement in said[original]
     ]

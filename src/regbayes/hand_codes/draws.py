@@ -57,7 +57,7 @@ def original_of(drawn: Drawn) -> str:
     return (label and label[4]) or ""
 
 
-def reached(sheet: DrawnSheet, judged: Collection[int]) -> dict[int, Drawn]:
+def rows_reached(sheet: DrawnSheet, judged: Collection[int]) -> dict[int, Drawn]:
     """Return a sheet's rows in order, without the copies below where its coding has reached.
 
     Those are known early only because their texts are frequent. So a copy goes with the last row
@@ -119,14 +119,16 @@ def sample_of(
     `taken` has all that are coded or drawn, which a later draw may have left out.
     """
     labels = {"", *(x.draw for sheet in sheets for x in sheet.rows.values())}
-    worked = [(_worked(sheet, judged, labels), sheet.is_ours) for sheet in sheets]
+    worked = [(_weigh_coded_part(sheet, judged, labels), sheet.is_ours) for sheet in sheets]
     parts: list[WeightedSample] = []
     for (weights, _), is_ours in sorted(worked, key=lambda x: -sum(x[0][0].values())):
         if not weights:
             continue
         by_chance = 0 if is_ours else 3 * math.sqrt(sum(x * x for x in weights.values()))
         reach = sum(weights.values()) * (1 + _MOST_UNCOVERED) + by_chance
-        alike = [k for k, x in enumerate(parts) if not _are_apart(x.weights, weights, n_rows)]
+        alike = [
+            k for k, x in enumerate(parts) if not _cover_different_parts(x.weights, weights, n_rows)
+        ]
         if not alike:
             parts.append(WeightedSample(weights, reach, []))
         elif reach + len(taken) >= sum((part := parts[alike[0]]).weights.values()):
@@ -141,10 +143,12 @@ def sample_of(
     )
 
 
-def _worked(sheet: DrawnSheet, judged: Collection[int], labels: set[str]) -> tuple[_Weights, str]:
+def _weigh_coded_part(
+    sheet: DrawnSheet, judged: Collection[int], labels: set[str]
+) -> tuple[_Weights, str]:
     """Weight the part of a sheet that was coded in its random order, and return any warning."""
     rows, size, _ = sheet
-    if not (done := {k: x for k, x in reached(sheet, judged).items() if x.row in judged}):
+    if not (done := {k: x for k, x in rows_reached(sheet, judged).items() if x.row in judged}):
         return {}, ""
     is_kept, warning = _in_order(np.isin(np.arange(size), list(done))), ""
     name = listing(dict.fromkeys(x.source for x in rows.values()))
@@ -182,7 +186,7 @@ def _in_order(is_done: Bools) -> Bools:
     return is_done & (is_from_top | (np.bincount(run, is_done)[run] >= _LONG_RUN))
 
 
-def _are_apart(larger: _Weights, other: _Weights, n_rows: int) -> bool:
+def _cover_different_parts(larger: _Weights, other: _Weights, n_rows: int) -> bool:
     """Were two samples drawn from different parts of the corpus, such as two waves of a survey?
 
     The corpus must have room for both parts. Then either they lie in different stretches of it,

@@ -21,7 +21,7 @@ from regbayes.project.outputs import outputs_in_memory, streamed_outputs
 from regbayes.project.scoring import Part, Scoring, for_a_task
 from regbayes.runtime.progress import Progress
 from regbayes.store.run_folder import CHECKPOINT
-from regbayes.topics.memory_need import followed_by
+from regbayes.topics.memory_need import reserving_outputs
 from regbayes.topics.settings import read_non_answers
 from regbayes.topics.streaming.batches import Batches
 
@@ -65,7 +65,7 @@ def fit_partitions(
         table = partitions[0].read()
         whole = BatchedCorpus.of(model.prepare(table.frame))
         outputs = partial(outputs_in_memory, demands.measures_topics, has_hand)
-        with followed_by(outputs, demands.most_bytes):
+        with reserving_outputs(outputs, demands.most_bytes):
             scorer = fit_with_hand_codes(model, whole, y, hand)
         return FittedPartitions(whole, Scoring(model, partial(_as_scored, table.labels, scorer)))
 
@@ -73,7 +73,7 @@ def fit_partitions(
         model.set_params(checkpoint=place.folder / CHECKPOINT)
     if leader is None:
         corpus = model.prepare(Batches(x.read().frame for x in partitions))
-        with followed_by(partial(streamed_outputs, has_hand)):
+        with reserving_outputs(partial(streamed_outputs, has_hand)):
             fit_with_hand_codes(model, corpus, y, hand)
         return FittedPartitions(
             corpus, Scoring(model, partial(_as_tokenised, partitions, corpus), hand)

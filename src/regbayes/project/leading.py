@@ -59,11 +59,11 @@ def run_on_cluster(
         written_there = [x for x in outputs if x.suffix.lower() in SUFFIXES]
         if is_parquet:
             inputs = [x for x in _paths(options) if x.exists() and x not in outputs]
-            unseen = _first_unseen(cluster, workers, inputs, outputs)
+            unseen = _first_unshared_path(cluster, workers, inputs, outputs)
             if unseen is None:
                 return _follow(cluster, run, _absolute(options, outputs))
         if not is_folder:
-            unseen = _first_unseen(cluster, workers, [], written_there)
+            unseen = _first_unshared_path(cluster, workers, [], written_there)
         if unseen is not None:
             raise RegBayesError(
                 f"The worker {unseen[0]} does not see {unseen[1]} as it is here. Folders of "
@@ -73,7 +73,7 @@ def run_on_cluster(
         return run(options, Leader(cluster, address))
 
 
-def _first_unseen(
+def _first_unshared_path(
     cluster: Cluster, workers: Sequence[str], inputs: Iterable[Path], outputs: Iterable[Path]
 ) -> tuple[str, Path] | None:
     """Find a worker that does not see the same file at one of the paths, and return both."""

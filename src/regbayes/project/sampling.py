@@ -23,7 +23,7 @@ from regbayes.formats.columns import loosely
 from regbayes.formats.corpus_file import CorpusFile, find_column
 from regbayes.formats.results_file import read_parquet_results
 from regbayes.hand_codes import sheet as coding_sheet
-from regbayes.hand_codes.copies import asked_once, text_numbers
+from regbayes.hand_codes.copies import mark_copies, text_numbers
 from regbayes.hand_codes.draws import as_sheet, original_of
 from regbayes.hand_codes.files import HandCodes, read_given_record
 from regbayes.hand_codes.labels import COPY
@@ -347,7 +347,7 @@ def _sheet_columns(batch: CorpusFile) -> pd.DataFrame:
 def _sheet_table(
     batches: Iterable[CorpusFile], draw: Draw, answers: Ints, coded: list[Drawn]
 ) -> pd.DataFrame:
-    sheet = asked_once(as_sheet([Drawn(row, 1, "") for row in draw.rows.tolist()]), answers, coded)
+    sheet = mark_copies(as_sheet([Drawn(row, 1, "") for row in draw.rows.tolist()]), answers, coded)
     return _rows_of(batches, draw.rows, _sheet_columns).assign(
         codes=[COPY if original_of(x) else "" for x in sheet],
         coder="",

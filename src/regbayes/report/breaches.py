@@ -64,13 +64,13 @@ def find_breaches(
     Raises `TooCostly` if the cases cannot be listed.
     """
     n_topics, builder = shares.shape[1], DiagramBuilder(shares.shape[1])
-    narrowed = _AtomsOfSomeDocuments(atoms, _promising(search, atoms, shares))
+    narrowed = _AtomsOfSomeDocuments(atoms, _documents_to_search(search, atoms, shares))
     cases = ground(search.clauses, narrowed, builder, n_topics, search.n_cases, seed=0)
     if not len(cases.token):
         return []
     diagrams = builder.build()
     tokens, cell = np.unique(cases.token, return_inverse=True)
-    psi = _pulled(diagrams, cases, cell, topics_of(tokens), np.array(search.gain))
+    psi = _mean_field(diagrams, cases, cell, topics_of(tokens), np.array(search.gain))
     (held, premises), _ = _evaluate(diagrams, cases, cell, psi, np.zeros(2))
     chance = held if search.is_ceiling else premises - held
 
@@ -95,7 +95,7 @@ def _firsts(values: Ints) -> Ints:
     return np.sort(np.unique(values, return_index=True)[1])
 
 
-def _promising(search: Search, atoms: ObservedAtoms, shares: Floats) -> Bools:
+def _documents_to_search(search: Search, atoms: ObservedAtoms, shares: Floats) -> Bools:
     """Mark the documents to search. If only topics limit the premise, take the richest in them."""
     clauses, is_chosen = search.clauses, np.ones(len(shares), dtype=bool)
     nodes = [node for case in clauses.cases for node in f.walk(case.premise)]
@@ -126,7 +126,7 @@ def _culprits(clauses: Clauses, likeliest: Ints) -> Ints:
     return np.concatenate([np.arange(n_own), others[:_MOST_CULPRITS]])
 
 
-def _pulled(
+def _mean_field(
     diagrams: Diagrams, cases: Groundings, cell: Ints, free: Floats, gain: Floats
 ) -> Floats:
     """Run mean field under this one rule, damped as in the fit if its cases couple tokens."""

@@ -61,7 +61,7 @@ def render_client(contents: Contents) -> str:
         by_question=_by_question(study, contents.findings, question, fewest),
         changes=latest_changes(study, findings),
         main_drivers=main_drivers(study, findings),
-        accounts=[] if study.drivers is None else list(_accounts(study.drivers.changes)),
+        accounts=[] if study.drivers is None else list(_score_change_tables(study.drivers.changes)),
         pairs=list(study.together.query("is_real and lift > 1")[:_MOST_PAIRS].itertuples()),
         banners=[(x, _panels(x, fewest)) for x in study.banners if len(x.columns) > 1],
         question=question,
@@ -133,7 +133,7 @@ def _by_question(
     return (names, figures) if len(names) > 1 else None
 
 
-def _accounts(changes: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def _score_change_tables(changes: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """Yield for each step between waves, latest first, the codes that explain the most of it."""
     for _, step in reversed(list(changes.groupby(["first", "second"], sort=False))):
         is_sum = step.code.isin([REMAINDER, TOTAL])

@@ -17,8 +17,8 @@ from regbayes.coding import explanation, located
 from regbayes.coding.scores import Coding, Scores
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.hand_codes.tones import NEUTRAL, TONES
-from regbayes.report.passages import unlike
-from regbayes.report.redaction import MASK, QUOTED, Redactor, evenly_masked, spans_when_even
+from regbayes.report.passages import distinct_passages
+from regbayes.report.redaction import MASK, QUOTED, Redactor, evenly_masked, masked_span_mapper
 from regbayes.runtime.memory import building_many_objects
 
 MOST_ROWS, MOST_CHARACTERS, LONGEST_TEXT = 50_000, 20_000_000, 30_000
@@ -184,7 +184,7 @@ def _redacted(masked: str, codes: list[GivenCode]) -> tuple[str, list[GivenCode]
         why = QUOTED.sub(lambda x: x[0] if x[1] in masked else 3 * MASK, given.why)
         return given._replace(why=why, passages=[moved(*span) for span in given.passages])
 
-    moved = spans_when_even(masked)
+    moved = masked_span_mapper(masked)
     return evenly_masked(masked), list(map(redacted, codes))
 
 
@@ -212,7 +212,7 @@ def typical_quotes(documents: Iterable[ListedDocument]) -> dict[str, list[Quote]
         for _, start, end, document in filter(None, chain(*zip_longest(*lists))):
             yield _quote(document, *_around(document.text, start, end), (start, end))
 
-    return {name: unlike(best(by_tone)) for name, by_tone in ranked.items()}
+    return {name: distinct_passages(best(by_tone)) for name, by_tone in ranked.items()}
 
 
 def quote_with(document: ListedDocument, words: Sequence[str]) -> Quote:

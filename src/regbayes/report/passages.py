@@ -66,14 +66,18 @@ class Quoter:
         score = self._sample.shares[:, topic] * np.minimum(n_held, _ENOUGH_TOP_WORDS)
         best = np.argsort(-score, kind="stable")[:_CANDIDATES]
         passages = (self._densest(x, topic, top_words) for x in best[score[best] > 0].tolist())
-        return unlike(x for x in passages if any(piece.topic == topic for piece in x.pieces))
+        return distinct_passages(
+            x for x in passages if any(piece.topic == topic for piece in x.pieces)
+        )
 
     def strays(self, topic: int, seeds: Ints, below: float) -> list[QuotedPassage]:
         """Quote seeds in the documents that have least of their topic, if that is under `below`."""
         documents, first = np.unique(self._tokens.document[seeds], return_index=True)
         share = self._sample.shares[documents, topic]
         order = np.argsort(share, kind="stable")[:_CANDIDATES]
-        return unlike(self._around([x]) for x in seeds[first[order[share[order] < below]]])
+        return distinct_passages(
+            self._around([x]) for x in seeds[first[order[share[order] < below]]]
+        )
 
     def of_breach(self, breach: Breach) -> list[QuotedPassage]:
         """Quote a case that breaks a rule, in several passages if its tokens lie far apart."""
@@ -160,7 +164,7 @@ def _tidy(text: str) -> str:
     return text if len(text) <= _LONGEST_PIECE else f"{text[:half]} … {text[-half:]}"
 
 
-def unlike(passages: Iterable[_Quoted]) -> list[_Quoted]:
+def distinct_passages(passages: Iterable[_Quoted]) -> list[_Quoted]:
     """Keep the first few passages that do not repeat each other, as replies and boilerplate do."""
     kept: list[tuple[_Quoted, set[str]]] = []
     for passage in passages:

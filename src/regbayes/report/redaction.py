@@ -110,7 +110,7 @@ def evenly_masked(text: str) -> str:
     return _MASKED.sub(3 * MASK, text)
 
 
-def spans_when_even(text: str) -> Callable[[int, int], tuple[int, int]]:
+def masked_span_mapper(text: str) -> Callable[[int, int], tuple[int, int]]:
     """Return a function that maps a span of `text` to the span in `evenly_masked(text)`."""
     masks = [x.span() for x in _MASKED.finditer(text)]
     starts, ends = [x for x, _ in masks], [x for _, x in masks]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_IDLE_ADDRESSES = 200_000_000  # that libraries and threads will reserve, and never use
+_IDLE_ADDRESSES = 200_000_000  # bytes that libraries and threads reserve, and never use
 
 
 def held_memory() -> int:

@@ -89,7 +89,7 @@ def prevalence(
         chances = dict.fromkeys(hand, _checked_probabilities(draw_probability, hand))
     designs = {name: design._replace(draw_probability=x) for name, x in chances.items()}
     n_present, n_read = (x.notna().any(axis=1).sum() for x in (values, hand))
-    partial = {name: _of_a_part(x, n_present, n_read) for name, x in chances.items()}
+    partial = {name: _partial_sample_warning(x, n_present, n_read) for name, x in chances.items()}
     for note in filter(None, dict.fromkeys(partial.values())):
         warnings.warn(note, RegBayesWarning, stacklevel=2)
     claim = claim or usual_claim(weights, clusters)
@@ -175,7 +175,7 @@ def warn_of_few_draws(table: pd.DataFrame, column: str) -> None:
     )
 
 
-def _of_a_part(draw_probability: Floats, n_documents: int, n_read: int) -> str:
+def _partial_sample_warning(draw_probability: Floats, n_documents: int, n_read: int) -> str:
     """Return a warning if the draw probabilities are plainly those of a smaller corpus, or ""."""
     stands_for = 1 / draw_probability[~np.isnan(draw_probability)]
     total, noise = stands_for.sum(), np.sqrt(stands_for @ stands_for)

@@ -236,13 +236,13 @@ def _move_into_place(folder: Path) -> None:
     """
     new, moving = folder / _NEW, folder / _MOVING
     if new.exists():
-        if earlier := _making_way(folder, new):
+        if earlier := _files_to_replace(folder, new):
             previous = _make_previous(folder)
             for name in earlier:
                 _link_or_copy(folder / name, previous / name)
         new.rename(moving)
     if (moving / next(iter(read_record(moving)), MODEL)).exists():
-        _remove(folder, _making_way(folder, moving))
+        _remove(folder, _files_to_replace(folder, moving))
     if moving.exists():
         for name in (*FILES, RECORD):
             if (moving / name).exists():
@@ -250,7 +250,7 @@ def _move_into_place(folder: Path) -> None:
         shutil.rmtree(moving)
 
 
-def _making_way(folder: Path, new: Path) -> list[str]:
+def _files_to_replace(folder: Path, new: Path) -> list[str]:
     """Name the earlier run's files, and any of the user's whose name the new run needs."""
     of_the_run = read_record(folder) or (
         {*FILES} - {*_FOLDERS, *_OF_A_STUDY} if (folder / MODEL).exists() else ()

@@ -92,7 +92,7 @@ _plan: ContextVar[tuple[Planner | None, float]] = ContextVar("plan", default=(No
 
 
 @contextmanager
-def followed_by(planner: Planner, most_bytes: float = math.inf) -> Iterator[None]:
+def reserving_outputs(planner: Planner, most_bytes: float = math.inf) -> Iterator[None]:
     """Have the fits in this block make sure that there is room for these outputs too.
 
     One that needs over `most_bytes` without them raises `TooLargeToHold`, whatever is free.

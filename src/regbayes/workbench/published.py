@@ -68,7 +68,9 @@ def in_terms_of(now: Version, wave: Wave, then: Version, every: Sequence[Version
     return replace(wave, codebook=codebook, tables=tables, record=record, model_codes=labels)
 
 
-def laid_over(result: Result, version: Version, waves: Sequence[Published], n_rows: int) -> Result:
+def with_published_codes(
+    result: Result, version: Version, waves: Sequence[Published], n_rows: int
+) -> Result:
     """Put the published waves' own codes in place of the result's, for their rows."""
     if not waves:
         return result
@@ -78,7 +80,7 @@ def laid_over(result: Result, version: Version, waves: Sequence[Published], n_ro
     grown = (*sources, "has_text", *["tones"] * bool(toned))
     arrays = {name: _grown(getattr(own, name), n_rows) for name in grown}
     for wave, then, _, span in waves:
-        rows, became = slice(span.start, span.stop), _became(then, version)
+        rows, became = slice(span.start, span.stop), _successors(then, version)
         for name, source in sources.items():
             table = getattr(wave.tables, source).astype(float)
             merged = table.T.groupby(became).max().T.reindex(columns=columns)
@@ -96,7 +98,7 @@ def published_evidence(
     """Return what `Results.evidence` does, for those of the rows that are in published waves."""
     found: dict[int, dict[str, Evidence]] = {}
     for wave, then, _, span in waves:
-        places, became = [x - span.start for x in rows if x in span], _became(then, version)
+        places, became = [x - span.start for x in rows if x in span], _successors(then, version)
         found |= {span[k]: {} for k in places}
         own = (x[x.index.isin(places)] for x in (wave.tables.evidence, wave.tables.passages))
         for place, code, *said in evidence_lines(*own).itertuples():
@@ -105,7 +107,7 @@ def published_evidence(
     return found
 
 
-def _became(then: Version, now: Version) -> Mapping[str, str]:
+def _successors(then: Version, now: Version) -> Mapping[str, str]:
     """Map each earlier code to the one that it is now, or is a part of."""
     pairs = ((old, new) for old in then.keys for new in now.keys if then.keys[old] <= now.keys[new])
     return now.wider_names(then) | dict(pairs)

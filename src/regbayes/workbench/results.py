@@ -24,7 +24,7 @@ from regbayes.store.writing import replacing
 from regbayes.workbench.database import Database, as_json
 from regbayes.workbench.settings import FitSettings
 
-_LINES_AT_ONCE, _PAUSE_SECONDS = 500, 0.001  # between two lots, a page can save a hand code
+_LINES_AT_ONCE, _PAUSE_SECONDS = 500, 0.001  # between two batches, a page can save a hand code
 
 
 class FitInputs(msgspec.Struct, frozen=True):
@@ -63,7 +63,7 @@ class Summary(msgspec.Struct, frozen=True):
     """Was its model fitted before texts were coded by their passages? Those results do not say."""
     made_with: str = ""
     """The sentence that names the encoder. Earlier releases did not keep it."""
-    reading: Reading = Reading(edition=2)  # results of that edition do not say
+    reading: Reading = Reading(edition=2)  # results of that edition did not store it
     """How the texts were read, into which the passages point."""
     new_themes: list[MissedTheme] = []
     """Like `missed`, but only what came with the latest wave."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from regbayes._types import Bools, Ints
 from regbayes.errors import RegBayesError
-from regbayes.hand_codes.copies import asked_once
+from regbayes.hand_codes.copies import mark_copies
 from regbayes.hand_codes.draws import as_sheet, copy_label, original_of, sheets_of
 from regbayes.hand_codes.record import Drawn
 from regbayes.shares.sampling import draw_at_random
@@ -57,7 +57,7 @@ class Sample:
             pairs = zip(draw.rows.tolist(), draw.probability.tolist(), strict=True)
             sheet = as_sheet([Drawn(row, probability, "") for row, probability in pairs])
             earlier = (x for x in self.drawn if x.row in wave)
-            self.add(sheet if answers is None else asked_once(sheet, answers, earlier))
+            self.add(sheet if answers is None else mark_copies(sheet, answers, earlier))
 
     def last_draw(
         self, wave: range, respondents: Ints | None, is_read: Callable[[int], bool]
@@ -72,7 +72,7 @@ class Sample:
         n_reached = 0
         for k, unit in enumerate(units):
             asked = [x.row for x in unit if not original_of(x)]
-            follows_as_copy = not asked and 0 < k == n_reached  # see `reached`
+            follows_as_copy = not asked and 0 < k == n_reached  # see `rows_reached`
             if follows_as_copy or any(map(is_read, asked)):
                 n_reached = k + 1
         return LastDraw(units, n_reached)

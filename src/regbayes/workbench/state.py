@@ -13,7 +13,7 @@ from regbayes.workbench.database import Database, EditConflict
 from regbayes.workbench.documents import Documents, Source
 from regbayes.workbench.hand_codes import HandCodeLog
 from regbayes.workbench.model_codes import ModelCodes
-from regbayes.workbench.published import Published, laid_over
+from regbayes.workbench.published import Published, with_published_codes
 from regbayes.workbench.results import FitInputs, Result, Results
 from regbayes.workbench.sample import Sample
 from regbayes.workbench.settings import Settings
@@ -179,4 +179,4 @@ class ProjectState:
 
     def _as_shown(self, result: Result) -> Result:
         version = self.versions.all[result.summary.inputs.version]
-        return laid_over(result, version, self.published, len(self.documents))
+        return with_published_codes(result, version, self.published, len(self.documents))

@@ -13,7 +13,8 @@ from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.passages import Passages
 from regbayes.corpus.english import LIGHT_WORDS
 
-_FEWEST_USES, _BOUND = 5, 0.5  # of a phrase, and the share of its rarer word's uses that it takes
+# A phrase must occur so often, and account for this share of the uses of its rarer word.
+_FEWEST_USES, _BOUND = 5, 0.5
 _OFTEN_MISSPELT, _LONG, _RARER = (
     20,
     7,

@@ -11,13 +11,13 @@ from regbayes.analysis.drafting.entries import share_a_stem
 from regbayes.analysis.drafting.material import DraftingCorpus
 from regbayes.coding.algebra import unit
 
-_WORDS, _WORDS_A_GROUP = 600, 12  # that are grouped: whichever gives more
+_WORDS, _WORDS_A_GROUP = 600, 12  # words to group: in all, or per group if that is more
 _ROUNDS, _LEAST_COSINE = 5, 0.3  # of a seed to the middle of the better ones
 _FARTHEST = 0.75  # the mean cosine distance at which words are still one subject
 _POWER = 0.5  # of a word's salience, as its weight
 _CHANCE = 0.001
-_COMPANIONS, _SHARED = 3, 0.2  # the best words, and how often a seed stands by them
-_SPARE = 1.3  # more groups are made than are wanted, so that the slightest can take the odd words
+_COMPANIONS, _SHARED = 3, 0.2  # a seed shares this part of its rows with so many best words
+_SPARE = 1.3  # more groups are made than are wanted, so that the smallest can take the outliers
 _ALIKE = 0.6  # the cosine at which two groups are one subject
 _OF_STEM = 0.4  # added to it where their best words share a stem, as "economy" and "economics"
 _PRECISION = 0.4  # the least share of a seed's passages that are nearest its own group
@@ -27,7 +27,9 @@ def main_groups(material: DraftingCorpus, n_groups: int) -> list[Ints]:
     """Share out the most salient words among this many groups, if there are enough."""
     words = np.argsort(-material.salience, kind="stable")[: max(_WORDS, _WORDS_A_GROUP * n_groups)]
     n_tried = min(round(_SPARE * n_groups), max(len(words) // 2, 1))
-    return _precise(material, _fewer(material, divided(material, words, n_tried), n_groups))
+    return _without_imprecise_words(
+        material, _merge_down_to(material, divided(material, words, n_tried), n_groups)
+    )
 
 
 def divided(material: DraftingCorpus, words: Ints, n_groups: int) -> list[Ints]:
@@ -66,7 +68,7 @@ def middle(material: DraftingCorpus, group: Ints) -> Floats:
     return unit(material.salience[group] ** _POWER @ material.meaning[group])
 
 
-def _fewer(material: DraftingCorpus, groups: list[Ints], n_groups: int) -> list[Ints]:
+def _merge_down_to(material: DraftingCorpus, groups: list[Ints], n_groups: int) -> list[Ints]:
     """Join groups that are much alike while there are too many, and then drop the smallest."""
     while len(groups) > n_groups:
         middles = np.array([middle(material, group) for group in groups])
@@ -97,12 +99,12 @@ def _without_strays(material: DraftingCorpus, group: Ints) -> Ints:
     kept = group[:1]
     for word in group[1:]:
         is_near = material.meaning[word] @ middle(material, kept) >= _LEAST_COSINE
-        if is_near and (material.own is not None or _keeps_company(material, word, kept)):
+        if is_near and (material.own is not None or _co_occurs(material, word, kept)):
             kept = np.append(kept, word)
     return kept
 
 
-def _keeps_company(material: DraftingCorpus, word: int, others: Ints) -> bool:
+def _co_occurs(material: DraftingCorpus, word: int, others: Ints) -> bool:
     """Say whether a word shares a stem or many rows with the others, for lack of an encoder."""
     if any(share_a_stem(material.words[word], material.words[x]) for x in others):
         return True
@@ -113,7 +115,7 @@ def _keeps_company(material: DraftingCorpus, word: int, others: Ints) -> bool:
     return bool(is_often and gammainc(n_shared, expected) < _CHANCE)  # Poisson's tail
 
 
-def _precise(material: DraftingCorpus, groups: list[Ints]) -> list[Ints]:
+def _without_imprecise_words(material: DraftingCorpus, groups: list[Ints]) -> list[Ints]:
     """Drop the words whose passages are mostly nearer another group: they would be bad seeds."""
     if not groups:
         return []

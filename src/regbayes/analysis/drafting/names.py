@@ -14,7 +14,7 @@ from regbayes.analysis.drafting.material import DraftingCorpus
 from regbayes.logic.codebook import Codebook, is_output_column
 
 _AKIN, _SAME = 0.3, 0.7  # cosines between two words
-_SECOND_WORD = 0.2  # its rows, beside those of the first
+_SECOND_WORD = 0.2  # the rows that a second word needs, as a share of the first's
 _SET_PHRASE = 0.15  # of the first word's uses
 _USES_READ = 200
 _NEEDLESS_SPACE = regex.compile(r"(?<=[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]) (?=\p{Lo})")

@@ -28,7 +28,7 @@ from regbayes.coding.seeds import FOUND_WORD, SeedEvidence
 from regbayes.topics.sizes import most_teaching_passages
 
 VETO, _PLAIN_MENTION = 8.0, -0.5  # in log-odds
-_CROWDED = 1.5  # the sum of its likenesses to the other concepts
+_CROWDED = 1.5  # a concept whose likenesses to the others sum to more is one of several alike
 
 
 class Mentions(NamedTuple):

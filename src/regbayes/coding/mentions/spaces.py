@@ -16,7 +16,7 @@ from regbayes.coding.subject.mixture import unit_rows
 from regbayes.coding.terms import singular_stem, singular_stems
 
 Vectors: TypeAlias = "Floats | sparse.csr_array"
-_OF_NAME = 0.75  # beside the seeds and the definition, in a concept's description
+_OF_NAME = 0.75  # the name's weight in a concept's vector, where its seeds have 1
 
 
 class EncoderSpace(NamedTuple):

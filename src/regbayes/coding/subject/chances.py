@@ -23,7 +23,7 @@ from regbayes.coding.subject.evidence import SubjectInput, SubjectModel, Subject
 ByKindOfText: TypeAlias = Sequence[Sequence[float]]
 """Constants for texts with vectors, for short ones by words alone, and for long ones."""
 
-_CONSTANTS: ByKindOfText = (  # the sharpness of the scores, and the weights of `_signs_of_scope`
+_CONSTANTS: ByKindOfText = (  # the sharpness of the scores, and the weights of `_coverage_features`
     (0.47, -0.96, 2.5, 0.0, 4.83, 0.73, 0.0, 0.25),
     (0.21, 1.3, 2.5, 0.0, 6.02, 1.18, 0.0, 1.58),
     (0.22, -0.31, 1.5, 0.38, 1.08, 0.63, 2.7, 0.0),
@@ -63,7 +63,9 @@ def read_subject(evidence: SubjectModel, rows: CoderInput, seeds: SeedEvidence) 
     features = SubjectInput.of(rows, seeds, evidence.whitening is not None, evidence.pools_passages)
     reading, (sharpness, *scope) = evidence.read(features), constants_for(evidence, _CONSTANTS)
     best = softmax(sharpness * reading.scores, axis=1)
-    odds = sum(w * x for w, x in zip(scope, _signs_of_scope(best, reading, features), strict=True))
+    odds = sum(
+        w * x for w, x in zip(scope, _coverage_features(best, reading, features), strict=True)
+    )
     found = best * expit(odds).astype(best.dtype)[:, None]
     if features.vectors is None:
         found[(np.diff(features.terms.indptr) == 0) & ~features.hits.any(axis=1)] *= _NO_EVIDENCE
@@ -82,7 +84,7 @@ def constants_for(evidence: SubjectModel, constants: ByKindOfText) -> list[float
     return (between if evidence.whitening is None else with_vectors).tolist()
 
 
-def _signs_of_scope(
+def _coverage_features(
     best: Floats, reading: SubjectScores, features: SubjectInput
 ) -> list[Floats | float]:
     """List the features that predict whether a document is about any of the concepts."""

@@ -27,7 +27,7 @@ from regbayes.hand_codes.tones import NEUTRAL, PRAISE, TONES, tone_column
 from regbayes.logic.codebook import Codebook
 from regbayes.store.saved import Archive, Count
 
-_OF_CODE = _OF_VECTOR = 0.5  # beside a row's terms, whose length is 1
+_OF_CODE = _OF_VECTOR = 0.5  # the lengths of these features, where that of the terms is 1
 _BOUNDED = (-1e6, 1e6)
 
 

@@ -75,7 +75,7 @@ def explained(
     while len(left):
         in_row = {rule: own.take(own.rows == left[0]) for rule, own in hard.items()}
         in_row = {rule: own for rule, own in in_row.items() if len(own.rows)}
-        culprits, rows = _fewest(system.columns, system.frames, in_row), broken
+        culprits, rows = _minimal_conflict(system.columns, system.frames, in_row), broken
         for rule in (x for x in culprits if isinstance(x, CodeRule)):
             alike = hard[rule].answers == in_row[rule].answers[0]
             rows = np.intersect1d(rows, hard[rule].rows[alike])
@@ -89,7 +89,7 @@ def _any_codes(system: RuleSystem, cases: Sequence[RuleCases], n_rows: int) -> I
     return CodeDistribution(system, cases, no_evidence, None).decode(np.zeros(len(cases)), 0.0)
 
 
-def _fewest(
+def _minimal_conflict(
     columns: CodeColumns, frames: Sequence[CodeFrame], in_row: Mapping[CodeRule, RuleCases]
 ) -> list[CodeRule | CodeFrame]:
     """Drop rules, and then frames, for as long as those that are left conflict in one row."""

@@ -17,7 +17,7 @@ from regbayes.runtime.memory import release_memory
 
 _TOKENS_A_BATCH = 256  # larger batches are no quicker
 _ROWS_HELD = 30_000  # of the table of word pieces, which is read from the file as it is needed
-_EDITION = 2  # of `bert_graph`, by which its kept copies go
+_EDITION = 2  # the version of `bert_graph`, which is part of its cached copies' keys
 
 
 def open_bert(weights: Path, tokenizer: Path, n_heads: int, checksum: str) -> Model:

@@ -38,7 +38,7 @@ from regbayes.topics.streaming.sample import draw_sample, terms_of
 from regbayes.topics.summary import Outcome
 from regbayes.topics.warm_start import start_from
 
-_SAMPLES_IN_CORPUS = 4  # from which the first sweeps visit the sample alone
+_SAMPLES_IN_CORPUS = 4  # a corpus this many times its sample is first fitted on the sample alone
 _MOST_SWEEPS_ON_SAMPLE = 100
 _SETTLING_SWEEPS = 10
 

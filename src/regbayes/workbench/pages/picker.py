@@ -34,7 +34,7 @@ class Picker(NamedTuple):
         """The number to type for each code. All are equally long, so that none begins another."""
         names = [name for family in self.version.families.values() for name in family]
         if any(name[:1].isdigit() for name in names):
-            return {}  # digits find those by name
+            return {}  # typed digits must find the codes whose names start with them
         return {name: str(k).zfill(len(str(len(names)))) for k, name in enumerate(names, 1)}
 
     @property
