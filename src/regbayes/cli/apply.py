@@ -90,7 +90,10 @@ from regbayes.project.options import (
 @table_options
 @tokenizer_option
 def apply(model: Path, corpus: Path, out: Path, client: str | None, **options: Any) -> None:
-    """Code and score documents with a saved MODEL: its file, or the folder of its fit."""
+    """Code new documents with a saved MODEL.
+
+    MODEL is the model's file, or the folder of its fit.
+    """
     with loading():
         from regbayes.project.apply import run_apply
 

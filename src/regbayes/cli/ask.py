@@ -36,9 +36,10 @@ from regbayes.project.options import CorpusSource, SavedModel
 )
 @table_options
 def ask(run: Path, corpus: Path, **flags: Any) -> None:
-    """Have a language model code CORPUS by the codebook of the folder RUN.
+    """Have a language model code CORPUS.
 
-    If it is stopped, the same command goes on where it left off.
+    It uses the codebook of the folder RUN. If it is stopped, the same command goes on where it left
+    off.
     """
     if (server := server_of(flags)) is None:
         raise RegBayesError("Name the language model, with --server URL and --model NAME.")

@@ -10,7 +10,7 @@ from regbayes.cli.display import show_text
 @click.command()
 @click.option("--clear", is_flag=True, help="Empty it. The next fit encodes its texts again.")
 def cache(clear: bool) -> None:
-    """Show where the encoder's cached vectors are, and how much room they take."""
+    """Show the folder and size of the encoder's cache, or clear it."""
     from regbayes.corpus.encoders.cache import MOST_BYTES, cache_folder, cached_files
 
     if (folder := cache_folder()) is None:

@@ -44,7 +44,7 @@ _MOST_MATCHES = 40
 @coder_options
 @model_options
 def check(corpus: Path, **options: Any) -> None:
-    """Show what the codebook's words match in CORPUS, without fitting.
+    """Show what the codebook's words match, without fitting.
 
     It also lists the words that are found for codes with no seeds, or with seeds in another
     language.

@@ -23,7 +23,7 @@ from regbayes.cli.options import (
 )
 @click.option("--out", type=PATH, metavar="DIR", help="Also write the three full tables here.")
 def compare(run: Path, against: Path | None, out: Path | None) -> None:
-    """Show what changed since an earlier run: rules, topics and documents."""
+    """Show how rules, topics and documents changed between runs."""
     with loading():
         from regbayes.project.tasks import run_compare
         from regbayes.report import summaries

@@ -40,7 +40,7 @@ from regbayes.project.options import (
 def evaluate(
     model: Path, corpus: Path, labels: tuple[str, ...], out: Path | None, **options: Any
 ) -> None:
-    """Score a saved MODEL against hand codes, and correct each code's share.
+    """Score a saved MODEL against hand codes, and correct shares.
 
     The codes are in the CORPUS. Code a random sample of its rows, and leave the others blank.
     For a sheet from 'sample', or for shares by group, give --hand-codes to 'fit' or 'apply'.

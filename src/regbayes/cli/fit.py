@@ -113,7 +113,7 @@ _MOST_TOPICS = 40
 @table_options
 @model_options
 def fit(corpus: Path, out: Path, stream: bool | None, **options: Any) -> None:
-    """Code the documents by a codebook, find their topics, and judge its rules."""
+    """Code CORPUS by a codebook, find topics, and judge the rules."""
     with loading():
         from regbayes.project.run import run_fit
 

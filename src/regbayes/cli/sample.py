@@ -72,7 +72,10 @@ def _width(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 )
 @table_options
 def sample(run: Path, corpus: Path, **flags: Any) -> None:
-    """Draw rows of CORPUS to code by hand, for the codebook of the folder RUN."""
+    """Draw rows of CORPUS to code by hand.
+
+    The sheet is for the codebook of the folder RUN.
+    """
     with loading():
         from regbayes.project.sampling import SampleOptions, run_sample
 

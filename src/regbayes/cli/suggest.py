@@ -50,7 +50,10 @@ from regbayes.project.options import (
 @encoder_option
 @server_options
 def suggest(corpus: Path, out: Path | None, n_words: int | None, **options: Any) -> None:
-    """Draft a codebook, or find further words for yours, as a rule file."""
+    """Draft a codebook, or find further words for yours.
+
+    The result is a rule file.
+    """
     with loading():
         from regbayes.project.tasks import run_suggest
         from regbayes.report import summaries
