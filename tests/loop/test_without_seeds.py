@@ -97,3 +97,12 @@ def test_non_answers_with_a_code_are_counted_as_such_everywhere(cli):
     cli("evaluate whole c.csv --labels truth --out scores.csv")
     scores = pd.read_csv("scores.csv", index_col="concept").loc["nothing"]
     assert (scores.n, scores.recall, scores.keyword_recall) == (145, 1, 1)
+
+
+def test_check_does_not_take_skipped_questions_for_answers_without_a_seed(cli):
+    rows = pd.DataFrame({"Q1": ["good pasta", "it is", "n/a"], "Q2": ["", "more pasta", ""]})
+    rows.to_csv("c.csv", index=False)
+    Path("book.rules").write_text("concept food: pasta\n")
+    said = cli("check c.csv --question Q1 --question Q2 --rules book.rules --encoder none").stdout
+    assert "2 of 4 rows with text (50%) match no seed" in said
+    assert "1 of them have only stop words" in said and "1 of them are non-answers" in said

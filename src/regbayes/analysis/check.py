@@ -18,6 +18,7 @@ from regbayes.analysis.found_words import (
     words_to_be_found,
 )
 from regbayes.coding.non_answers import codes_for_non_answers
+from regbayes.coding.rows import has_text
 from regbayes.corpus.prepared import PreparedCorpus
 from regbayes.corpus.reading import bare
 from regbayes.corpus.tokens import Tokens
@@ -75,6 +76,8 @@ class RuleOverlap(NamedTuple):
 
 class Check(NamedTuple):
     n_rows: int
+    n_blank_rows: int
+    """The rows with no text at all. The counts below leave them out."""
     n_empty_rows: int
     """The rows that have no modelled word, and are not non-answers."""
     n_unseeded_rows: int
@@ -137,10 +140,13 @@ def check(model: TopicModel, prepared: PreparedCorpus) -> Check:
         words = [tokens.lexicon[entry] for entry in commonest]
         size = len(pair.shared)
         shared.append(RuleOverlap(*pair[:2], size, words, pair.n_disputed, pair.is_contradiction))
+    is_answer = has_text(prepared)
+    n_blank = int((~is_answer).sum()) - len(prepared.non_answers)
     return Check(
         n_rows=len(texts),
-        n_empty_rows=int((np.bincount(row, corpus.lengths) == 0).sum()) - len(prepared.non_answers),
-        n_unseeded_rows=int((~seeded).sum()),
+        n_blank_rows=n_blank,
+        n_empty_rows=int((is_answer & (np.bincount(row, corpus.lengths) == 0)).sum()),
+        n_unseeded_rows=int((~seeded).sum()) - n_blank,
         n_left_out=len(prepared.non_answers) - len(given),
         n_tokens=len(corpus.modelled),
         n_words=corpus.n_words,

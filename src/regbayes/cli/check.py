@@ -77,9 +77,11 @@ def _show_check(found: Check, ids: Sequence[str]) -> None:
     for sentence, rows in found.conflicts:
         which = listing((ids[row] for row in rows), 5)
         show_text(f"{sentence} in {len(rows):,} of the rows: {which}.", "red", indent=2)
-    share = found.n_unseeded_rows / found.n_rows
+    n_rows = found.n_rows - found.n_blank_rows
+    share = found.n_unseeded_rows / n_rows
+    rows_read = f"{n_rows:,} rows{' with text' * bool(found.n_blank_rows)}"
     words = "no seed and no found word" if found.how_to_keep else "no seed"
-    show_text(f"\n{found.n_unseeded_rows:,} of {found.n_rows:,} rows ({share:.0%}) match {words}.")
+    show_text(f"\n{found.n_unseeded_rows:,} of {rows_read} ({share:.0%}) match {words}.")
     if found.n_empty_rows:
         show_text(f"{found.n_empty_rows:,} of them have only stop words or rare words.")
     if found.n_left_out:

@@ -123,7 +123,8 @@ def batch_of(
     n_earlier: int,
 ) -> CorpusFile:
     """Make a batch of a file's rows as they were read. Mutates the frame's columns of text."""
-    text_columns = [find_column(name, frame, path, "--text") for name in text]
+    flags = "--text, or each open question with --question"
+    text_columns = [find_column(name, frame, path, flags) for name in text]
     for name in text_columns:
         texts = [document_text(cell, name, path) for cell in frame[name]]
         frame[name] = pd.Series(texts, frame.index, dtype=object)  # or pandas copies them to Arrow
