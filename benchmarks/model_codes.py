@@ -16,7 +16,7 @@ from surveys import N_DRAWS, scores, weights_without
 
 from regbayes import Coder
 from regbayes.estimators.refitting import Refit
-from regbayes.hand_codes.model_codes import beside, source_column
+from regbayes.hand_codes.model_codes import join_model_codes, source_column
 from regbayes.shares.correction import Design, corrected_shares
 
 NAME = "concerns_survey"
@@ -34,7 +34,7 @@ class Trial:
         """The scores of all rows, and the rows that were hand-coded."""
         rows = np.sort(np.random.default_rng(draw).permutation(len(self.truth))[:n_hand])
         named = None if labels is None else labels.rename(columns=lambda x: source_column(x, "gpt"))
-        given = beside(self.truth.iloc[rows] if n_hand else None, named)
+        given = join_model_codes(self.truth.iloc[rows] if n_hand else None, named)
         return self.fitted.with_hand_codes(self.model, given).scores, rows
 
     def quality(self, labels, n_hand, scored=slice(None)):

@@ -24,10 +24,10 @@ from regbayes.coding.model_codes.sources import FOLDS, Sources, known_to, label_
 from regbayes.coding.non_answers import CodedNonAnswers
 from regbayes.coding.passages import clause_openings
 from regbayes.coding.rows import CodedRows, CoderInput, fixed_codes, has_text
-from regbayes.coding.scorer import Scored, Scorer, allows_one_concept
+from regbayes.coding.scorer import ScoredRows, Scorer, allows_one_concept
 from regbayes.coding.seeds import SeedEvidence, SeedRules
 from regbayes.coding.terms import hashes
-from regbayes.coding.tone.attention import Cells
+from regbayes.coding.tone.attention import ToneCells
 from regbayes.constraints.documents.columns import CodeColumns
 from regbayes.constraints.documents.rules import CodePosterior, CodeRules
 from regbayes.corpus.prepared import PreparedCorpus
@@ -45,7 +45,7 @@ _SLIP = 0.01
 """The chance that a copy of a hand-coded text should be coded otherwise."""
 
 
-class HeldOut(NamedTuple):
+class HandCodedTexts(NamedTuple):
     """The hand-coded texts' probabilities, each from a head that never saw its hand codes."""
 
     keys: Ints
@@ -54,28 +54,35 @@ class HeldOut(NamedTuple):
     hand: Ints | None = None
     """Their hand codes, if those serve copies: 1, 0, or -1 if not judged or judged both ways."""
 
-    def of_copies(self, corpus: PreparedCorpus) -> Ints | None:
+    def left_out(self, found: Floats, keys: Ints) -> Floats:
+        """`found`, but with our probabilities for the rows whose hashes are of hand-coded texts."""
+        if not (is_seen := np.isin(keys, self.keys)).any():
+            return found
+        found = found.copy()
+        found[is_seen] = self.probabilities[self.keys.searchsorted(keys[is_seen])]
+        return found
+
+    def of_copies(self, keys: Ints) -> Ints | None:
         """Rows by concepts: the hand codes of each row's text, if any row has such a text."""
-        if (
-            self.hand is None
-            or not (is_seen := np.isin(keys := row_hashes(corpus), self.keys)).any()
-        ):
+        if self.hand is None or not (is_seen := np.isin(keys, self.keys)).any():
             return None
         place = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
         return np.where(is_seen[:, None], self.hand[place], np.int8(-1))
 
 
 class Decided(NamedTuple):
-    """Some rows' codes, with all that it takes to say where and why."""
+    """Some rows' codes, with what is needed to find their passages and reasons."""
 
     rows: CoderInput
     seeds: SeedEvidence
-    scored: Scored
+    scored: ScoredRows
     hand: pd.DataFrame | None
     given: CodePosterior
     unseen: CodePosterior
     """As a coder would give them that never saw the row's own hand codes."""
     is_coded: Bools
+    copied: Ints | None
+    """The hand codes that rows took from copies of their texts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +91,7 @@ class DocumentCoder:
     encoder: EncoderRecord | None
     scorer: Scorer
     rules: CodeRules
-    held_out: HeldOut | None = None
+    held_out: HandCodedTexts | None = None
     non_answers: CodedNonAnswers | None = None
     tone: ToneModel | None = None
     sources: Sources | None = None
@@ -108,7 +115,7 @@ class DocumentCoder:
         return subject.argmax(axis=1), found > 0.5
 
     def decide(
-        self, rows: CoderInput, seeds: SeedEvidence, scored: Scored, hand: pd.DataFrame | None
+        self, rows: CoderInput, seeds: SeedEvidence, scored: ScoredRows, hand: pd.DataFrame | None
     ) -> Decided:
         """Apply the rules and the hand codes to the scorer's probabilities."""
         codebook, found = self.seeds.codebook, scored.probabilities
@@ -117,12 +124,15 @@ class DocumentCoder:
             answered, probabilities = self.non_answers.find(rows.corpus)
             found = found.copy()
             found[answered], is_coded[answered] = probabilities, True
-        left_out = left_out_probabilities(self.held_out, found, rows.corpus)
+        keys, left_out, copied = cache(lambda: row_hashes(rows.corpus)), found, None
+        if self.held_out is not None:
+            left_out = self.held_out.left_out(found, keys())
+            copied = self.held_out.of_copies(keys())
         labels = known_to(self.sources, label_arrays(hand, self.concepts, len(found)))
         if self.sources is not None:
-            left_out = self.sources.moved(left_out, labels, scored.taught, folds_of(rows.corpus))
+            left_out = self.sources.moved(left_out, labels, scored.taught, keys() % FOLDS)
             found = self.sources.moved(found, labels, scored.taught)
-        if (copied := self.held_out and self.held_out.of_copies(rows.corpus)) is not None:
+        if copied is not None:
             found = np.where(copied < 0, found, np.clip(copied, _SLIP, 1 - _SLIP)).astype(
                 found.dtype
             )
@@ -134,11 +144,11 @@ class DocumentCoder:
         if judged is not None:
             is_coded |= (judged == 1).any(axis=1)
         scored = scored._replace(probabilities=found)
-        return Decided(rows, seeds, scored, hand, given, unseen, is_coded)
+        return Decided(rows, seeds, scored, hand, given, unseen, is_coded, copied)
 
     def coded(self, decided: Decided) -> CodedRows:
         """The results, with tones. Passages and reasons are worked out if they are asked for."""
-        rows, seeds, scored, hand, given, unseen, is_coded = decided
+        rows, seeds, scored, hand, given, unseen, is_coded, copied = decided
         judged = fixed_codes(hand, self.concepts, len(is_coded))
         located = cache(lambda: locate(rows.passages, scored.log_odds, given, is_coded))
         tones = self.tone and self.tone.judge(rows, self.tone_cells(decided, located()), hand)
@@ -146,7 +156,7 @@ class DocumentCoder:
         def reasons() -> pd.DataFrame:
             known = seeds, given, located(), is_coded, judged
             table = explain(self.seeds, self.scorer.subject, rows, *known)
-            if (copied := self.held_out and self.held_out.of_copies(rows.corpus)) is not None:
+            if copied is not None:
                 table = with_copies(table, copied, self.concepts)
             if self.sources is None:
                 return table
@@ -174,7 +184,7 @@ class DocumentCoder:
             [x for x in self.concepts if x in self.seeds.codebook.toned] if self.tone else (),
         )
 
-    def tone_cells(self, decided: Decided, located: Located) -> Cells:
+    def tone_cells(self, decided: Decided, located: Located) -> ToneCells:
         """Every given concept, with its own passages."""
         passages, n_concepts = decided.rows.passages, len(self.concepts)
         if passages.corpus.texts is None:
@@ -184,7 +194,7 @@ class DocumentCoder:
         own_cell = np.searchsorted(row * n_concepts + concept, own)
         opens = clause_openings(passages.corpus)
         opens[passages.first] = True
-        return Cells(passages, np.cumsum(opens) - 1, row, concept, own_cell, located.passage)
+        return ToneCells(passages, np.cumsum(opens) - 1, row, concept, own_cell, located.passage)
 
     def _passage_tones(self, decided: Decided, located: Located, tones: pd.DataFrame) -> np.ndarray:
         """The tone of each of `located`: its code's or, if that has several passages, its own."""
@@ -216,25 +226,6 @@ class DocumentCoder:
         is_likely, after = scored.probabilities > expit(-LEAN), given.probabilities[:, :n_concepts]
         is_refused = ~has & (is_likely | (after == 0))
         return (scored.subject + 2 * (is_sure & has) - 2 * is_refused).argmax(axis=1)
-
-
-def left_out_probabilities(
-    held_out: HeldOut | None, found: Floats, corpus: PreparedCorpus
-) -> Floats:
-    """`found`, but for the hand-coded texts, which get those of a head that never saw them."""
-    if held_out is None:
-        return found
-    keys = row_hashes(corpus)
-    if not (is_seen := np.isin(keys, held_out.keys)).any():
-        return found
-    found = found.copy()
-    found[is_seen] = held_out.probabilities[held_out.keys.searchsorted(keys[is_seen])]
-    return found
-
-
-def folds_of(corpus: PreparedCorpus) -> Ints:
-    """A fold for each row that depends on its text alone."""
-    return row_hashes(corpus) % FOLDS
 
 
 def natural_parameters(probabilities: Floats, codebook: Codebook, concepts: list[str]) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from regbayes._types import Floats, Ints
-from regbayes.coding.hand.head import Head, HeadInput, dense_features
+from regbayes.coding.hand.head import HandCodeHead, HeadInput, dense_features
 from regbayes.coding.hand.passage_head import PassageHead
 from regbayes.coding.linear_head import LinearHead
 from regbayes.coding.mentions.model import VETO, Mentions, hazard, weighed
@@ -24,7 +24,7 @@ from regbayes.coding.subject.evidence import SubjectModel
 from regbayes.logic.codebook import Codebook
 
 
-class Scored(NamedTuple):
+class ScoredRows(NamedTuple):
     probabilities: Floats
     """Rows by concepts."""
     subject: Floats
@@ -39,10 +39,10 @@ class Scorer(Protocol):
     @property
     def subject(self) -> SubjectModel: ...
 
-    def score(self, rows: CoderInput, seeds: SeedEvidence) -> Scored: ...
+    def score(self, rows: CoderInput, seeds: SeedEvidence) -> ScoredRows: ...
 
     def score_documents(self, rows: CoderInput, seeds: SeedEvidence) -> tuple[Floats, Floats]:
-        """Score each paragraph from the codebook alone, giving the first two fields of `Scored`."""
+        """Return each paragraph's probabilities and main subject, from the codebook alone."""
         ...
 
 
@@ -64,11 +64,11 @@ class PassageScorer(NamedTuple):
     is_single: bool
     """Does the codebook allow at most one concept a row?"""
     passage_head: PassageHead | None = None
-    head: Head | None = None
+    head: HandCodeHead | None = None
     student: LinearHead | None = None
     """The linear model that was trained on the model codes, if there were any."""
 
-    def score(self, rows: CoderInput, seeds: SeedEvidence) -> Scored:
+    def score(self, rows: CoderInput, seeds: SeedEvidence) -> ScoredRows:
         return self.with_hand_codes(self.from_codebook(rows, seeds))
 
     def from_codebook(self, rows: CoderInput, seeds: SeedEvidence) -> FromCodebook:
@@ -77,7 +77,7 @@ class PassageScorer(NamedTuple):
         found = self._joined(rows.passages.sum_by_row(hazard(log_odds)), subject.chances)
         return FromCodebook(texts, subject, log_odds, found)
 
-    def with_hand_codes(self, read: FromCodebook) -> Scored:
+    def with_hand_codes(self, read: FromCodebook) -> ScoredRows:
         """Add what the hand codes and model codes of the fit taught, if it had any."""
         taught = None
         if self.student is not None:
@@ -85,11 +85,11 @@ class PassageScorer(NamedTuple):
             taught = self.student.predict(rows.keys, rows.terms, dense_features(rows))
         if self.head is None or self.passage_head is None:
             subject = softmax(read.subject.scores, axis=1)
-            return Scored(read.probabilities, subject, read.log_odds, taught)
+            return ScoredRows(read.probabilities, subject, read.log_odds, taught)
         log_odds = self.passage_head.log_odds(
             read.texts, self.mentions.likeness.space, read.log_odds
         )
-        return Scored(*self.head.predict(self.for_head(read, log_odds)), log_odds, taught)
+        return ScoredRows(*self.head.predict(self.for_head(read, log_odds)), log_odds, taught)
 
     def for_head(self, read: FromCodebook, log_odds: Floats, some: Ints | None = None) -> HeadInput:
         """Build the head's input for all the rows or for `some`, from their passages' log-odds."""

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from regbayes.coding.algebra import Whitening
-from regbayes.coding.coder import DocumentCoder, HeldOut
+from regbayes.coding.coder import DocumentCoder, HandCodedTexts
 from regbayes.coding.encoding import EncoderRecord
 from regbayes.coding.fit import CodingFit
-from regbayes.coding.hand.head import Head
+from regbayes.coding.hand.head import HandCodeHead
 from regbayes.coding.hand.passage_head import PassageHead
 from regbayes.coding.hand.records import QUALITY_COLUMNS, SEED_COLUMNS
 from regbayes.coding.mentions.likeness import Likeness
@@ -146,7 +146,7 @@ def _coder(archive: Archive, topics: TopicFit) -> DocumentCoder:
     head, held_out, non_answers = None, None, None
     if saved.has_head:
         head = _head(archive, n_concepts, len(subject.scores.by_vector), is_single)
-        held_out = HeldOut(*_by_text(archive, "codes/held_out", n_concepts))
+        held_out = HandCodedTexts(*_by_text(archive, "codes/held_out", n_concepts))
         if (name := "codes/held_out/hand") in archive.arrays:
             own = archive.array(name, len(held_out.keys), n_concepts, within=(-1, 1), dtype=np.int8)
             held_out = held_out._replace(hand=own)
@@ -219,8 +219,8 @@ def _sources(archive: Archive, names: list[str], n_concepts: int) -> Sources:
     )
 
 
-def _head(archive: Archive, n_concepts: int, width: int, is_single: bool) -> Head:
-    return Head(
+def _head(archive: Archive, n_concepts: int, width: int, is_single: bool) -> HandCodeHead:
+    return HandCodeHead(
         *restore_linear_head(archive, "codes/head", width + n_concepts + 1, n_concepts),
         floats(archive, "codes/head/centres", width, n_concepts),
         archive.array("codes/head/among_codes", 4, within=BOUNDED),

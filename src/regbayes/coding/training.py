@@ -15,9 +15,7 @@ from regbayes.coding.coder import (
     LEAN,
     Decided,
     DocumentCoder,
-    HeldOut,
-    folds_of,
-    left_out_probabilities,
+    HandCodedTexts,
     natural_parameters,
     row_hashes,
 )
@@ -30,6 +28,7 @@ from regbayes.coding.hand.records import quality_table, seed_records
 from regbayes.coding.located import locate
 from regbayes.coding.mentions.model import Mentions
 from regbayes.coding.model_codes.sources import (
+    FOLDS,
     Sources,
     label_arrays,
     learn_sources,
@@ -39,7 +38,7 @@ from regbayes.coding.model_codes.sources import (
 from regbayes.coding.model_codes.verdicts import judge
 from regbayes.coding.non_answers import learn_non_answers
 from regbayes.coding.rows import CoderInput, hand_array, has_text
-from regbayes.coding.scorer import FromCodebook, PassageScorer, Scored, allows_one_concept
+from regbayes.coding.scorer import FromCodebook, PassageScorer, ScoredRows, allows_one_concept
 from regbayes.coding.seeds import SeedRules
 from regbayes.coding.subject.chances import read_subject
 from regbayes.coding.subject.self_training import learn_subject
@@ -142,8 +141,10 @@ def learn_coder(problem: CoderProblem, scorer: PassageScorer, hand: pd.DataFrame
     del read
 
     if judgement is not None:
-        unseen = left_out_probabilities(held_out, scored.probabilities, rows.corpus)
-        sources = learn_sources(unseen, labels, is_used, judged, folds_of(rows.corpus))
+        keys, unseen = row_hashes(rows.corpus), scored.probabilities
+        if held_out is not None:
+            unseen = held_out.left_out(unseen, keys)
+        sources = learn_sources(unseen, labels, is_used, judged, keys % FOLDS)
         judgement["weight"] = sources.strengths.ravel()
 
     atoms, known = rows.atoms, judged
@@ -175,7 +176,7 @@ def learn_coder(problem: CoderProblem, scorer: PassageScorer, hand: pd.DataFrame
 
 
 def _before_rules(
-    batches: Iterable[Scored],
+    batches: Iterable[ScoredRows],
     sources: Sources | None,
     hand: pd.DataFrame | None,
     concepts: list[str],
@@ -207,7 +208,7 @@ def _with_student(
 
 def _with_heads(
     scorer: PassageScorer, read: FromCodebook, problem: CoderProblem, judged: Floats, taught: Ints
-) -> tuple[PassageScorer, HeldOut]:
+) -> tuple[PassageScorer, HandCodedTexts]:
     """Teach the passages, and then the head that weighs them against the whole text."""
     hand, others = judged[taught], np.setdiff1d(problem.teaching_rows, taught)
     given = read.probabilities > expit(-LEAN)
@@ -223,7 +224,7 @@ def _with_heads(
     keys, first = np.unique(texts := row_hashes(problem.rows.corpus.take(taught)), True)
     said = pd.DataFrame(judged[taught]).groupby(texts).mean().to_numpy()
     agreed = np.where(np.isin(said, [0, 1]), said, -1).astype(np.int8)
-    held_out = HeldOut(keys, left_out[rows.searchsorted(taught[first])])
+    held_out = HandCodedTexts(keys, left_out[rows.searchsorted(taught[first])])
     # One who only corrects has passed over the copies that were right, so theirs is a lone dissent.
     if np.mean(((judged == given) | np.isnan(judged))[taught].all(axis=1)) >= FEW_CONFIRMED:
         held_out = held_out._replace(hand=agreed)

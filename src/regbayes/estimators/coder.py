@@ -14,7 +14,7 @@ from regbayes.estimators.hand_codes import index_of, read_given_codes
 from regbayes.estimators.indexed import coding_like
 from regbayes.estimators.logic_lda import LogicLDA
 from regbayes.hand_codes.matching import DocumentIndex
-from regbayes.hand_codes.model_codes import beside, read_model_codes
+from regbayes.hand_codes.model_codes import join_model_codes, read_model_codes
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.tables import by_position, is_sheet
 from regbayes.logic.codebook import Codebook
@@ -140,7 +140,7 @@ class Coder(LogicLDA):
             n_rows = len(next(iter(given.values())))
             documents = DocumentIndex(list(map(str, range(1, n_rows + 1))))
         hand = read_given_codes(given.get("y"), documents, codebook, name="y")
-        labels = beside(
+        labels = join_model_codes(
             hand and hand.values, read_model_codes(given.get("model_codes"), documents, codes)
         )
         return self._fit(inputs._replace(labels=Labels(None, labels, len(documents.ids))))

@@ -107,7 +107,7 @@ def making_way(frame: pd.DataFrame, *names: str) -> pd.DataFrame:
 
 
 def numbered(respondents: pd.Series) -> Ints:
-    """A row with a blank is a respondent by itself."""
+    """Number the respondents from 0. A row with a blank is a respondent by itself."""
     names = respondents.map(cell_text).str.strip()
     return pd.factorize(np.where(is_nobody(names), np.arange(len(names)), names.to_numpy(object)))[
         0
@@ -115,7 +115,7 @@ def numbered(respondents: pd.Series) -> Ints:
 
 
 def is_nobody(respondents: pd.Series) -> pd.Series:
-    """Of cells that are text."""
+    """Tell which cells, which must be text, name no respondent."""
     return respondents.str.strip().isin(_NOBODY)
 
 

@@ -52,13 +52,13 @@ def _typed(cells: pd.Series, is_measure: bool) -> pd.Series:
 
 
 def _numbers(texts: pd.Series) -> pd.Series | None:
-    """None for versions, where 2.1 is not 2.10."""
+    """Convert texts to numbers. Return None for versions, where 2.1 is not 2.10."""
     values, is_decimal = texts.astype(float), texts.str.contains(r"\.0*[1-9]")
     return values if values[is_decimal].nunique() == texts[is_decimal].nunique() else None
 
 
 def _dates(texts: pd.Series) -> pd.Series | None:
-    """None also if they do not show whether the day or the month comes first."""
+    """Convert texts to dates. Return None if any is no date, or day and month could be swapped."""
     if texts.str.fullmatch(_ISO).all():
         return pd.to_datetime(texts, format="ISO8601", errors="coerce")
     if not texts.str.fullmatch(_LOCAL).all():

@@ -133,7 +133,7 @@ def _opened(file: Path, what: str) -> Iterator[Any]:
 
 
 def _folder_columns(root: Path, file: Path) -> dict[str, str | None]:
-    """The columns that folders named as Hive and Spark name them stand for, as text."""
+    """Read the columns that stand in the names of a file's folders, as in `year=2024`."""
     pairs = (x.split("=", 1) for x in file.relative_to(root).parts[:-1] if "=" in x)
     return {unquote(name): None if x == _HIVE_NULL else unquote(x) for name, x in pairs}
 
@@ -147,7 +147,7 @@ def _check_columns(own: list[str], file: Path, columns: list[str], first: Path) 
 
 
 def _visible_files(folder: Path) -> list[Path]:
-    """Without hidden files, or those such as `_SUCCESS` that writers of Parquet leave."""
+    """List a folder's files, except hidden ones and markers such as `_SUCCESS`."""
     files = (x for x in folder.rglob("*") if x.is_file())
     return [x for x in files if all(name[0] not in "._" for name in x.relative_to(folder).parts)]
 

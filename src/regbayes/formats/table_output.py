@@ -57,7 +57,7 @@ class TableOutput(NamedTuple):
             append_csv(table, self.file, header=number == 0)
 
     def append_written(self, lines: bytes) -> None:
-        """Take, in order, what `parts` returned."""
+        """Append the lines that `parts` returned for a batch. Batches must come in order."""
         if self.file is not None:
             self.file.write(lines)
 
@@ -103,7 +103,7 @@ def _check_replaceable(path: Path) -> None:
 
 
 def _as_arrow(column: pd.Series, pyarrow: Any) -> Any:
-    """A column's type must not depend on its batch, even where all of that is blank."""
+    """Convert a column to an Arrow type that is the same in every batch, even a blank one."""
     if pd.api.types.is_float_dtype(column):
         return pyarrow.array(column.to_numpy(np.float32, na_value=np.nan), from_pandas=True)
     if pd.api.types.is_numeric_dtype(column):

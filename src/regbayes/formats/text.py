@@ -113,7 +113,7 @@ class TextFile:
 
 
 def _is_plainly_utf8(sample: bytes) -> bool:
-    """Is it valid, and free of the control characters that UTF-16 and binary data have?"""
+    """Tell whether bytes are valid UTF-8, without the control characters of UTF-16 or binary."""
     judged = sample[:_BYTES_JUDGED]
     try:
         codecs.getincrementaldecoder("utf-8")().decode(judged, final=judged == sample)

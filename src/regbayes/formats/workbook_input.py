@@ -145,7 +145,7 @@ def _read_xlsx(data: bytes, layout: Any) -> dict[str, _Sheet]:
 
 
 def _hidden_rows(data: bytes) -> dict[str, list[int]]:
-    """By sheet. openpyxl tells them only in its slow mode, so first look whether there are any."""
+    """List each sheet's hidden rows. openpyxl is slow at this, so first look if there are any."""
     import openpyxl
 
     with zipfile.ZipFile(io.BytesIO(data)) as package:

@@ -11,7 +11,7 @@ _INK, _PALE, _GREY, _RULE = "1F3A5F", "EAF0F7", "5F6B78", "C9D1DA"
 _LINE_HEIGHT, _TALLEST, _PAGE_WIDTH = 15, 409, 210
 
 
-class Entry(NamedTuple):
+class SheetCell(NamedTuple):
     """What one cell holds, and how it looks."""
 
     value: Any = None
@@ -31,9 +31,9 @@ class Entry(NamedTuple):
     """The name of a sheet that a click on it opens."""
 
 
-class Layout(NamedTuple):
+class SheetLayout(NamedTuple):
     name: str
-    rows: Sequence[Sequence[Entry]]
+    rows: Sequence[Sequence[SheetCell]]
     widths: Sequence[float]
     """Of the columns, in characters."""
     n_header_rows: int = 0
@@ -42,7 +42,7 @@ class Layout(NamedTuple):
     """The columns after which a page ends, from 1. With none, the sheet is fitted to the page."""
 
 
-def set_up(page: Any, layout: Layout) -> None:
+def set_up(page: Any, layout: SheetLayout) -> None:
     """Size, merge and freeze an empty sheet. Excel does not fit a row to a merged cell's text."""
     from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.cell_range import CellRange, MultiCellRange
@@ -76,7 +76,7 @@ def set_up(page: Any, layout: Layout) -> None:
         page.print_title_rows, page.print_title_cols = f"1:{layout.n_header_rows}", "A:A"
 
 
-def dress(cell: Any, entry: Entry) -> None:
+def dress(cell: Any, entry: SheetCell) -> None:
     """Give an openpyxl cell the entry's look."""
     from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 

@@ -14,7 +14,7 @@ import pandas as pd
 import regex
 
 from regbayes.errors import RegBayesError
-from regbayes.formats.workbook_layout import Entry, Layout, dress, set_up
+from regbayes.formats.workbook_layout import SheetCell, SheetLayout, dress, set_up
 from regbayes.store.writing import as_inert, replacing
 
 _LONGEST_CELL, _LONGEST_NAME, _USUAL_WIDTH = 32_767, 28, 12  # the first two in UTF-16 units
@@ -32,15 +32,19 @@ class Sheet(NamedTuple):
     """Excel's number format, by column."""
 
 
-def write_workbook(sheets: Iterable[Sheet | Layout], widths: Mapping[str, int], path: Path) -> None:
+def write_workbook(
+    sheets: Iterable[Sheet | SheetLayout], widths: Mapping[str, int], path: Path
+) -> None:
     """Write each layout, and each table that has rows, under a header that filters."""
     from openpyxl import Workbook
     from openpyxl.utils import get_column_letter
 
     book, fills = Workbook(write_only=True), dict[Any, Callable[[], None]]()
-    for sheet in (x for x in sheets if isinstance(x, Layout) or len(x.table)):
+    for sheet in (x for x in sheets if isinstance(x, SheetLayout) or len(x.table)):
         n_rows, n_columns = (
-            (len(sheet.rows), len(sheet.widths)) if isinstance(sheet, Layout) else sheet.table.shape
+            (len(sheet.rows), len(sheet.widths))
+            if isinstance(sheet, SheetLayout)
+            else sheet.table.shape
         )
         if n_rows > _MOST_ROWS or n_columns > _MOST_COLUMNS:
             raise RegBayesError(
@@ -49,7 +53,7 @@ def write_workbook(sheets: Iterable[Sheet | Layout], widths: Mapping[str, int], 
             )
         name = _cut(_NOT_IN_A_NAME.sub(" ", sheet.name), _LONGEST_NAME)
         page = book.create_sheet(name.strip() or None)
-        if isinstance(sheet, Layout):
+        if isinstance(sheet, SheetLayout):
             set_up(page, sheet)
             fills[page] = partial(_fill_layout, page, sheet)
             continue
@@ -92,16 +96,16 @@ def _date_format(column: pd.Series) -> str | None:
     return "yyyy-mm-dd" if column.dt.normalize().equals(column) else "yyyy-mm-dd hh:mm:ss"
 
 
-def _fill_layout(page: Any, layout: Layout) -> None:
+def _fill_layout(page: Any, layout: SheetLayout) -> None:
     from openpyxl.cell import Cell, WriteOnlyCell
     from openpyxl.worksheet.hyperlink import Hyperlink
 
     @cache
-    def style(look: Entry) -> Any:
+    def style(look: SheetCell) -> Any:
         dress(model := WriteOnlyCell(page), look)
         return model._style
 
-    def cell(entry: Entry) -> Any:
+    def cell(entry: SheetCell) -> Any:
         found = Cell(page, 1, 1, style_array=style(entry._replace(value=None)))
         if isinstance(entry.value, str):
             set_text(found, entry.value)
@@ -158,5 +162,5 @@ def set_text(cell: Any, text: str) -> None:
 
 
 def _cut(text: str, n_units: int) -> str:
-    """Excel counts in UTF-16, where most emoji take two units."""
+    """Cut a text to a length as Excel counts it: in UTF-16, where most emoji take two units."""
     return text.encode("utf-16-le")[: 2 * n_units].decode("utf-16-le", "ignore")

@@ -55,7 +55,9 @@ def source_column(concept: str, source: str) -> str:
     return f"{concept}{_BY}{source}"
 
 
-def beside(hand: pd.DataFrame | None, model_codes: pd.DataFrame | None) -> pd.DataFrame | None:
+def join_model_codes(
+    hand: pd.DataFrame | None, model_codes: pd.DataFrame | None
+) -> pd.DataFrame | None:
     """Join hand codes and model codes into one table. Both are indexed by position."""
     if hand is None or model_codes is None:
         return model_codes if hand is None else hand

@@ -17,7 +17,7 @@ from regbayes.hand_codes.bulk import bulk_table
 from regbayes.hand_codes.copies import with_copies
 from regbayes.hand_codes.draws import DrawnSheet, WeightedSample, sample_of, sheets_of
 from regbayes.hand_codes.labels import AGREED
-from regbayes.hand_codes.model_codes import beside
+from regbayes.hand_codes.model_codes import join_model_codes
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.record import Judgement, Record, is_blind, is_correction, vote
 from regbayes.hand_codes.tones import with_tones
@@ -76,7 +76,7 @@ class HandCodes(NamedTuple):
 
     @property
     def for_coder(self) -> pd.DataFrame | None:
-        return beside(self.values if len(self.rows) else None, self.model_codes)
+        return join_model_codes(self.values if len(self.rows) else None, self.model_codes)
 
     def frame(self, n_rows: int) -> pd.DataFrame:
         """Return `values` with a row for every document of the corpus."""

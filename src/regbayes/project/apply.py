@@ -29,7 +29,7 @@ from regbayes.project.options import (
     ApplyOptions,
     HandCodeOptions,
 )
-from regbayes.project.scoring import Part, Scoring
+from regbayes.project.scoring import RowsToScore, Scoring
 from regbayes.project.tables import RowCount, write_tables
 from regbayes.report.sentences import how_to_correct
 from regbayes.runtime.progress import Listener, Progress, watched
@@ -79,7 +79,7 @@ def _score_and_write(options: ApplyOptions, leader: Leader | None) -> RowCount:
         hand = read_hand(options.hand, ids_for(every, options.hand), model.codebook_)
         if out.shares:
             excerpts = Excerpts.within_limits(len(frame), hand, None, model.n_components_)
-    parts = partial(map, Part.of, partitions)
+    parts = partial(map, RowsToScore.of, partitions)
     scoring = Scoring(model, parts, hand and hand.for_coder, leader and leader.cluster)
     rows = write_tables(scoring, out, excerpts=excerpts)
     if model.made_with_:

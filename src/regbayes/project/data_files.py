@@ -19,7 +19,7 @@ from regbayes.formats.spss_output import (
     write_spss,
     write_syntax,
 )
-from regbayes.formats.workbook_layout import Entry, Layout
+from regbayes.formats.workbook_layout import SheetCell, SheetLayout
 from regbayes.formats.workbook_output import Sheet, write_workbook
 from regbayes.study.banner import COUNTED_AND_CORRECTED
 from regbayes.study.coded import CodedStudy
@@ -63,11 +63,11 @@ def write_excel_data(study: CodedStudy, path: Path) -> None:
     rows, (codes, _) = _typed_rows(study), _code_variables(study)
     wordings = study.rows.attrs.get(OTHER_NAMES, {})
     labels = [(x, wordings.get(x)) for x in rows] + [(x.values.name, x.label) for x in codes]
-    about = [[Entry(study.title, "title")], *([Entry(x)] for x in _notes(study))]
-    sheets: list[Sheet | Layout] = [
+    about = [[SheetCell(study.title, "title")], *([SheetCell(x)] for x in _notes(study))]
+    sheets: list[Sheet | SheetLayout] = [
         Sheet("Data", pd.concat([rows, *(x.values for x in codes)], axis=1)),
         Sheet("Columns", pd.DataFrame(labels, columns=["column name", "column label"])),
-        Layout("About", about, [110]),
+        SheetLayout("About", about, [110]),
     ]
     widths = {_named(study, x): 50 for x in study.columns.answers.with_text}
     write_workbook(sheets, widths | {"column name": 36, "column label": 90}, path)

@@ -18,7 +18,7 @@ from regbayes.estimators.base import Scorer, TopicModel, fit_with_hand_codes, pr
 from regbayes.formats.partitions import Partitions
 from regbayes.project.leading import Leader
 from regbayes.project.outputs import outputs_in_memory, streamed_outputs
-from regbayes.project.scoring import Part, Scoring, for_a_task
+from regbayes.project.scoring import RowsToScore, Scoring, for_a_task
 from regbayes.runtime.progress import Progress
 from regbayes.store.run_folder import CHECKPOINT
 from regbayes.topics.memory_need import reserving_outputs
@@ -26,7 +26,7 @@ from regbayes.topics.settings import read_non_answers
 from regbayes.topics.streaming.batches import Batches
 
 
-class Place(NamedTuple):
+class WorkLocation(NamedTuple):
     """Where a run does its work: in memory, on disk or on a cluster."""
 
     stream: bool | None = None
@@ -37,7 +37,7 @@ class Place(NamedTuple):
     """The cluster's leader, if its workers are to tokenise, encode, sweep, score and code."""
 
 
-class Demands(NamedTuple):
+class LaterNeeds(NamedTuple):
     """What a run needs after its fit, so that the fit can check the memory beforehand."""
 
     measures_topics: bool = False
@@ -54,10 +54,10 @@ class FittedPartitions(NamedTuple):
 def fit_partitions(
     model: TopicModel,
     partitions: Partitions,
-    place: Place,
+    place: WorkLocation,
     hand: pd.DataFrame | None = None,
     y: Any = None,
-    demands: Demands = Demands(),  # noqa: B008
+    demands: LaterNeeds = LaterNeeds(),  # noqa: B008
 ) -> FittedPartitions:
     """Fit `model`. `hand` has hand codes and model codes, indexed by row."""
     has_hand, leader = hand is not None, place.leader
@@ -85,21 +85,21 @@ def fit_partitions(
     corpus = ClusterCorpus(partitions, _preparer(model), leader.cluster)
     fit_with_hand_codes(model, corpus, y, hand)
     return FittedPartitions(
-        corpus, Scoring(model, lambda: map(Part.of, partitions), hand, leader.cluster)
+        corpus, Scoring(model, lambda: map(RowsToScore.of, partitions), hand, leader.cluster)
     )
 
 
-def _as_scored(labels: pd.DataFrame, scorer: Scorer) -> Iterator[Part]:
+def _as_scored(labels: pd.DataFrame, scorer: Scorer) -> Iterator[RowsToScore]:
     first = 0
     for number, scores in enumerate(scorer()):
         rows = range(first, first := first + len(scores.lengths))
         own = labels[rows.start : rows.stop].reset_index(drop=True)
-        yield Part.at_hand(number, rows, own, scores)
+        yield RowsToScore.at_hand(number, rows, own, scores)
 
 
-def _as_tokenised(partitions: Partitions, corpus: DiskCorpus) -> Iterator[Part]:
+def _as_tokenised(partitions: Partitions, corpus: DiskCorpus) -> Iterator[RowsToScore]:
     for number, rows, read in partitions:
-        yield Part.at_hand(number, rows, read().labels, corpus.take(np.array(rows)))
+        yield RowsToScore.at_hand(number, rows, read().labels, corpus.take(np.array(rows)))
 
 
 def _preparer(model: TopicModel) -> Preparer:

@@ -27,7 +27,7 @@ from regbayes.formats.partitions import Partitions
 from regbayes.hand_codes.files import HandCodes
 from regbayes.project import demo
 from regbayes.project.excerpts import Excerpts
-from regbayes.project.fitting import Demands, Place, fit_partitions
+from regbayes.project.fitting import LaterNeeds, WorkLocation, fit_partitions
 from regbayes.project.inputs import (
     ids_for,
     new_model,
@@ -94,12 +94,12 @@ def run_demo(
         model = LogicModel(demo.N_TOPICS, rules=rules, random_state=0, verbose=True)
         title = f"State of the Union paragraphs since {demo.FIRST_YEAR}"
         splits = Splits.of(frame, ["year", "party"], None, title, cluster="speech")
-        fitted = _fit(model, Partitions.in_memory(table), Place(), splits)
+        fitted = _fit(model, Partitions.in_memory(table), WorkLocation(), splits)
         return write_run(fitted, out, splits, report, title, demo.CREDIT)
 
 
 def _run(options: FitOptions, leader: Leader | None, title: str, credit: str) -> RunResult:
-    """Stream a large fit, unless the options decide.
+    """Read, fit and write a run. A large fit is streamed, unless the options decide.
 
     A streamed fit's results differ a little, so free memory may refuse a fit, but never decides.
     """
@@ -107,7 +107,7 @@ def _run(options: FitOptions, leader: Leader | None, title: str, credit: str) ->
     Progress(enabled=True).stage("Reading the corpus", announce=False)
     batches, own_files = open_batches(source)
     partitions, why = _read(batches, options, leader)
-    table, place = partitions.outline, Place(options.stream, out, leader)
+    table, place = partitions.outline, WorkLocation(options.stream, out, leader)
     model, target = new_model(table, source.path, own_files, options.model, options.target)
     splits = Splits.of(table.frame, report.by, report.weights, source.path, report.cluster)
     hand = read_hand(options.hand, ids_for(partitions, options.hand), model.rules)
@@ -164,7 +164,7 @@ def _on_disk(
 def _fit(
     model: TopicModel,
     partitions: Partitions,
-    place: Place,
+    place: WorkLocation,
     splits: Splits,
     hand: HandCodes | None = None,
     target: Target | None = None,
@@ -174,7 +174,7 @@ def _fit(
     """Fit, and leave the scoring and any folds until the tables are written."""
     hidden = None if target is None or partitions.is_in_memory else HiddenLabels(target)
     y, has_topics = hidden.y if hidden else target and target.y, bool(splits.groups or hand)
-    demands = Demands(has_topics, most_bytes)
+    demands = LaterNeeds(has_topics, most_bytes)
     corpus, scoring = fit_partitions(model, partitions, place, hand and hand.for_coder, y, demands)
     held_out: HeldOut | None = hidden
     if isinstance(corpus, PreparedCorpus):

@@ -8,7 +8,6 @@ from copy import copy
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from regbayes.coding.encoding import UnreadRows
@@ -25,8 +24,8 @@ from regbayes.runtime.progress import Progress
 Result = TypeVar("Result")
 
 
-class Part(NamedTuple):
-    """Some rows that follow each other."""
+class RowsToScore(NamedTuple):
+    """Consecutive rows of a corpus, to be scored together."""
 
     number: int
     rows: range
@@ -34,11 +33,11 @@ class Part(NamedTuple):
     """Gives their labels, and their documents or else the `Scores` that the fit has left."""
 
     @classmethod
-    def of(cls, partition: Partition) -> Part:
+    def of(cls, partition: Partition) -> RowsToScore:
         return cls(partition.number, partition.rows, partial(_with_labels, partition.read))
 
     @classmethod
-    def at_hand(cls, number: int, rows: range, labels: pd.DataFrame, X: Any) -> Part:
+    def at_hand(cls, number: int, rows: range, labels: pd.DataFrame, X: Any) -> RowsToScore:
         return cls(number, rows, lambda: (labels, X))
 
 
@@ -61,12 +60,14 @@ class Scoring(NamedTuple):
     """A fitted model, and the rows that it is to score."""
 
     model: TopicModel
-    parts: Callable[[], Iterable[Part]]
+    parts: Callable[[], Iterable[RowsToScore]]
     hand: pd.DataFrame | None = None
     """Hand codes and model codes, indexed by the row's position in the corpus."""
     cluster: Cluster | None = None
 
-    def each(self, use_for: Callable[[Part], Callable[[ScoredPart], Result]]) -> Iterator[Result]:
+    def each(
+        self, use_for: Callable[[RowsToScore], Callable[[ScoredPart], Result]]
+    ) -> Iterator[Result]:
         """Score each part, and yield in order what `use_for(part)` makes of it where it is.
 
         A warning is given once, at the end.
@@ -88,7 +89,8 @@ class Scoring(NamedTuple):
     def _hand_in(self, rows: range) -> pd.DataFrame | None:
         if (hand := self.hand) is None:
             return None
-        return hand_codes_from(hand[np.isin(hand.index, rows)], rows.start)
+        is_own = (hand.index >= rows.start) & (hand.index < rows.stop)
+        return hand_codes_from(hand[is_own], rows.start)
 
 
 def for_a_task(model: TopicModel) -> TopicModel:
@@ -97,7 +99,7 @@ def for_a_task(model: TopicModel) -> TopicModel:
 
 
 class _Job(NamedTuple):
-    part: Part
+    part: RowsToScore
     hand: pd.DataFrame | None
     use: Callable[[ScoredPart], Any]
 

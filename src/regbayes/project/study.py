@@ -20,7 +20,7 @@ from regbayes.hand_codes.record import Record
 from regbayes.logic.codebook import Codebook
 from regbayes.project import later_waves
 from regbayes.project import waves as coding
-from regbayes.project.fitting import Place
+from regbayes.project.fitting import WorkLocation
 from regbayes.project.redacted import check_nothing_private
 from regbayes.project.results import RunResult, check_no_wave_is_lost, write_study
 from regbayes.project.waves import GivenCodes, UncodedWave
@@ -54,7 +54,7 @@ class Study:
     def __init__(self, model: TopicModel, coded: CodedStudy) -> None:
         self.model, self._coded = model, coded
         self._moves: Moves | None = None
-        self._place = Place()
+        self._place = WorkLocation()
         self._seen: set[str] = set()  # the digests of the saved studies that this one carries on
 
     @classmethod
@@ -101,7 +101,12 @@ class Study:
         model = LogicModel(rules=Codebook(rules), **(usual | settings))
         first = CodedStudy(title, columns, model.rules, [])
         return first_wave(
-            model, first, data, wave, GivenCodes(hand_codes, random_sample, model_codes), Place()
+            model,
+            first,
+            data,
+            wave,
+            GivenCodes(hand_codes, random_sample, model_codes),
+            WorkLocation(),
         )
 
     @classmethod
@@ -308,7 +313,7 @@ def first_wave(
     data: Any,
     wave: str | None,
     given: GivenCodes,
-    place: Place,
+    place: WorkLocation,
 ) -> Study:
     """Fit `model` to the first wave of a study that has none yet."""
     name = "" if wave is None else coding.check_wave_name(cell_text(wave))
@@ -323,7 +328,7 @@ def origin_of(study: Study) -> Origin:
     return study._coded.origin
 
 
-def set_up(study: Study, origin: Origin, place: Place) -> None:
+def set_up(study: Study, origin: Origin, place: WorkLocation) -> None:
     """Say how the next file is to be read, and where it is to be coded."""
     study._coded, study._place = changed(study._coded, origin=origin), place
 
@@ -348,7 +353,7 @@ def _names(given: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def _rows(data: Any, study: CodedStudy) -> tuple[pd.DataFrame, Path]:
-    """The rows, and what messages call them."""
+    """Read a wave's rows from a path or a DataFrame, and return them with a name for messages."""
     if isinstance(data, str | os.PathLike):
         Progress(enabled=True).stage("Reading the corpus", announce=False)
         origin = later_waves.origin_for(study.origin, Path(data)) if study.waves else study.origin

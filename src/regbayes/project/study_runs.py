@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from regbayes.errors import RegBayesError, counted, listing
 from regbayes.formats.answers import AnswerColumns
 from regbayes.logic.codebook import Codebook
-from regbayes.project.fitting import Place
+from regbayes.project.fitting import WorkLocation
 from regbayes.project.inputs import model_for
 from regbayes.project.leading import Leader
 from regbayes.project.options import AddOptions, FitOptions, HandCodeOptions
@@ -148,14 +148,14 @@ def how_to_correct_waves(result: RunResult, corpus: object) -> str:
 
 
 @contextmanager
-def _place(stream: bool | None, folder: Path, address: str | None) -> Iterator[Place]:
+def _place(stream: bool | None, folder: Path, address: str | None) -> Iterator[WorkLocation]:
     """Yield where a study's fit runs. This process leads any cluster, as it makes the figures."""
     if address is None:
-        yield Place(stream, folder)
+        yield WorkLocation(stream, folder)
         return
     with Cluster(address) as cluster:
         cluster.check_versions(list(cluster.workers()))
-        yield Place(stream, folder, Leader(cluster, address))
+        yield WorkLocation(stream, folder, Leader(cluster, address))
 
 
 def _given(hand: HandCodeOptions) -> GivenCodes:

@@ -18,7 +18,7 @@ from regbayes.formats.table_output import PartWriter, table_output
 from regbayes.logic.codebook import Codebook
 from regbayes.project.excerpts import Excerpt, Excerpts, Selection
 from regbayes.project.options import OutputFiles
-from regbayes.project.scoring import Part, ScoredPart, Scoring
+from regbayes.project.scoring import RowsToScore, ScoredPart, Scoring
 from regbayes.report.redaction import with_quotes_masked
 from regbayes.store.run_folder import ROW_TABLES
 
@@ -46,7 +46,7 @@ def write_tables(
         tables = {name: stack.enter_context(table_output(path)) for name, path in paths.items()}
         writers = {name: x.parts for name, x in tables.items()}
 
-        def writer_for(part: Part) -> Callable[[ScoredPart], _Written]:
+        def writer_for(part: RowsToScore) -> Callable[[ScoredPart], _Written]:
             rows = slice(part.rows.start, part.rows.stop)
             selection = excerpts.selection(rows) if excerpts else None
             own = selection, held_out.marker(rows) if held_out else None

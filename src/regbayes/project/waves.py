@@ -28,13 +28,13 @@ from regbayes.formats.partitions import Partitions, in_partitions
 from regbayes.formats.records import OTHER_NAMES
 from regbayes.hand_codes.files import read_given_record
 from regbayes.hand_codes.matching import DocumentIndex
-from regbayes.hand_codes.model_codes import beside, read_model_codes
+from regbayes.hand_codes.model_codes import join_model_codes, read_model_codes
 from regbayes.hand_codes.names import CodeNames
 from regbayes.hand_codes.record import Record
 from regbayes.logic.codebook import Codebook
-from regbayes.project.fitting import Place, fit_partitions
+from regbayes.project.fitting import WorkLocation, fit_partitions
 from regbayes.project.inputs import check_kept_columns, with_text
-from regbayes.project.scoring import Part, ScoredPart, Scoring
+from regbayes.project.scoring import RowsToScore, ScoredPart, Scoring
 from regbayes.report.documents import evidence_of, passages_of, tones_of
 from regbayes.study.coded import read_design
 from regbayes.study.columns import StudyColumns
@@ -50,7 +50,7 @@ class UncodedWave(NamedTuple):
     def labels(self, codebook: Codebook, n_answers: int) -> pd.DataFrame | None:
         """Its hand codes and model codes, as the coder takes them."""
         hand = hand_codes_by(self.record, codebook, n_answers)
-        return beside(hand and hand.values, self.model_codes)
+        return join_model_codes(hand and hand.values, self.model_codes)
 
 
 class GivenCodes(NamedTuple):
@@ -140,17 +140,19 @@ def _warn_of_nobodys_rows(rows: pd.DataFrame, columns: AnswerColumns, path: Path
         warnings.warn(message, RegBayesWarning, stacklevel=2)
 
 
-def code_wave(model: TopicModel, wave: UncodedWave, columns: StudyColumns, place: Place) -> Wave:
+def code_wave(
+    model: TopicModel, wave: UncodedWave, columns: StudyColumns, place: WorkLocation
+) -> Wave:
     """Code a wave with a fitted model. Its hand codes win, but teach nothing."""
     answers = answers_in(wave.name, wave.rows, columns.answers)
-    parts = partial(map, Part.of, in_partitions(batches_of(answers)))
+    parts = partial(map, RowsToScore.of, in_partitions(batches_of(answers)))
     labels, cluster = wave.labels(model.codebook_, len(answers.frame)), place.leader
     tables = _all_tables(Scoring(model, parts, labels, cluster and cluster.cluster))
     return Wave(wave.name, wave.rows, model.codebook_, tables, *wave[2:])
 
 
 def fit_waves(
-    model: TopicModel, waves: Sequence[UncodedWave], columns: StudyColumns, place: Place
+    model: TopicModel, waves: Sequence[UncodedWave], columns: StudyColumns, place: WorkLocation
 ) -> list[Wave]:
     """Fit the model to all the waves and all their hand codes, and code them."""
     own = [answers_in(x.name, x.rows, columns.answers) for x in waves]

@@ -5,31 +5,34 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 
-from regbayes.formats.workbook_layout import Entry, Layout
+from regbayes.formats.workbook_layout import SheetCell, SheetLayout
 from regbayes.study.banner import Banner, BannerRow, Column
 from regbayes.study.labels import label_of
 
 _LABEL_WIDTH, _WIDTH, _NOTE_SPAN, _COLUMNS_A_PAGE = 34, 12.5, 8, 13
 
 
-def banner_sheet(banner: Banner, name: str) -> Layout:
+def banner_sheet(banner: Banner, name: str) -> SheetLayout:
     """Lay out a banner. Shares stay numbers, so each row's letters get a row of their own."""
     columns = banner.columns
     opens = [not k or x.heading != columns[k - 1].heading for k, x in enumerate(columns)]
 
-    def across(label: Entry, entry: Callable[[Column], Entry]) -> list[Entry]:
+    def across(label: SheetCell, entry: Callable[[Column], SheetCell]) -> list[SheetCell]:
         return [label, *(entry(x)._replace(opens=y) for x, y in zip(columns, opens, strict=True))]
 
-    def of_bases(label: str, value: Callable[[Column], object]) -> list[Entry]:
-        return across(Entry(label, "label"), lambda x: Entry(value(x), "base", "#,##0"))
+    def of_bases(label: str, value: Callable[[Column], object]) -> list[SheetCell]:
+        return across(SheetCell(label, "label"), lambda x: SheetCell(value(x), "base", "#,##0"))
 
-    corner = Entry(None, "heading", has_line=False)
+    corner = SheetCell(None, "heading", has_line=False)
     head = [
-        [Entry(banner.title, "title", span=_NOTE_SPAN)],
-        [Entry(banner.base, "note", span=_NOTE_SPAN)],
-        [corner, *(Entry(x or None, "heading", span=n, opens=True) for x, n in banner.headings)],
-        across(corner, lambda x: Entry(x.group, "heading", has_line=False)),
-        across(corner, lambda x: Entry(f"({x.letter})" if x.letter else None, "heading")),
+        [SheetCell(banner.title, "title", span=_NOTE_SPAN)],
+        [SheetCell(banner.base, "note", span=_NOTE_SPAN)],
+        [
+            corner,
+            *(SheetCell(x or None, "heading", span=n, opens=True) for x, n in banner.headings),
+        ],
+        across(corner, lambda x: SheetCell(x.group, "heading", has_line=False)),
+        across(corner, lambda x: SheetCell(f"({x.letter})" if x.letter else None, "heading")),
     ]
     body = [of_bases("Unweighted base" if banner.weights else "Base", lambda x: x.base)]
     if banner.weights:
@@ -45,9 +48,9 @@ def banner_sheet(banner: Banner, name: str) -> Layout:
         notes.append(
             "Shares on a low base are in grey. In a mixed column, † marks the uncorrected."
         )
-    foot = [[], *([Entry(x, "note", span=_NOTE_SPAN)] for x in notes)]
+    foot = [[], *([SheetCell(x, "note", span=_NOTE_SPAN)] for x in notes)]
     widths = [_LABEL_WIDTH, *[_WIDTH] * max(len(columns), _NOTE_SPAN - 1)]
-    return Layout(name, [*head, *body, *foot], widths, len(head), _page_breaks(banner))
+    return SheetLayout(name, [*head, *body, *foot], widths, len(head), _page_breaks(banner))
 
 
 def _page_breaks(banner: Banner) -> list[int]:
@@ -60,9 +63,9 @@ def _page_breaks(banner: Banner) -> list[int]:
     return breaks[1:]
 
 
-def _lines(row: BannerRow, columns: list[Column], opens: list[bool]) -> Iterator[list[Entry]]:
+def _lines(row: BannerRow, columns: list[Column], opens: list[bool]) -> Iterator[list[SheetCell]]:
     has_letters = len(columns) > 1
-    look = Entry(None, "label", is_strong=row.is_net, has_line=not has_letters)
+    look = SheetCell(None, "label", is_strong=row.is_net, has_line=not has_letters)
     shares = [look._replace(value=label_of(row.code) + " (net)" * row.is_net, indent=row.depth)]
     letters = [look._replace(has_line=True)]
     for cell, column, is_first in zip(row.cells, columns, opens, strict=True):

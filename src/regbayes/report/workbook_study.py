@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import pandas as pd
 
 from regbayes import __version__
-from regbayes.formats.workbook_layout import Entry, Layout
+from regbayes.formats.workbook_layout import SheetCell, SheetLayout
 from regbayes.report.findings import Findings
 from regbayes.report.workbook_banner import banner_sheet
 from regbayes.shares.prevalence import ALL
@@ -34,7 +34,7 @@ def _interval(number_format: str, prefix: str = "") -> _Columns:
     }
 
 
-def client_tables(study: CodedStudy, findings: Findings, notes: Iterable[str]) -> list[Layout]:
+def client_tables(study: CodedStudy, findings: Findings, notes: Iterable[str]) -> list[SheetLayout]:
     """Lay out the client's sheets. The first lists the others, with `notes` and the study's own."""
     sheets = [_shares(study.banners)]
     for number, banner in enumerate(study.banners, 1):
@@ -46,19 +46,20 @@ def client_tables(study: CodedStudy, findings: Findings, notes: Iterable[str]) -
 
     lines = [study.base, COUNTED_AND_CORRECTED, *study.notes, *findings.warnings, *notes]
     rows = [
-        [Entry(study.title, "title", span=2)],
+        [SheetCell(study.title, "title", span=2)],
         [],
-        [Entry(x, "heading") for x in ("Sheet", "Holds")],
+        [SheetCell(x, "heading") for x in ("Sheet", "Holds")],
     ]
     rows += [
-        [Entry(x.name, "label", link=x.name), Entry(x.rows[0][0].value, "label")] for x in sheets
+        [SheetCell(x.name, "label", link=x.name), SheetCell(x.rows[0][0].value, "label")]
+        for x in sheets
     ]
-    rows += [[], *([Entry(x, span=2)] for x in lines)]
-    rows.append([Entry(f"Made with regbayes {__version__}.", "note", span=2)])
-    return [Layout("Contents", rows, [22, 90]), *sheets]
+    rows += [[], *([SheetCell(x, span=2)] for x in lines)]
+    rows.append([SheetCell(f"Made with regbayes {__version__}.", "note", span=2)])
+    return [SheetLayout("Contents", rows, [22, 90]), *sheets]
 
 
-def _shares(banners: Sequence[Banner]) -> Layout:
+def _shares(banners: Sequence[Banner]) -> SheetLayout:
     """The total of every banner, with its interval, beside the count."""
     lines = [
         {"of": banner.title, "code": code, **cell._asdict()}
@@ -73,7 +74,7 @@ def _shares(banners: Sequence[Banner]) -> Layout:
     return _table("Shares", title, pd.DataFrame(lines), columns, [COUNTED_AND_CORRECTED])
 
 
-def _wave_changes(study: CodedStudy) -> Iterator[Layout]:
+def _wave_changes(study: CodedStudy) -> Iterator[SheetLayout]:
     measured = study.measured_respondents or study.measured
     if len(study.waves) < 2 or not (found := measured.comparisons["wave"]):
         return
@@ -98,7 +99,7 @@ def _wave_changes(study: CodedStudy) -> Iterator[Layout]:
     )
 
 
-def _drivers(drivers: Drivers, score: str) -> Iterator[Layout]:
+def _drivers(drivers: Drivers, score: str) -> Iterator[SheetLayout]:
     effect = {"effect": ("Effect", _SIGNED), **_interval(_SIGNED), **_VERDICT}
     n, wave = {"n": ("Base", _COUNT)}, {"wave": ("Wave", _TEXT)}
     means = {"mean": ("Mean", _NUMBER), **_interval(_NUMBER), "nps": ("NPS", _NPS)}
@@ -126,7 +127,7 @@ def _drivers(drivers: Drivers, score: str) -> Iterator[Layout]:
         yield _table("Score changes", title, changes, columns, [_CLEAR])
 
 
-def _together(study: CodedStudy) -> Iterator[Layout]:
+def _together(study: CodedStudy) -> Iterator[SheetLayout]:
     pairs = study.together.rename(columns={"first": "code", "second": "other"})
     if len(pairs := pairs[pairs.n >= FEWEST_SHOWN]) == 0:
         return
@@ -142,7 +143,7 @@ def _together(study: CodedStudy) -> Iterator[Layout]:
     yield _table("Together", "Codes that occur together", pairs, columns, notes)
 
 
-def _tones(study: CodedStudy) -> Iterator[Layout]:
+def _tones(study: CodedStudy) -> Iterator[SheetLayout]:
     if (tones := (study.measured_respondents or study.measured).tones) is None:
         return
     columns = {**_CODE, "by": ("By", _TEXT), "group": ("Group", _TEXT), "tone": ("Tone", _TEXT)}
@@ -151,7 +152,7 @@ def _tones(study: CodedStudy) -> Iterator[Layout]:
     yield _table("Tone", title, tones[tones.n >= FEWEST_SHOWN], columns)
 
 
-def _codes(findings: Findings) -> Layout:
+def _codes(findings: Findings) -> SheetLayout:
     lines = [
         {"code": x.name, "definition": x.definition, "parent": x.parent}
         | (x.quality._asdict() | {"grade": x.quality.grade} if x.quality else {})
@@ -166,7 +167,7 @@ def _codes(findings: Findings) -> Layout:
 
 def _table(
     name: str, title: str, table: pd.DataFrame, columns: _Columns, notes: Iterable[str] = ()
-) -> Layout:
+) -> SheetLayout:
     """Lay out those of the `columns` that hold anything, with labels for the codes' names."""
     shown = {}
     for key in (x for x in columns if x in table):
@@ -181,14 +182,14 @@ def _table(
     widths = [min(max(x + 3, _WIDTH), _SENTENCE_WIDTH) for x in longest.values()] or [_WIDTH]
     widths[0] = max(widths[0], _LABEL_WIDTH)
 
-    def entry(key: str, value: object) -> Entry:
+    def entry(key: str, value: object) -> SheetCell:
         is_wordy = longest[key] > _WIDTH or key == next(iter(shown))
-        return Entry(value, "label" if is_wordy else "figure", columns[key][1])
+        return SheetCell(value, "label" if is_wordy else "figure", columns[key][1])
 
     head = [
-        [Entry(title, "title", span=len(widths))],
-        [Entry(columns[x][0], "heading") for x in shown],
+        [SheetCell(title, "title", span=len(widths))],
+        [SheetCell(columns[x][0], "heading") for x in shown],
     ]
     body = [list(map(entry, shown, line)) for line in zip(*shown.values(), strict=True)]
-    foot = [[], *([Entry(x, "note", span=len(widths))] for x in notes)]
-    return Layout(name, [*head, *body, *foot], widths, len(head))
+    foot = [[], *([SheetCell(x, "note", span=len(widths))] for x in notes)]
+    return SheetLayout(name, [*head, *body, *foot], widths, len(head))

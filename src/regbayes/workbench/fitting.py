@@ -22,7 +22,7 @@ from regbayes.errors import RegBayesError
 from regbayes.estimators.base import TopicModel, scores_of
 from regbayes.estimators.logic_lda import LogicLDA
 from regbayes.estimators.refitting import Refit
-from regbayes.hand_codes.model_codes import beside
+from regbayes.hand_codes.model_codes import join_model_codes
 from regbayes.hand_codes.record import Record
 from regbayes.hand_codes.settled import HandCodes
 from regbayes.logic.codebook import Codebook
@@ -131,7 +131,7 @@ class Fitter:
         """Score documents that include a further wave, with the same model."""
         Progress(enabled=True).stage("Coding the waves", announce=False)
         corpus, hand = self._corpus_of(fitted.model, documents), self._hand(fitted, documents)
-        labels = beside(hand and hand.values, fitted.model_codes)
+        labels = join_model_codes(hand and hand.values, fitted.model_codes)
         with collected():
             fitted = fitted._replace(scores=scores_of(fitted.model, corpus, labels))
         if self._last is not None and self._last.fitted.model is fitted.model:
@@ -174,7 +174,10 @@ class Fitter:
         hand = hand_codes_by(record, version.codebook, n_fitted)
         stage = "Learning from the hand codes" if hand else "Reading the codebook"
         Progress(enabled=True).stage(stage, announce=False)
-        refit, values = None, beside(hand and hand.values, labels_in(range(n_fitted), model_codes))
+        refit, values = (
+            None,
+            join_model_codes(hand and hand.values, labels_in(range(n_fitted), model_codes)),
+        )
         if last and msgspec.structs.replace(last.fitted.inputs, revision=inputs.revision) == inputs:
             refit, notes = last.refit.with_hand_codes(model, values), last.fitted.notes
         if refit is None:

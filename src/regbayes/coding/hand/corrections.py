@@ -18,7 +18,9 @@ FEW_CONFIRMED = 0.1  # the share of confirmations below which the rest are taken
 def rows_passed_over(
     chances: Floats, given: Bools, hand: Floats, taught: Ints, others: Ints
 ) -> Ints:
-    """Choose among `others`. `hand` has the hand codes of the rows `taught`.
+    """Choose rows of `others` to learn from as the model coded them, to offset mere corrections.
+
+    `hand` has the hand codes of the rows `taught`.
 
     None are chosen if the hand-coded rows could be a random sample. Nor are any if they bear out
     the codebook's best concept at least half as often as it expects, and some confirm all that it

@@ -86,7 +86,7 @@ class HeadInput(NamedTuple):
         return cls(*hashed_terms(corpus.tokens, len(corpus)), *arrays)
 
 
-class Head(NamedTuple):
+class HandCodeHead(NamedTuple):
     keys: Ints
     """The hashes of the hand-coded rows' terms, ascending."""
     rarity: Floats
@@ -115,7 +115,7 @@ class Head(NamedTuple):
         return expit(odds).astype(np.float32), softmax(mixed, axis=1)
 
 
-def learn_head(rows: HeadInput, hand: Floats, n_judged: Ints) -> tuple[Head, Floats]:
+def learn_head(rows: HeadInput, hand: Floats, n_judged: Ints) -> tuple[HandCodeHead, Floats]:
     """Learn from rows that all have hand codes, which are 1, 0, or NaN if a code was not judged.
 
     `n_judged` counts, by concept, the rows that a person judged.
@@ -123,11 +123,7 @@ def learn_head(rows: HeadInput, hand: Floats, n_judged: Ints) -> tuple[Head, Flo
     Also returns the rows' probabilities, each from a head that did not see its hand codes.
     """
     is_known, y, n_rows = ~np.isnan(hand), np.nan_to_num(hand).astype(np.float32), len(hand)
-    frequency = np.bincount(rows.terms.indices, minlength=len(rows.keys))
-    is_kept = frequency >= (1 if n_rows <= _MOST_EXACT else 2)
-    keys = rows.keys[is_kept]
-    rarity = rarity_of(np.append(frequency[is_kept], 1), n_rows)
-    blocks = [tf_idf(rows.keys, rows.terms, keys, rarity), dense_features(rows)]
+    keys, rarity, blocks = training_features(rows, least_rows=1 if n_rows <= _MOST_EXACT else 2)
     targets = (y - softmax(rows.scores, axis=1)) * is_known
     is_taught = is_known.sum(axis=0) > 0
     if n_rows <= _MOST_EXACT and is_known[:, is_taught].mean(axis=0).min() >= 0.9:
@@ -148,8 +144,17 @@ def learn_head(rows: HeadInput, hand: Floats, n_judged: Ints) -> tuple[Head, Flo
     prior = _EACH_CODE if rows.mentioned is None else _WITH_PASSAGES
     each_code = _fit(judged, y[some][is_known[some]], prior, _logistic_loss)
     trust = (n_judged / (n_judged + _HALF_TRUSTED)).astype(np.float32)
-    head = Head(keys, rarity, by_term, by_dense, centres, among_codes, each_code, trust)
+    head = HandCodeHead(keys, rarity, by_term, by_dense, centres, among_codes, each_code, trust)
     return head, head.calibrated(rows, residual, near)[0]
+
+
+def training_features(rows: HeadInput, least_rows: int) -> tuple[Ints, Floats, list[Any]]:
+    """Return the terms in this many rows, their rarity, and the sparse and dense features."""
+    frequency = np.bincount(rows.terms.indices, minlength=len(rows.keys))
+    is_kept = frequency >= least_rows
+    keys = rows.keys[is_kept]
+    rarity = rarity_of(np.append(frequency[is_kept], 1), len(rows.scores))
+    return keys, rarity, [tf_idf(rows.keys, rows.terms, keys, rarity), dense_features(rows)]
 
 
 def dense_features(rows: HeadInput) -> Floats:

@@ -62,7 +62,7 @@ def learn_passage_head(
     width = vectors.shape[1]
     used = np.arange(width) if isinstance(vectors, np.ndarray) else np.unique(vectors.indices)
     own = _own_features(before[taught], seeded)
-    lesson = _Lesson(vectors[:, used] * np.float32(_OF_VECTOR), own, before[taught], text)
+    lesson = _TrainingPassages(vectors[:, used] * np.float32(_OF_VECTOR), own, before[taught], text)
     mean, unseen = np.zeros((len(used) + len(own), hand.shape[1]), np.float32), before.copy()
     for is_held in (text % _FOLDS == fold for fold in range(_FOLDS)):
         weights = lesson.take(~is_held).weights(hand[order])
@@ -78,22 +78,24 @@ def learn_passage_head(
 
 
 def _own_features(log_odds: Floats, seeded: Floats) -> Floats:
-    """Those that differ by concept, each as passages by concepts."""
+    """Stack the features that differ by concept, each as passages by concepts."""
     odds = _OF_ODDS * (np.clip(log_odds, -10, 6) + 2)
     return np.stack([np.full_like(odds, _OF_CONSTANT), _OF_SEED * seeded, odds])
 
 
-class _Lesson(NamedTuple):
-    """Some passages. Their features are scaled so that every weight has a standard normal prior."""
+class _TrainingPassages(NamedTuple):
+    """Passages to learn from, scaled so that every weight has a standard normal prior."""
 
     vectors: Vectors
     own: Floats
     before: Floats
     text: Ints
 
-    def take(self, is_kept: np.ndarray) -> _Lesson:
+    def take(self, is_kept: np.ndarray) -> _TrainingPassages:
         kept = np.flatnonzero(is_kept)
-        return _Lesson(self.vectors[kept], self.own[:, kept], self.before[kept], self.text[kept])
+        return _TrainingPassages(
+            self.vectors[kept], self.own[:, kept], self.before[kept], self.text[kept]
+        )
 
     def log_odds(self, weights: Floats) -> Floats:
         by_vector, by_own = np.split(weights, [self.vectors.shape[1]])

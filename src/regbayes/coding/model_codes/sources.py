@@ -11,8 +11,8 @@ from scipy.special import expit
 
 from regbayes._types import Floats, Ints
 from regbayes.coding.algebra import ridge
-from regbayes.coding.hand.head import HeadInput, dense_features
-from regbayes.coding.linear_head import LinearHead, rarity_of, tf_idf
+from regbayes.coding.hand.head import HeadInput, training_features
+from regbayes.coding.linear_head import LinearHead
 from regbayes.coding.model_codes.weights import Weights, from_hand_codes, from_the_corpus, log_odds
 from regbayes.errors import RegBayesError, listing
 from regbayes.hand_codes.model_codes import by_source
@@ -69,7 +69,7 @@ class Sources(NamedTuple):
 def label_arrays(
     labels: pd.DataFrame | None, concepts: Sequence[str], n_rows: int
 ) -> dict[str, Floats]:
-    """By source, rows by concepts: 1, 0 or NaN."""
+    """Return each source's labels as rows by concepts: 1, 0, or NaN if it gave none."""
     return {
         name: x.reindex(range(n_rows)).to_numpy(np.float32, copy=True, na_value=np.nan)
         for name, x in by_source(labels, concepts).items()
@@ -129,10 +129,7 @@ def learn_student(rows: HeadInput, better: Floats, n_hand: int) -> LinearHead:
 
     No hand code takes part, so a hand-coded row's label cannot come back to it by other rows.
     """
-    frequency = np.bincount(rows.terms.indices, minlength=len(rows.keys))
-    keys = rows.keys[frequency >= 2]
-    rarity = rarity_of(np.append(frequency[frequency >= 2], 1), len(better))
-    blocks = [tf_idf(rows.keys, rows.terms, keys, rarity), dense_features(rows)]
+    keys, rarity, blocks = training_features(rows, least_rows=2)
     slope = _SLOPE * _HALF_TAUGHT / (_HALF_TAUGHT + n_hand)
     targets = (slope * (better - rows.chances)).astype(np.float32)
     by_term, by_dense = ridge(blocks, targets, _NOISE, _STEPS, better != rows.chances)

@@ -88,5 +88,5 @@ def as_rules(table: pd.DataFrame | None) -> list[dict[str, Any]]:
 
 
 def _kappa(table: pd.DataFrame) -> float:
-    """The mean over codes, each by how often it was given, so that base rates earn nothing."""
+    """Average the codes' kappas, weighting each by how often the code was given."""
     return float((table.kappa.fillna(0) * table.n_given).sum() / max(table.n_given.sum(), 1))

@@ -90,7 +90,7 @@ def from_hand_codes(z: Floats, labels: Floats, hand: Floats, prior: Weights) -> 
     y, crowds, centre, n = np.nan_to_num(hand), _crowds(labels), z[is_used].mean(), z.shape[1]
 
     def weights(steps: Floats) -> Weights:
-        """From standard normal steps. The last two move every code's `yes` and `no` alike."""
+        """Move the prior by standard normal steps. The last two move all codes alike."""
         own, (all_yes, all_no) = Weights.of(steps[:-2]), _OF_ALL * steps[-2:]
         damping = _OF_DAMPING * own.damping
         return Weights(

@@ -14,15 +14,15 @@ from scipy.special import expit
 from regbayes._types import Floats, Ints
 from regbayes.coding.coder import Decided, DocumentCoder
 from regbayes.coding.explanation import telling_tokens
-from regbayes.coding.hand.head import Head, HeadInput
+from regbayes.coding.hand.head import HandCodeHead, HeadInput
 from regbayes.coding.located import Located
 from regbayes.coding.passages import JOINING_WORDS, Passages
 from regbayes.coding.rows import CoderInput
-from regbayes.coding.scorer import Scored
+from regbayes.coding.scorer import ScoredRows
 from regbayes.coding.seeds import SeedEvidence
 from regbayes.coding.subject.chances import Subject, constants_for, not_vetoed, read_subject
 from regbayes.coding.subject.evidence import SubjectModel
-from regbayes.coding.tone.attention import Cells
+from regbayes.coding.tone.attention import ToneCells
 from regbayes.constraints.matching import Matcher
 from regbayes.corpus.tokens import Tokens
 
@@ -38,16 +38,16 @@ _WITH_SEED, _WITHOUT_SEED = 2.0, -12.0  # log-odds, by which passages are chosen
 
 class Format2Scorer(NamedTuple):
     subject: SubjectModel
-    head: Head | None
+    head: HandCodeHead | None
 
-    def score(self, rows: CoderInput, seeds: SeedEvidence) -> Scored:
+    def score(self, rows: CoderInput, seeds: SeedEvidence) -> ScoredRows:
         subject = self._read(rows, seeds).by_row(rows)
         found = subject.chances
         if self.head is not None:
             found, _ = self.head.predict(HeadInput.of(rows.corpus, subject, found, None))
         log_odds = np.full((len(rows.passages), found.shape[1]), _WITHOUT_SEED, np.float32)
         log_odds[rows.passages.of_token[seeds.hits.token], seeds.hits.concept] = _WITH_SEED
-        return Scored(found, found, log_odds)
+        return ScoredRows(found, found, log_odds)
 
     def score_documents(self, rows: CoderInput, seeds: SeedEvidence) -> tuple[Floats, Floats]:
         found = self._read(rows, seeds).chances
@@ -66,7 +66,7 @@ class Format2Scorer(NamedTuple):
 
 
 class Format2Coder(DocumentCoder):
-    def tone_cells(self, decided: Decided, located: Located) -> Cells:
+    def tone_cells(self, decided: Decided, located: Located) -> ToneCells:
         """Find each code's clauses as format 2 did, for its tone.
 
         The stretches between commas, "and" and "but" are joined until each has a subject.
@@ -91,9 +91,9 @@ class Format2Coder(DocumentCoder):
         opens[full[1:][np.diff(sentence[full]) == 0]] = True
         clauses = Passages(rows.corpus, first[opens])
         own = own_cell, clauses.of_token[own_token]
-        return Cells(clauses, stretch, cells.row, cells.concept, *own)
+        return ToneCells(clauses, stretch, cells.row, cells.concept, *own)
 
-    def _evidence(self, decided: Decided, cells: Cells) -> tuple[Ints, Ints]:
+    def _evidence(self, decided: Decided, cells: ToneCells) -> tuple[Ints, Ints]:
         """Pair each given code with its seed tokens or, if it has none, its most telling token."""
         tokens, hits, n_concepts = (
             decided.rows.corpus.tokens,

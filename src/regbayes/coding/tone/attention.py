@@ -16,7 +16,7 @@ _SAME_SENTENCE, _SAME_ROW, _OF_ANOTHER = 0.4, 0.25, 0.05
 """The weight of a passage that is not the code's own, where that of its own is 1."""
 
 
-class Cells(NamedTuple):
+class ToneCells(NamedTuple):
     """The pairs of a row and a code ("cells") whose tones are wanted, with each one's passages."""
 
     passages: Passages
@@ -41,7 +41,7 @@ class Attention(NamedTuple):
     shape: tuple[int, int]
 
     @classmethod
-    def of(cls, cells: Cells) -> Attention:
+    def of(cls, cells: ToneCells) -> Attention:
         """Weight each code's passages. A code with none takes the unclaimed ones, or all."""
         passages, _, rows, _, own_cell, own_passage, within = cells
         n_passages, sentence = len(passages), passages.sentence

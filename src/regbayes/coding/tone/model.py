@@ -20,7 +20,7 @@ from regbayes.coding.algebra import exact_product
 from regbayes.coding.linear_head import tf_idf
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.saved_arrays import sorted_keys
-from regbayes.coding.tone.attention import Cells
+from regbayes.coding.tone.attention import ToneCells
 from regbayes.coding.tone.cues import KINDS, ToneLexicon
 from regbayes.coding.tone.reading import ToneFeatures, read
 from regbayes.hand_codes.tones import NEUTRAL, PRAISE, TONES, tone_column
@@ -62,7 +62,7 @@ class ToneModel:
     """How many of the `n_hand` hand tones are predicted right in cross-validation."""
 
     def judge(
-        self, rows: CoderInput, cells: Cells, hand: pd.DataFrame | None, is_wanted: Any = True
+        self, rows: CoderInput, cells: ToneCells, hand: pd.DataFrame | None, is_wanted: Any = True
     ) -> pd.DataFrame:
         """Make a table by row of `code`, `tone` and `tone_why`, for the cells with a tone."""
         cells, reading, dense = read_cells(self.words, self.concepts, rows, cells, is_wanted)
@@ -109,9 +109,9 @@ def read_cells(
     words: ToneLexicon,
     concepts: list[str],
     rows: CoderInput,
-    cells: Cells,
+    cells: ToneCells,
     is_wanted: Any = True,
-) -> tuple[Cells, ToneFeatures, Floats]:
+) -> tuple[ToneCells, ToneFeatures, Floats]:
     """Return the wanted cells whose concept has a tone, their cues, and their dense features."""
     is_toned = np.isin(concepts, words.codebook.toned)[cells.concept]
     kept = np.flatnonzero(is_toned & is_wanted)
@@ -129,7 +129,7 @@ def weighted(reading: ToneFeatures, keys: Ints, rarity: Floats) -> sparse.csr_ar
     return tf_idf(reading.keys, reading.terms.sqrt(), keys, rarity)
 
 
-def hand_tones(hand: pd.DataFrame | None, concepts: list[str], cells: Cells) -> Ints:
+def hand_tones(hand: pd.DataFrame | None, concepts: list[str], cells: ToneCells) -> Ints:
     """Each cell's hand tone, as its place in `TONES`, or -1."""
     given = np.full(len(cells.row), -1)
     for k, name in enumerate(concepts):

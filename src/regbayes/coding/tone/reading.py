@@ -11,7 +11,7 @@ from scipy import sparse
 from regbayes._types import Bools, Floats, Ints
 from regbayes.coding.passages import Passages
 from regbayes.coding.terms import hashed_terms
-from regbayes.coding.tone.attention import Attention, Cells, before_contrast
+from regbayes.coding.tone.attention import Attention, ToneCells, before_contrast
 from regbayes.coding.tone.cues import CONTINUES, KINDS, NEGATION, PLAIN, Cues, ToneLexicon
 from regbayes.constraints.matching import Matcher
 from regbayes.corpus.prepared import PreparedCorpus
@@ -62,7 +62,7 @@ class ToneFeatures(NamedTuple):
         return [" ".join(x.split())[:80].replace("”", '"') for x in written]
 
 
-def read(words: ToneLexicon, concepts: list[str], cells: Cells, kept: Ints) -> ToneFeatures:
+def read(words: ToneLexicon, concepts: list[str], cells: ToneCells, kept: Ints) -> ToneFeatures:
     """Find the cues, terms and quotes of the cells `kept`. The others only claim their passages."""
     passages, corpus = cells.passages, cells.passages.corpus
     tokens, matcher = corpus.tokens, Matcher(corpus.tokens)

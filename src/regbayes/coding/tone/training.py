@@ -14,7 +14,7 @@ from regbayes._types import Floats, Ints
 from regbayes.coding.algebra import ridge
 from regbayes.coding.rows import CoderInput
 from regbayes.coding.seeds import SeedRules
-from regbayes.coding.tone.attention import Cells
+from regbayes.coding.tone.attention import ToneCells
 from regbayes.coding.tone.cues import ToneLexicon, english_words
 from regbayes.coding.tone.model import ToneModel, ToneWeights, hand_tones, read_cells, weighted
 
@@ -30,7 +30,7 @@ _BALANCE = 0.9  # at 1, a rare tone would count as much in all as a common one
 
 
 def learn_tone(
-    rules: SeedRules, rows: CoderInput, cells: Cells, hand: pd.DataFrame | None
+    rules: SeedRules, rows: CoderInput, cells: ToneCells, hand: pd.DataFrame | None
 ) -> ToneModel:
     words, concepts = ToneLexicon(english_words(), rules.codebook), list(rules.concepts)
     is_drawn = np.random.default_rng(0).permutation(len(cells.row)) < _MOST_CELLS
