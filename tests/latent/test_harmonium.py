@@ -3,7 +3,12 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy.special import logsumexp
+from sklearn.datasets import load_digits
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 from regbayes import MaxMarginHarmonium
 from regbayes.latent.harmonium_energy import fill_in
@@ -16,21 +21,21 @@ def test_one_real_view_gives_the_principal_subspace():
     values, vectors = np.linalg.eigh(np.corrcoef(X.T))
     W = MaxMarginHarmonium(2, random_state=0).fit(X).components_
     squares = np.linalg.svd(W, compute_uv=False) ** 2
-    assert squares == pytest.approx(1 - 1 / values[:-3:-1], abs=0.03)
+    assert squares == pytest.approx(1 - values[:-2].mean() / values[:-3:-1], abs=0.03)
     assert np.linalg.norm(W @ vectors[:, :-2]) < 0.1
 
 
 def test_binary_units_come_near_the_true_likelihood_by_enumeration():
     rng, states = np.random.default_rng(0), np.array(list(product([0.0, 1.0], repeat=6)))
 
-    def log_p(W, biases, centre):
-        energy = states @ biases + np.sum(((states - centre) @ W) ** 2, axis=1) / 2
+    def log_p(W, biases, centre, spread):
+        energy = states @ biases + np.sum(((states - centre) / spread @ W) ** 2, axis=1) / 2
         return energy - logsumexp(energy)
 
-    truth = log_p(np.array([[1, 1, 1, -1, -1, 0.0]]).T, np.zeros(6), 0.5)
+    truth = log_p(np.array([[1, 1, 1, -1, -1, 0.0]]).T, np.zeros(6), 0.5, 1)
     X = states[rng.choice(64, 1500, p=np.exp(truth))]
-    model = MaxMarginHarmonium(1, learning_rate=0.1, max_iter=40, random_state=0).fit(X)
-    assert np.exp(truth) @ (truth - log_p(*model._energy[:3])) < 0.02
+    model = MaxMarginHarmonium(1, max_iter=20, random_state=0).fit(X)
+    assert np.exp(truth) @ (truth - log_p(*model._energy[:4])) < 0.02
     assert np.exp(truth) @ (truth + np.log(64)) > 0.2
 
 
@@ -76,3 +81,31 @@ def test_views_predict_each_other_and_may_be_missing():
     assert model.predict_view(holed[:50], 0) == pytest.approx(model.predict_view(X[:50], 0))
     with pytest.raises(ValueError, match="has no predictor"):
         model.set_params(C=0, max_iter=1).fit(X, y).predict(X)
+
+
+@pytest.mark.parametrize("feedback", [True, False])
+def test_a_wide_view_does_not_drown_a_narrow_one(feedback):
+    rng = np.random.default_rng(0)
+    wide = rng.normal(size=(600, 8)) @ rng.normal(size=(8, 60)) + 2 * rng.normal(size=(600, 60))
+    narrow = rng.normal(size=(600, 2))
+    X, y = np.hstack([wide, narrow]), narrow.sum(axis=1) > 0
+    model = MaxMarginHarmonium(4, views=[60, 2], feedback=feedback, max_iter=10, random_state=0)
+    assert model.fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9
+
+
+def test_it_keeps_up_with_a_linear_svm_on_few_units():
+    pixels, y = load_digits(return_X_y=True)
+    X = np.hstack([pixels[:, :32], pixels[:, 32:] > 7])
+    X, X_new, y, y_new = train_test_split(X, y, train_size=500, random_state=0)
+    peer = make_pipeline(StandardScaler(), LinearSVC(C=0.1)).fit(X, y)
+    model = MaxMarginHarmonium(9, views=[32, 32], max_iter=10, random_state=0).fit(X, y)
+    assert model.score(X_new, y_new) > peer.score(X_new, y_new) - 0.01
+
+
+def test_a_view_that_the_others_say_little_about_gets_calibrated_probabilities():
+    rng = np.random.default_rng(0)
+    cause = rng.normal(size=(1000, 1))
+    tags = cause + 0.3 * rng.normal(size=(1000, 12)) > 0.8
+    X = np.hstack([tags, cause + 2 * rng.normal(size=(1000, 1))])
+    model = MaxMarginHarmonium(2, views=[12, 1], max_iter=20, random_state=0).fit(X)
+    assert model.predict_view(X, 0).mean() == pytest.approx(tags.mean(), abs=0.04)
