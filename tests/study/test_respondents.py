@@ -214,6 +214,16 @@ def test_a_wide_files_own_column_is_the_one_that_is_meant(name):
     assert found.codes[f"original {name}"].tolist() == plain.codes.who.tolist()
 
 
+def test_apply_clusters_by_a_wide_files_own_id(cli):
+    write_waves(1)
+    cli(f"fit wave1.csv {FLAGS} --out run")
+    for name in ("id", "respondent", "text"):
+        cli(f"apply run wave1.csv --out d.csv --prevalence {name}.csv --by region --cluster {name}")
+    by_id, by_respondent, by_text = (read(f"{x}.csv") for x in ("id", "respondent", "text"))
+    pd.testing.assert_frame_equal(by_id, by_respondent)
+    assert not by_id.equals(by_text)
+
+
 def test_ids_may_be_a_tables_index():
     study = Study.fit(survey(40)[0].set_index("id"), CONCEPTS, questions=QUESTIONS, encoder=None)
     assert study.codes.id[:2].tolist() == ["0001:liked", "0001:disliked"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -77,7 +77,8 @@ def answers_of(
         ids = frame["id"]
     labels = pd.DataFrame({"id": ids}, dtype=object)
     for wanted in columns.keep:
-        name = find_column(files_own(wanted, rows.columns, columns), frame, path, "--keep")
+        own = files_own(wanted, frame) if columns.questions else wanted
+        name = find_column(own, frame, path, "--keep")
         if name not in labels:
             labels[name] = frame[name].map(cell_text)
     return CorpusFile(frame, text, labels)
@@ -91,14 +92,15 @@ def respondents_of(rows: pd.DataFrame, columns: AnswerColumns, path: Path) -> In
     return np.repeat(people, columns.answers_a_row)
 
 
-def files_own(name: str, in_file: Iterable[str], columns: AnswerColumns) -> str:
-    """What a wide file's answers call its column `name`, such as its own `id` or `respondent`.
+def files_own(name: str, answers: pd.DataFrame) -> str:
+    """Return the column of a wide file's answers that holds the file's own column `name`.
 
-    `question` is not among these: a study always has its questions under that name.
+    The answers have their own `id`, `text` and `respondent`, so the file's are renamed. `question`
+    always means the answers' column.
     """
-    ours = ["id", "text", *[RESPONDENT] * (columns.respondent is None)] if columns.questions else []
-    found = column_named(name, (x for x in in_file if x not in columns.questions), {})
-    return ORIGINAL.format(found) if found and loosely(found) in ours else name
+    if loosely(name) not in ("id", "text", RESPONDENT):
+        return name
+    return column_named(ORIGINAL.format(name), answers.columns, {}) or name
 
 
 def making_way(frame: pd.DataFrame, *names: str) -> pd.DataFrame:

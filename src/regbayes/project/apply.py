@@ -6,12 +6,14 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from threading import Event
 
 from regbayes.analysis.uncoded import is_unusual
 from regbayes.coding.scores import NO_TONE
 from regbayes.errors import RegBayesError, RegBayesWarning
 from regbayes.estimators.base import TopicModel
+from regbayes.formats.answers import files_own
 from regbayes.formats.partitions import Partition, in_partitions
 from regbayes.formats.table_output import is_parquet_output
 from regbayes.project.destinations import writing_to
@@ -70,6 +72,10 @@ def _score_and_write(options: ApplyOptions, leader: Leader | None) -> RowCount:
     if (out.tones or out.tone_shares) and model.fit_.tone is None:
         raise RegBayesError(NO_TONE)
     model.set_params(verbose=True)
+    if source.questions:
+        own = partial(files_own, answers=(first := next(batches)).frame)
+        by, cluster = [own(x) for x in report.by], report.cluster and own(report.cluster)
+        report, batches = replace(report, by=by, cluster=cluster), chain([first], batches)
     partitions: Iterable[Partition] = in_partitions(batches)
     hand, excerpts = None, None
     if out.shares or options.hand != HandCodeOptions() or (leader and leader.is_on_a_worker):

@@ -14,6 +14,7 @@ from regbayes.analysis.evaluate import evaluate
 from regbayes.analysis.suggest import Suggestion, suggest
 from regbayes.asking.server import Server
 from regbayes.errors import RegBayesError, listing
+from regbayes.formats.answers import files_own
 from regbayes.formats.corpus_file import CorpusFile, find_column
 from regbayes.hand_codes.labels import concept_named
 from regbayes.project.destinations import writing_to
@@ -83,6 +84,8 @@ def _evaluated(
             f"No column of {path} is named after a concept. Name the column of hand codes with "
             f"--labels: it has {listing(others.columns, 12) or 'nothing but the text'}."
         )
+    if cluster and source.questions:
+        cluster = files_own(cluster, frame)
     w, clusters = (
         None if name is None else frame[find_column(name, frame, path, flag)]
         for flag, name in [("--weights", weights), ("--cluster", cluster)]

@@ -70,8 +70,11 @@ def as_spelled(columns: StudyColumns, rows: pd.DataFrame, path: Path) -> StudyCo
     field, flag = ("questions", "--question") if own.questions else ("text", "--text")
     names = tuple(find_column(x, rows, path, flag) for x in own.with_text)
     own = replace(own, **{field: names})
-    by = tuple(files_own(x, rows.columns, own) for x in columns.by)
-    cluster = columns.cluster and files_own(columns.cluster, rows.columns, own)
+    if not own.questions:
+        return replace(columns, answers=own)
+    answers = answers_of(rows[:1], replace(own, keep=()), path).frame
+    by = tuple(files_own(x, answers) for x in columns.by)
+    cluster = columns.cluster and files_own(columns.cluster, answers)
     return replace(columns, answers=own, by=by, cluster=cluster)
 
 
