@@ -166,6 +166,7 @@ class MaxMarginHarmonium(base.LatentTransformer):
             parameters.number(name, getattr(self, name), 0, sys.float_info.max)
         for name in ("margin", "learning_rate"):
             parameters.positive(name, getattr(self, name))
+        parameters.one_of("scale", self.scale, ("each", "common"))
         self._check_flags("feedback", "regression")
 
     def _validate(self, X: Any, reset: bool = False, hidden: slice = slice(0)) -> Floats:
@@ -177,8 +178,8 @@ class MaxMarginHarmonium(base.LatentTransformer):
             is_partial = missing[:, block].any(axis=1) & ~missing[:, block].all(axis=1)
             if is_partial.any():
                 raise RegBayesError(
-                    f"Row {is_partial.argmax()} of X has NaN in part of view {number}. Only a whole "
-                    "view can be missing: impute those entries, or give narrower views."
+                    f"Row {is_partial.argmax()} of X has NaN in part of view {number}. Only a "
+                    "whole view can be missing: impute those entries, or give narrower views."
                 )
         if (empty := missing.all(axis=1)).any():
             raise RegBayesError(
