@@ -34,15 +34,12 @@ def main(words=None):
     add("--gibbs-sweeps", type=int, default=300, help="also of Fold.all's start (%(default)s)")
     add("--mir", type=int, nargs=2, default=[15, 10], help="its rounds, and steps (%(default)s)")
     add("--hotel-topics", type=int, nargs="+", default=[11, 15, 20], help="K (%(default)s)")
-    add("--ctrf-topics", type=int, nargs="+", default=[15], help="those for sCTRF (%(default)s)")
     add("--panels", type=int, default=200, help="simulated panels of each kind (%(default)s)")
     add("--most-sweeps", type=int, help="cut every fit short, to try the command out")
     add("--jobs", type=int, default=1, help="threads; the figures are the same (%(default)s)")
     options = parser.parse_args(words)
     if options.starts < 2:
         parser.error("--starts must be at least 2, for the t-tests.")
-    if not set(options.ctrf_topics) <= set(options.hotel_topics):
-        parser.error("--ctrf-topics must be among --hotel-topics.")
     with warnings.catch_warnings(action="ignore"):  # the tables show what became of each rule
         for name in options.only:
             EXPERIMENTS[name](Study(options))

@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import tomotopy
-from common import arguments, read_set, show, timed
+from common import arguments, cpu_timed, read_set, show, timed
+from reproduction.hotel import opinion_words
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier, RidgeCV
@@ -16,7 +17,7 @@ from sklearn.model_selection import GridSearchCV, ShuffleSplit, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from regbayes import LogicLDA, MedLDAClassifier, MedLDARegressor
+from regbayes import CTRFRegressor, LogicLDA, MedLDAClassifier, MedLDARegressor
 
 N_RUNS, PEER_SWEEPS = 5, 1000
 REGRESSION_GRID = [
@@ -33,7 +34,7 @@ def tuned(model, grid, X, y):
 
 
 def scored(name, model, train, test, target):
-    _, seconds = timed(model.fit, train.text, train[target])
+    _, seconds = cpu_timed(model.fit, train.text, train[target])
     return {"model": name, "score": model.score(test.text, test[target]), "seconds": seconds}
 
 
@@ -76,6 +77,25 @@ def movies(data):
         }.items():
             rows.append(scored(name, candidate, train, test, "rating"))
     summary("movie_scale, K = 30, R2", rows)
+
+
+def ctrf(data):
+    """sCTRF is at its defaults. Times are of one fit on one thread, without the tuning."""
+    lexicon = opinion_words(read_set(data, "opinion_lexicon"))
+    for name in ["hotel", "movie_scale"]:
+        rows = []
+        for seed, (train, test) in halves(read_set(data, name)):
+            shared = {"n_components": 15, "random_state": seed, "n_jobs": 1}
+            medlda = MedLDARegressor(**shared)
+            for label, model in {
+                "sCTRF": CTRFRegressor(**shared),
+                "sCTRF, with a lexicon": CTRFRegressor(lexicon=lexicon, **shared),
+                "MedLDA": medlda,
+                "MedLDA, tuned": tuned(medlda, REGRESSION_GRID, train.text, train.rating),
+                "ridge on tf-idf": on_tf_idf(RidgeCV([0.3, 1, 3])),
+            }.items():
+                rows.append(scored(label, model, train, test, "rating"))
+        summary(f"{name}, K = 15, R2", rows)
 
 
 def newsgroup_tasks(data):
@@ -174,7 +194,7 @@ def slda(data):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hotel, movies, newsgroups, residual, slda)}
+    parts = {part.__name__: part for part in (hotel, movies, ctrf, newsgroups, residual, slda)}
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=list(parts), nargs="+", default=list(parts))
     options = parser.parse_args()

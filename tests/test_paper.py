@@ -13,7 +13,7 @@ from regbayes import Codebook, FoldAll, LogicLDA
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 SMALL = "--starts 2 --most-sweeps 2 --gibbs-sweeps 2 --mir 1 1 --panels 1"
-SMALL += " --hotel-topics 11 --ctrf-topics 11 --sets convote ohsumed"
+SMALL += " --hotel-topics 11 --sets convote ohsumed"
 
 
 @pytest.fixture

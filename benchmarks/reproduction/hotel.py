@@ -10,9 +10,13 @@ from regbayes import Codebook, CTRFRegressor, MedLDARegressor
 from reproduction.study import summarise
 
 
+def opinion_words(rows):
+    return rows.groupby("label").text.agg(list).to_dict()
+
+
 def run(study):
     reviews, codebook = study.read("hotel"), Codebook(CODEBOOKS / "hotel.rules")
-    lexicon = study.read("opinion_lexicon").groupby("label").text.agg(list).to_dict()
+    lexicon = opinion_words(study.read("opinion_lexicon"))
     features = {"word_features": ("pos", "sentiment"), "lexicon": lexicon}
     models = {
         "MedLDA, expected margin": MedLDARegressor(head="expected_margin"),
@@ -23,11 +27,10 @@ def run(study):
     }
     fits = []
     for name, model in models.items():
-        sizes = study.options.ctrf_topics if name == "sCTRF" else study.options.hotel_topics
         for start in study.starts:
             train, test = train_test_split(reviews, test_size=0.5, random_state=start)
             measure = partial(scores, train, test, lexicon["positive"])
-            for k in sizes:
+            for k in study.options.hotel_topics:
                 model.set_params(n_components=k, random_state=start)
                 result = study.fit(f"hotel/{name}, K {k}, start {start}", model, train, measure)
                 fits.append({"K": k, "model": name, "start": start, **result})
@@ -61,7 +64,7 @@ def praise_weights(model, positive_words):
 
 
 def report_prediction(study, fits):
-    table = summarise(fits, ["K"], "R2", ["sweeps"], against="sRLogicLDA").sort_values(
+    table = summarise(fits, ["K"], "R2", ["sweeps", "seconds"], against="sRLogicLDA").sort_values(
         "K", kind="stable"
     )
     study.table("hotel", "hotel: R2 on the test half", table, 4)

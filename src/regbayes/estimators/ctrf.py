@@ -12,7 +12,6 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from regbayes._types import Floats
-from regbayes.constraints.contract import Layout
 from regbayes.corpus.corpus import Corpus
 from regbayes.corpus.inputs import read_documents
 from regbayes.corpus.prepared import PreparedCorpus
@@ -23,21 +22,17 @@ from regbayes.estimators.indexed import indexed_like
 from regbayes.estimators.predicting import contributions, score_labelled
 from regbayes.heads.expected_loss import ExpectedLossHead
 from regbayes.heads.expected_margin import ExpectedMarginHead
-from regbayes.heads.head import Head
 from regbayes.inference.chains import Chains
-from regbayes.inference.cvb0 import CVB0
-from regbayes.inference.loop import run
-from regbayes.inference.random_field import Field, FieldPosterior
-from regbayes.inference.state import Priors, State
+from regbayes.inference.random_field import Field, infer
 from regbayes.logic.codebook import Codebook
 from regbayes.runtime import parameters
 from regbayes.runtime.progress import Progress
-from regbayes.runtime.threads import Threads
 from regbayes.screening.vocabulary import Vocabulary, VocabularyOptions, choose_vocabulary
 from regbayes.store.saveable import plain
 from regbayes.store.saved import PROBABILITY, Archive
 from regbayes.topics import storage
 from regbayes.topics.features import build_chains
+from regbayes.topics.field_training import first_field, train
 from regbayes.topics.labels import by_document, number_targets
 from regbayes.topics.settings import (
     MAX_TOPICS,
@@ -46,14 +41,12 @@ from regbayes.topics.settings import (
     read_stop_words,
 )
 
-_LDA_SWEEPS, _INNER_ROUNDS, _SCORING_ROUNDS, _LAST_REFITS = 30, 2, 20, 5
-_ENDLESS = 1e9  # times a document's length, so that its tokens' mean is its expectation
-
 
 class CTRFRegressor(RegressorMixin, TextEstimator):
     """A reimplementation of the supervised conditional topic random field (Zhu and Xing 2010).
 
-    Each document has its own weights on word features, and on neighbours sharing a topic.
+    Each document has its own weights on word features, and on neighbours sharing a topic. The
+    paper estimates their means by likelihood; here they are fitted to predict y.
 
     Args:
         word_features: any of "pos" (nine parts of speech), "sentiment" (a negation flag, and two
@@ -61,14 +54,18 @@ class CTRFRegressor(RegressorMixin, TextEstimator):
         pair_features: "same_phrase", and names of `predicates` that take two neighbours.
         lexicon: maps kinds, such as "positive" and "negative", to their words.
         predicates: maps names to functions of tokens, which may return any number.
-        head: "expected_loss" or "expected_margin".
+        head: "expected_loss" or "expected_margin", for the labels' pull on the topics. The last
+            coefficients are fitted by ridge regression.
+        C: the cost of a unit of loss; by default 256, or 64 under "expected_margin".
+        topic_word_prior: beta; 0.3 by default.
         max_iter: rounds, all of which are run.
 
     The other arguments are those of `MedLDARegressor`.
 
     Attributes:
         components_, vocabulary_, topic_names_, coef_, intercept_: as in `MedLDARegressor`.
-        word_weights_: the documents' mean weights, features by topics.
+        word_weights_: the documents' mean weights, features by topics. They correct what the
+            words already say, so do not read a weight's sign as the feature's effect on y.
         pair_weights_: the same for neighbours taking one topic.
         objective_: the free energy in each round, without the head's loss.
     """
@@ -78,7 +75,7 @@ class CTRFRegressor(RegressorMixin, TextEstimator):
     pair_features: Sequence[str]
     lexicon: Mapping[str, Sequence[str]] | None
     head: str
-    C: float
+    C: float | None
     epsilon: float
     topic_word_prior: float | None
     max_iter: int
@@ -91,7 +88,7 @@ class CTRFRegressor(RegressorMixin, TextEstimator):
         pair_features: Sequence[str] = ("same_phrase",),
         lexicon: Mapping[str, Sequence[str]] | None = None,
         head: str = "expected_loss",
-        C: float = 16.0,
+        C: float | None = None,
         epsilon: float = 0.1,
         topic_word_prior: float | None = None,
         max_iter: int = 30,
@@ -118,44 +115,33 @@ class CTRFRegressor(RegressorMixin, TextEstimator):
     ) -> Self:
         """A row whose y is None or NaN helps only the topics."""
         n_topics = parameters.whole_number("n_components", self.n_components, 1, MAX_TOPICS)
-        priors = checked_priors(n_topics, 1 / n_topics, self.topic_word_prior)
+        beta = 0.3 if self.topic_word_prior is None else self.topic_word_prior
+        priors = checked_priors(n_topics, 1 / n_topics, beta)
         n_rounds = parameters.whole_number("max_iter", self.max_iter, 1)
         stop_words, random = (
             read_stop_words(self.stop_words),
             parameters.generator(self.random_state),
         )
         targets, y_mean, y_scale = number_targets(y, sample_weight)
-        targets = targets._replace(
-            cost=parameters.number("C", self.C, 0, 1e9) * targets.cost,
-            margin=parameters.number("epsilon", self.epsilon, 0, 1e9),
-        )
+        epsilon = parameters.number("epsilon", self.epsilon, 0, 1e9)
         is_margin = parameters.one_of("head", self.head, ["expected_loss", "expected_margin"])
+        usual_cost = 64.0 if is_margin else 256.0
+        C = parameters.number("C", usual_cost if self.C is None else self.C, 0, 1e9)
         documents = self._read(X, metadata, vocabulary, None, Reading())
         options = VocabularyOptions(self.language, stop_words, self.min_count)
         atoms, chosen, _ = choose_vocabulary(documents, Codebook(), options)
         corpus = atoms.corpus
         targets = by_document(targets, corpus)
         chains, word_names, pair_names = self._chains(corpus)
-
-        def make_head(lengths: Floats) -> Head:
-            problem = targets, lengths, n_topics
-            return ExpectedMarginHead(*problem, random) if is_margin else ExpectedLossHead(*problem)
+        problem = targets._replace(cost=C * targets.cost, margin=epsilon), corpus.lengths, n_topics
+        head = ExpectedMarginHead(*problem, random) if is_margin else ExpectedLossHead(*problem)
 
         with parameters.threads(self.n_jobs) as threads, Progress(self.verbose) as progress:
             progress.stage(f"Fitting {n_topics} topics")
-            field = Field(
-                _lda_topics(corpus, priors, threads, random),
-                np.zeros(len(word_names) * n_topics + len(pair_names)),
+            field = first_field(corpus, chains, priors, threads, random)
+            field, coefficients, objective = train(
+                chains, field, head, targets, priors.topic_word, n_rounds, threads
             )
-            head = make_head(corpus.lengths)
-            field, objective = _descend(chains, field, head, priors.topic_word, n_rounds, threads)
-            shares = _shares(chains, field, threads)
-
-        # New documents are scored by expected shares, inferred without labels. Coefficients that
-        # allow for the labels' pull, or for drawing each token's topic, predict too near the mean.
-        head = make_head(_ENDLESS * corpus.lengths)
-        for _ in range(_LAST_REFITS):
-            head.refit(shares)
 
         self._header: dict[str, Any] = {
             "vocabulary": chosen.words,
@@ -163,11 +149,12 @@ class CTRFRegressor(RegressorMixin, TextEstimator):
             "reading": documents.tokens.reading._asdict(),
             "word_features": word_names,
             "pair_features": pair_names,
+            "variance": field.variance.tolist(),
             "intercept": y_mean,
             "objective": objective,
         }
         self._stop_words, self._reading = stop_words, documents.tokens.reading
-        self._publish(field, y_scale * head.coefficients[0])
+        self._publish(field, y_scale * coefficients)
         return self
 
     def transform(self, X: Any, *, metadata: Any = None, vocabulary: Any = None) -> Floats:
@@ -180,7 +167,7 @@ class CTRFRegressor(RegressorMixin, TextEstimator):
         if names != [self._header["word_features"], self._header["pair_features"]]:
             raise RegBayesError("The features have changed since the fit. Fit the model again.")
         with parameters.threads(self.n_jobs) as threads:
-            return _shares(chains, self._field, threads)
+            return infer(chains, self._field, threads).shares()
 
     def predict(self, X: Any, **inputs: Any) -> Floats:
         return self.explain(X, **inputs).to_numpy().sum(axis=1)
@@ -236,7 +223,8 @@ class CTRFRegressor(RegressorMixin, TextEstimator):
         return super()._saved_parameters() | saved
 
     def _export(self) -> Archive:
-        return Archive(plain(self._header), {**self._field._asdict(), "coef": self.coef_})
+        arrays = {"word_topic": self._field.word_topic, "mean": self._field.mean}
+        return Archive(plain(self._header), {**arrays, "coef": self.coef_})
 
     def _restore(self, state: Archive) -> None:
         super()._restore(state)
@@ -250,35 +238,14 @@ class CTRFRegressor(RegressorMixin, TextEstimator):
         state.value("objective", list[float])
         words, pairs = (state.value(x, list[str]) for x in ("word_features", "pair_features"))
         mean = state.array("mean", len(words) * len(coefficients) + len(pairs), within=(-1e9, 1e9))
-        self._publish(Field(word_topic, mean), coefficients)
+        variance = np.ones_like(mean)
+        if "variance" in state.header:
+            variance = np.array(state.value("variance", list[float]), dtype=float)
+        if variance.shape != mean.shape or not ((variance > 1e-300) & (variance < 1e12)).all():
+            raise ValueError("its 'variance' is not a positive number for each weight")
+        self._publish(Field(word_topic, mean, variance), coefficients)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True  # on scikit-learn's test data, which are not counts
         return tags
-
-
-def _lda_topics(
-    corpus: Corpus, priors: Priors, threads: Threads, random: np.random.Generator
-) -> Floats:
-    state = State(Layout(corpus, []), priors, threads)
-    run(CVB0(state, random, is_supervised=True), [], _LDA_SWEEPS, None)
-    return state.topic_word().T.copy()
-
-
-def _descend(
-    chains: Chains, field: Field, head: Head, beta: float, n_rounds: int, threads: Threads
-) -> tuple[Field, list[float]]:
-    posterior, objective = FieldPosterior(chains, field, threads), []
-    for round_ in range(n_rounds):
-        energy = posterior.improve(field, head.potential, _INNER_ROUNDS)
-        objective.append(energy - beta * float(np.log(field.word_topic).sum()))
-        field = posterior.best_field(len(field.word_topic), beta)
-        head.follow(posterior.shares(), round_)
-    return field, objective
-
-
-def _shares(chains: Chains, field: Field, threads: Threads) -> Floats:
-    posterior = FieldPosterior(chains, field, threads)
-    posterior.improve(field, None, _SCORING_ROUNDS)
-    return posterior.shares()

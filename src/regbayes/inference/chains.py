@@ -111,6 +111,7 @@ def improve_documents(
     word_topic: Floats,
     doc_factor: Floats,
     mean: Floats,
+    precision: Floats,
     n_rounds: int,
     weights: Floats,
     psi: Floats,
@@ -120,7 +121,7 @@ def improve_documents(
 
     q is the chain tilted by phi and the head. The weights then take a step on the convex
 
-        |w - mean|^2 / 2 + log Z(w) - w' E_q f
+        precision' (w - mean)^2 / 2 + log Z(w) - w' E_q f
 
     scaled by an estimate of its curvature, and halved until it descends. `objective` is the
     document's free energy at the last q, before that step.
@@ -141,15 +142,16 @@ def improve_documents(
             evidence = chain_moments(chains, d, w, tilt, psi[start:stop], wanted)
             objective[d], value = log_z - evidence, log_z
             for j in range(size):
-                objective[d] += (w[j] - mean[j]) ** 2 / 2
-                value += (w[j] - mean[j]) ** 2 / 2 - w[j] * wanted[j]
-                slope = w[j] - mean[j] + expected[j] - wanted[j]
-                direction[j] = -slope / (1 + abs(expected[j]) + abs(wanted[j]))
+                objective[d] += precision[j] * (w[j] - mean[j]) ** 2 / 2
+                value += precision[j] * (w[j] - mean[j]) ** 2 / 2 - w[j] * wanted[j]
+                slope = precision[j] * (w[j] - mean[j]) + expected[j] - wanted[j]
+                direction[j] = -slope / (precision[j] + abs(expected[j]) + abs(wanted[j]))
             for halving in range(_HALVINGS):
                 trial_value = 0.0
                 for j in range(size):
                     trial[j] = w[j] + direction[j] / 2**halving
-                    trial_value += (trial[j] - mean[j]) ** 2 / 2 - trial[j] * wanted[j]
+                    distance = precision[j] * (trial[j] - mean[j]) ** 2
+                    trial_value += distance / 2 - trial[j] * wanted[j]
                 trial_log_z = chain_moments(chains, d, trial, untilted, scratch, trial_expected)
                 if trial_value + trial_log_z <= value:
                     log_z = trial_log_z
