@@ -18,7 +18,7 @@ def planted(n_features, noise, seed):
 
 def sizes(noise):
     for n_features in range(4, 9):
-        models = [InfiniteLatentSVM(30, random_state=seed) for seed in STARTS]
+        models = [InfiniteLatentSVM(random_state=seed) for seed in STARTS]
         seconds = [timed(x.fit, *planted(n_features, noise, x.random_state))[1] for x in models]
         found = [x.n_components_ for x in models]
         yield {"noise": noise, "planted": n_features, "in use": found, "slowest s": max(seconds)}
@@ -29,16 +29,17 @@ def measure(model, X, y):
 
 
 if __name__ == "__main__":
-    show("Planted features, truncated at 30", [*sizes(0.5), *sizes(1.0)])
+    show("Planted features", [*sizes(0.5), *sizes(1.0)])
     training, test = at_random(*load_digits(return_X_y=True), 600)
-    grid = {"margin": [1, 4, 16]}
+    grid = {"C": [0.3, 1, 3]}
     rows = [
         five_starts(name, model, grid, training, test, measure)
         for name, model in [
             ("K = 8", InfiniteLatentSVM(8)),
             ("K = 8, two-stage", InfiniteLatentSVM(8, feedback=False)),
-            ("K = 50", InfiniteLatentSVM()),
-            ("K = 50, two-stage", InfiniteLatentSVM(feedback=False)),
+            ("K = 100", InfiniteLatentSVM()),
+            ("K = 100, two-stage", InfiniteLatentSVM(feedback=False)),
         ]
     ]
+    rows.append(five_starts("defaults", InfiniteLatentSVM(), None, training, test, measure))
     show("Digits", [*rows, *svms(training, test, measure)])

@@ -1,6 +1,7 @@
 """Inference for the infinite latent SVM: x_n ~ N(W' (z_n, 1), noise I), with binary z_n.
 
-W has N(0, 1) entries, and q(W_k) = N(W_k, v_k I). The constant's row, the last, is an offset.
+W has N(0, prior) entries, and q(W_k) = N(W_k, v_k I). The constant's row, the last, is an offset.
+Both variances are fitted: with the prior's fixed at 1, every small feature costs too much to keep.
 """
 
 from __future__ import annotations
@@ -51,6 +52,8 @@ class FactorState(NamedTuple):
     factors: FactorPosterior
     solution: dual.Solution | None
     objective: float
+    cost_of_loadings: float
+    """KL(q(W) || prior), which is part of the objective."""
 
 
 @dataclass
@@ -66,19 +69,21 @@ class FactorModel:
         size, n_features = self.X.size, self.X.shape[1]
         design = with_constant(shares)
         moment, cross, total = second_moment(design), design.T @ self.X, np.vdot(self.X, self.X)
-        noise = 0.1
+        noise = prior = 0.1
         for _ in range(_NOISE_ROUNDS):
-            W = np.linalg.solve(moment + noise * np.eye(len(moment)), cross)
-            v = 1 / (1 + moment.diagonal() / noise)
+            W = np.linalg.solve(moment + noise / prior * np.eye(len(moment)), cross)
+            v = 1 / (1 / prior + moment.diagonal() / noise)
             error = total + np.vdot(W, moment @ W - 2 * cross) + n_features * moment.diagonal() @ v
             noise = max(error / size, LEAST_NOISE)
+            prior = max(np.mean(W**2) + v.mean(), 1 / len(W))  # or W can shrink to 0 for good
         log_odds, objective = self.buffet.fit(shares)
         objective += (error / noise + size * np.log(2 * np.pi * noise)) / 2
-        objective += (np.vdot(W, W) + n_features * np.sum(v - 1 - np.log(v))) / 2
+        ratios = v / prior
+        cost = float(np.vdot(W, W) / prior + n_features * np.sum(ratios - 1 - np.log(ratios))) / 2
         solution = self.predictor(shares, start) if self.predictor else None
         objective += solution.objective if solution else 0
         factors = FactorPosterior(W, v, noise, log_odds, shares.mean(axis=0))
-        return FactorState(shares, factors, solution, float(objective))
+        return FactorState(shares, factors, solution, float(objective + cost), cost)
 
     def propose(self, state: FactorState) -> Callable[[float], FactorState]:
         field, coupling = state.factors.potentials(self.X)

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from regbayes._types import Floats
-from regbayes.latent import base, feature_search
+from regbayes.latent import base, feature_search, new_rows
 from regbayes.latent.buffet import IndianBuffet
 from regbayes.latent.columns import centre_and_spread, with_constant
 from regbayes.latent.factors import LEAST_NOISE, FactorModel, FactorPosterior
-from regbayes.latent.predictor import LAST_PASSES, Predictor, warn_if_unsolved
+from regbayes.latent.predictor import Predictor, warn_if_unsolved
 from regbayes.latent.targets import read_targets
 from regbayes.runtime import parameters
 from regbayes.runtime.progress import Progress
@@ -24,7 +24,8 @@ class InfiniteLatentSVM(base.LatentTransformer):
     """Binary latent features from an Indian buffet, and a classifier on them (Zhu et al. 2011).
 
     A row is the sum of the features that it has, plus noise. The data choose how many features
-    there are, and the labels then reshape them. `transform` gives each one's probability.
+    there are: rows that are no such sum get many small ones. The labels then reshape them.
+    `transform` gives each one's probability, at the noise that best predicts the labels.
 
     >>> X = [[0, 0.1], [0.1, 0], [0, 0], [5, 5.1], [5.1, 5], [5, 5]]
     >>> model = InfiniteLatentSVM(random_state=0).fit(X, list("aaabbb"))
@@ -33,7 +34,8 @@ class InfiniteLatentSVM(base.LatentTransformer):
 
     Args:
         n_components: the truncation: at most this many features.
-        C, margin: the price of slack, and the score by which a label should win.
+        C, margin: the price of slack, and the score by which a label should win. The labels pull
+            harder on the features as either grows.
         concentration: the buffet's alpha, the features per row that the prior expects.
         feedback: let the labels move the features. False is the two-stage baseline.
         passthrough: the classifier sees the scaled inputs as well as the features.
@@ -59,10 +61,10 @@ class InfiniteLatentSVM(base.LatentTransformer):
 
     def __init__(
         self,
-        n_components: int = 50,
+        n_components: int = 100,
         *,
         C: float = 1.0,
-        margin: float = 4.0,
+        margin: float = 16.0,
         concentration: float = 3.0,
         feedback: bool = True,
         passthrough: bool = False,
@@ -99,16 +101,18 @@ class InfiniteLatentSVM(base.LatentTransformer):
 
         with Progress(self.verbose) as progress:
             progress.stage("Choosing the features")
-            state = feature_search.search(model, rng)
+            state, noise = new_rows.choose(feature_search.search(model, rng), X, labels)
             state, history = descend(state, model.propose, self.max_iter, self.tol)
             if self.feedback:
                 progress.stage("Feeding the labels back")
                 model.predictor, report = predictor, progress.sweeps(self.max_iter, self.tol)
                 state = model.evaluate(state.shares)
                 state, history = descend(state, model.propose, self.max_iter, self.tol, report)
-            unseen = state.factors.infer(X)  # as new rows will be: without their labels
-            solution = warn_if_unsolved(predictor(unseen, state.solution, LAST_PASSES))
-        self._loadings, self._variances, noise, self._log_odds, self._frequencies = state.factors
+            progress.stage("Fitting the classifier")
+            factors = state.factors._replace(noise=noise)
+            unseen = factors.infer(X)  # as new rows will be: without their labels
+            solution = warn_if_unsolved(new_rows.fit_classifier(predictor, unseen, self.margin))
+        self._loadings, self._variances, _, self._log_odds, self._frequencies = factors
         self._noise = np.array(noise)
         self.coef_, self.intercept_ = solution.weights[:, :-1].copy(), solution.weights[:, -1]
         self.history_ = np.array(history)
