@@ -1,35 +1,55 @@
 """MultiTaskInfiniteLatentSVM beside its two-stage baseline and tuned SVMs."""
 
 import numpy as np
-from common import arguments, show, timed
+from common import arguments, cpu_timed, show
 from latent_common import STARTS, arrays, at_random, divide, five_starts, summary, svms
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.metrics import f1_score, r2_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVR, LinearSVR
+from sklearn.utils.class_weight import compute_sample_weight
 
 from regbayes import MultiTaskInfiniteLatentSVM
 
 STAGES = [("feedback", True), ("two-stage", False)]
 
 
+class Balanced(ClassifierMixin, BaseEstimator):
+    """An SVM for one label, with the weights that `label_balance` gives to ours."""
+
+    def __init__(self, svm, balance):
+        self.svm, self.balance = svm, balance
+
+    def fit(self, X, y):
+        self.svm_ = clone(self.svm).fit(X, y, compute_sample_weight("balanced", y) ** self.balance)
+        self.classes_ = self.svm_.classes_
+        return self
+
+    def decision_function(self, X):
+        return self.svm_.decision_function(X)
+
+
 def measure(model, X, Y):
     guess = model.predict(X)
     return {
-        "accuracy": np.mean(guess == Y),
         "macro F1": f1_score(Y, guess, average="macro"),
+        "accuracy": np.mean(guess == Y),
         "in use": getattr(model, "n_components_", np.nan),
     }
 
 
-def labels(data, name):
+def labels(data, name, balance):
     found = arrays(data, name)
     parts = divide(found["X"].astype(float), found["Y"], found["split"] == "train")
     for stage, feedback in STAGES:
-        model = MultiTaskInfiniteLatentSVM(feedback=feedback)
+        model = MultiTaskInfiniteLatentSVM(label_balance=balance, feedback=feedback)
         yield five_starts(stage, model, {"C": [0.3, 1]}, *parts, measure, "f1_macro")
-    yield from svms(*parts, measure, "f1_macro", OneVsRestClassifier)
+    if balance == (model := MultiTaskInfiniteLatentSVM()).label_balance:
+        yield five_starts("defaults", model, None, *parts, measure)
+    yield from svms(
+        *parts, measure, "f1_macro", lambda x: OneVsRestClassifier(Balanced(x, balance))
+    )
 
 
 def school(data):
@@ -63,14 +83,14 @@ def school(data):
     for stage, feedback in STAGES:
         model = MultiTaskInfiniteLatentSVM(regression=True, feedback=feedback, random_state=0)
         model = tuned(model, ours, [0.03, 0.3])
-        runs = [timed(ours, model.set_params(random_state=x), training, test) for x in STARTS]
-        yield summary(stage, [x for x, _ in runs], max(x for _, x in runs), f"C={model.C}")
+        runs = [cpu_timed(ours, model.set_params(random_state=x), training, test) for x in STARTS]
+        yield summary(stage, [x for x, _ in runs], np.mean([x for _, x in runs]), f"C={model.C}")
     for name, model, run, costs in [
         ("linear SVM per school", LinearSVR(random_state=0), per_school, [0.1, 0.3, 1]),
         ("RBF SVM per school", SVR(), per_school, [3, 10, 30]),
         ("one linear SVM, school as input", LinearSVR(random_state=0), pooled, [0.1, 1]),
     ]:
-        figures, seconds = timed(run, tuned(model, run, costs), training, test)
+        figures, seconds = cpu_timed(run, tuned(model, run, costs), training, test)
         yield summary(name, [figures], seconds)
 
 
@@ -78,4 +98,8 @@ if __name__ == "__main__":
     data = arguments(__doc__).parse_args().data
     show("school", list(school(data)))
     for name in ("scene", "yeast"):
-        show(name, list(labels(data, name)))
+        for balance in (0, 0.5, 1):
+            show(
+                f"{name}, every model with label_balance={balance}",
+                list(labels(data, name, balance)),
+            )

@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import logit
+from sklearn.datasets import load_digits
+from sklearn.metrics import f1_score
 from sklearn.svm import LinearSVC
+from sklearn.utils.class_weight import compute_sample_weight
 
 from regbayes import InfiniteLatentSVM, MultiTaskInfiniteLatentSVM, load
 from regbayes.latent.buffet import IndianBuffet, expected_logs, second_moment, sweep
 from regbayes.latent.factors import FactorModel
 from regbayes.latent.shared_projection import SharedProjection, TaskPredictors
+from regbayes.latent.targets import read_targets
 from regbayes.solvers.losses import hinge
 
 
@@ -47,18 +51,18 @@ def test_the_second_moment_against_enumeration():
 def test_a_logit_is_minus_the_slope_of_the_likelihood(is_multi_task):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, 12)) + 2 * rng.normal(size=(40, 1))
+    shares = rng.uniform(0.1, 0.9, (12 if is_multi_task else 40, 2))
     model = (
         SharedProjection(X, FlatPrior(), 0.5, None)
         if is_multi_task
-        else FactorModel(X, FlatPrior())
+        else FactorModel(X / 4 + shares @ rng.normal(size=(2, 12)), FlatPrior())
     )
-    shares = rng.uniform(0.1, 0.9, (12 if is_multi_task else 40, 2))
     state, move = model.evaluate(shares), np.zeros_like(shares)
     move[3, 0] = 1e-5
     slope = (
         model.evaluate(shares + move).objective - model.evaluate(shares - move).objective
     ) / 2e-5
-    potentials = state[1:3] if is_multi_task else state.factors.potentials(X)
+    potentials = state[1:3] if is_multi_task else state.factors.potentials(model.X)
     assert logit(sweep(shares, *potentials)[3, 0]) == pytest.approx(-slope, rel=0.01)
 
 
@@ -109,3 +113,49 @@ def test_tasks_that_share_inputs_select_them_and_drop_spare_features(tmp_path):
         model.predict(X[:1], tasks=["new"])
     with pytest.raises(ValueError, match="Give tasks= both"):
         model.predict(X)
+
+
+def test_rows_that_are_no_sum_of_parts_are_classified_as_well_as_by_a_linear_svm():
+    X, y = load_digits(return_X_y=True)
+    training, test = (X[:1200:4], y[:1200:4]), (X[1200:], y[1200:])
+    model = InfiniteLatentSVM(random_state=0).fit(*training)
+    assert model.n_components_ > X.shape[1]
+    assert model.score(*test) >= LinearSVC(C=0.001, dual=False).fit(*training).score(*test)
+    scores = model.transform(test[0]) @ model.coef_.T + model.intercept_
+    assert model.decision_function(test[0]) == pytest.approx(scores)
+
+
+def test_few_rows_and_a_low_price_leave_a_feature_for_each_label():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 20)) + np.repeat(rng.normal(0, 0.5, (400, 4)), 5, axis=1)
+    Y = (X.reshape(400, 4, 5).sum(axis=2) > 0).astype(int)
+    model = MultiTaskInfiniteLatentSVM(C=0.1, random_state=0).fit(X[:100], Y[:100])
+    assert model.n_components_ == 4
+    assert model.score(X[100:], Y[100:]) > 0.72  # one feature gives 0.68
+
+
+def test_balanced_labels_are_weighted_as_in_scikit_learn():
+    Y = (np.random.default_rng(0).random((50, 2)) < [0.2, 0.7]).astype(float)
+    Y[:10, 0] = np.nan
+    targets, signs = read_targets(Y, 50, several=True)
+    loss = targets.loss(signs, 3.0, 1.0, balance=0.5)
+    for price, y in zip((loss.high - loss.low).T, Y.T, strict=True):
+        known = ~np.isnan(y)
+        assert price[known] == pytest.approx(3 * compute_sample_weight("balanced", y[known]) ** 0.5)
+        assert not price[~known].any()
+
+
+def test_a_rare_label_is_found():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(800, 4))
+    Y = (X[:, :2] + rng.normal(0, 0.7, (800, 2)) > [0, 1.5]).astype(int)
+    models = [
+        MultiTaskInfiniteLatentSVM(4, random_state=0, **x) for x in ({"label_balance": 0}, {})
+    ]
+    plain, default = (x.fit(X[:400], Y[:400]).predict(X[400:])[:, 1] for x in models)
+    assert f1_score(Y[400:, 1], default) > f1_score(Y[400:, 1], plain) + 0.2
+
+
+def test_one_input_still_gets_a_feature_that_varies():
+    X = np.arange(30.0)[:, None]
+    assert InfiniteLatentSVM(random_state=0).fit(X, X[:, 0] > 14).score(X, X[:, 0] > 14) > 0.9

@@ -38,6 +38,9 @@ class MultiTaskInfiniteLatentSVM(base.LatentTransformer):
         n_components: the truncation: at most this many features.
         regression: y holds numbers, not labels.
         C: the price of slack.
+        label_balance: with several yes-or-no labels, how much more a label's rarer answer counts.
+            At 0 all entries count alike, which suits accuracy. At 1 both answers count alike in
+            total, which finds more of the rare ones.
         epsilon: with `regression`, the error that is free, in standard deviations of y.
         concentration: the buffet's alpha, the features per input that the prior expects.
         likelihood_weight: how much explaining X counts beside predicting y. Without feedback
@@ -65,6 +68,7 @@ class MultiTaskInfiniteLatentSVM(base.LatentTransformer):
         *,
         regression: bool = False,
         C: float = 0.3,
+        label_balance: float = 0.5,
         epsilon: float = 0.1,
         concentration: float = 3.0,
         likelihood_weight: float = 0.01,
@@ -78,6 +82,7 @@ class MultiTaskInfiniteLatentSVM(base.LatentTransformer):
         self.n_components = n_components
         self.regression = regression
         self.C = C
+        self.label_balance = label_balance
         self.epsilon = epsilon
         self.concentration = concentration
         self.likelihood_weight = likelihood_weight
@@ -103,7 +108,7 @@ class MultiTaskInfiniteLatentSVM(base.LatentTransformer):
         self._centre, spread = centre_and_spread(X, self.scale)
         self._spread = spread * np.sqrt(X.shape[1])
         X = (X - self._centre) / self._spread
-        loss = self._targets.loss(coded, self.C, 1.0, self.epsilon)
+        loss = self._targets.loss(coded, self.C, 1.0, self.epsilon, self.label_balance)
         heads = TaskPredictors(self._groups(tasks, len(X)), loss, rng)
         buffet = IndianBuffet(self.n_components, self.concentration)
         model = SharedProjection(X, buffet, self.likelihood_weight, heads)
@@ -116,7 +121,7 @@ class MultiTaskInfiniteLatentSVM(base.LatentTransformer):
             state = model.evaluate(rng.uniform(0.1, 0.9, (X.shape[1], self.n_components)))
             state, _ = descend(state, model.propose, self.max_iter, self.tol, report)
             progress.stage("Dropping spare features")
-            state = model.prune(state)
+            state = model.prune(state, fewest=len(self._targets.classes))
             state, history = descend(state, model.propose, self.max_iter, self.tol, report)
             solution = heads.solve(X @ state.shares, state.solution, LAST_PASSES)
         weights = warn_if_unsolved(solution).weights
@@ -156,6 +161,7 @@ class MultiTaskInfiniteLatentSVM(base.LatentTransformer):
             parameters.positive(name, getattr(self, name))
         for name in ("epsilon", "tol"):
             parameters.number(name, getattr(self, name), 0)
+        parameters.number("label_balance", self.label_balance, 0, 1)
         self._check_flags("feedback", "regression")
 
     def _groups(self, tasks: Any, n_rows: int) -> Ints:

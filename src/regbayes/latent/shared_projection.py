@@ -113,14 +113,20 @@ class SharedProjection:
         move = sweep(state.shares, field, state.coupling) - state.shares
         return lambda step: self.evaluate((state.shares + step * move).clip(0, 1), state.solution)
 
-    def prune(self, state: ProjectionState) -> ProjectionState:
+    def prune(self, state: ProjectionState, fewest: int) -> ProjectionState:
         """Remove the features that matter least, wherever that lowers J after a few rounds.
 
         Mean field alone never turns one off, since a feature at 1/2 for every input costs next
         to nothing. Nor do they go one at a time: the first to go pays for breaking a stick.
+
+        J overstates what a feature costs, so with few rows or a low C it would drop those that
+        the outputs need to differ from each other. Hence at least `fewest` stay.
         """
         n_dropped, n_refusals = state.shares.shape[1] // 2, 0
-        while n_dropped and n_refusals < _MOST_REFUSALS:
+        while n_refusals < _MOST_REFUSALS:
+            n_dropped = min(n_dropped, state.shares.shape[1] - fewest)
+            if n_dropped <= 0:
+                break
             kept = np.argsort(-state.shares.std(axis=0))[:-n_dropped]
             trial = self.evaluate(by_popularity(state.shares[:, kept]), state.solution)
             trial, _ = descend(trial, self.propose, _TRIAL_ROUNDS, 0)

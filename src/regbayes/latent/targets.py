@@ -28,11 +28,14 @@ class TargetEncoding(NamedTuple):
     spread: Floats
     """Per output. Numbers are standardised for the solver."""
 
-    def loss(self, coded: np.ndarray, C: float, margin: float, epsilon: float = 0.0) -> losses.Loss:
+    def loss(
+        self, coded: np.ndarray, C: float, margin: float, epsilon: float = 0.0, balance: float = 0.0
+    ) -> losses.Loss:
+        """Build the loss. `balance`, from 0 to 1, evens out the two answers to each label."""
         if self.kind == "classes":
             return losses.crammer_singer(coded, len(self.classes), C, margin)
         if self.kind == "labels":
-            return losses.hinge(coded, C, margin)
+            return losses.hinge(coded, C * _balanced_weights(coded) ** balance, margin)
         return losses.insensitive(coded, C, epsilon)
 
     def decode(self, scores: Floats) -> np.ndarray:
@@ -110,6 +113,12 @@ def read_targets(
             "A y with several columns holds 0, 1 or NaN. To predict numbers, set regression=True."
         )
     return _unscaled("labels", outputs), np.nan_to_num(2 * numbers - 1)
+
+
+def _balanced_weights(signs: Floats) -> Floats:
+    """Weigh the entries so that, in each column, yes and no count alike in total."""
+    n_yes, n_no = np.sum(signs > 0, axis=0), np.sum(signs < 0, axis=0)
+    return (n_yes + n_no) / (2 * np.maximum(np.where(signs > 0, n_yes, n_no), 1))
 
 
 def _as_array(y: Any) -> np.ndarray:
