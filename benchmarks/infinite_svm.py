@@ -3,10 +3,13 @@
 import numpy as np
 from common import arguments, show, timed
 from latent_common import STARTS, arrays, at_random, divide, five_starts, summary, svms
+from scipy.stats import ttest_1samp
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 from regbayes import InfiniteSVM
+
+GRID = [{"C": [1, 10]}, {"C": [4], "margin": [4]}]
 
 
 def four_clusters(seed, n_rows=2400):
@@ -17,16 +20,52 @@ def four_clusters(seed, n_rows=2400):
     return at_random(6 * np.eye(4)[cluster] + noise, y.astype(int), 400)
 
 
+def with_and_without_feedback(name, training, test, **settings):
+    """Return both versions' figures, and each test row's mean gain from feedback."""
+    rows, right = [], []
+
+    def measure(model, X, y):
+        right.append(model.predict(X) == y)
+        return {"accuracy": right[-1].mean()}
+
+    for label, feedback in [(name, True), (f"{name}, two-stage", False)]:
+        model = InfiniteSVM(feedback=feedback, n_init=2, **settings)
+        rows.append(five_starts(label, model, GRID, training, test, measure))
+    joint, two_stage = np.reshape(right, (2, len(STARTS), -1)).mean(axis=1)
+    return rows, joint - two_stage
+
+
+def paired(name, gains):
+    """A paired t test whose units are the test rows, since more starts add no new ones."""
+    result = ttest_1samp(gains, 0)
+    low, high = result.confidence_interval()
+    return {"model": name, "gain": gains.mean(), "low": low, "high": high, "p": result.pvalue}
+
+
 def compare(title, training, test):
-    grid, rows = {"C": [1, 10]}, []
-    for name, model in [
-        ("linear", InfiniteSVM()),
-        ("linear, two-stage", InfiniteSVM(feedback=False)),
-        ("RBF", InfiniteSVM(kernel="rbf")),
-        ("RBF, two-stage", InfiniteSVM(kernel="rbf", feedback=False)),
-    ]:
-        rows.append(five_starts(name, model.set_params(n_init=2), grid, training, test))
+    rows, tests = [], []
+    for kernel in ("linear", "rbf"):
+        pair, gains = with_and_without_feedback(kernel, training, test, kernel=kernel)
+        rows += pair
+        tests.append(paired(kernel, gains))
+    rows.append(five_starts("linear, untuned", InfiniteSVM(), None, training, test))
     show(title, [*rows, *svms(training, test)])
+    show(f"{title}: gain from feedback, with its 95% interval", tests)
+
+
+def every_view(digits):
+    """The views describe the same digits, so a test row's gains are averaged over them."""
+    views = [X for key, X in digits.items() if key.startswith("X_")]
+    for task, y in [("ten digits", digits["y"]), ("odd or even", digits["y"] % 2)]:
+        splits = [at_random(X, y, 600) for X in views]
+        peers = np.mean([[row["accuracy"] for row in svms(*split)] for split in splits], axis=0)
+        for size in (3, 10):
+            runs = [with_and_without_feedback(task, *split, n_components=size) for split in splits]
+            pairs, gains = zip(*runs, strict=True)
+            means = np.mean([[(x["accuracy"], x["CPU s"]) for x in pair] for pair in pairs], axis=0)
+            names = "joint", "its CPU s", "two-stage", "CPU s", "linear SVM", "RBF SVM"
+            figures = dict(zip(names, [*means.ravel(), *peers], strict=True))
+            yield paired(f"{task}, {size} components", np.mean(gains, axis=0)) | figures
 
 
 def simulated_rules(y, rng, n_wrong):
@@ -69,6 +108,7 @@ if __name__ == "__main__":
     show("Digits without labels", list(cluster_digits()))
     compare("Four clusters", *four_clusters(0))
     digits = arrays(data, "mfeat")
+    show("mfeat, mean of its six views", list(every_view(digits)))
     compare("mfeat, morphology", *at_random(digits["X_mor"], digits["y"], 600))
     pages = arrays(data, "wikipedia_image_text")
     is_training = pages["split"] == "train"

@@ -8,7 +8,8 @@ from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 
 from regbayes import InfiniteSVM, load
-from regbayes.latent.experts import Experts, MixtureOfExperts
+from regbayes.latent.clustering import Clustering
+from regbayes.latent.experts import Experts
 from regbayes.solvers.losses import crammer_singer
 
 RNG = np.random.default_rng(0)
@@ -26,7 +27,7 @@ def test_one_component_is_a_linear_svm():
 
 def test_one_component_gives_the_exact_evidence():
     x = scale(X[:30, :1])
-    state = MixtureOfExperts(x, 1.0, [], 1.0).evaluate(np.ones((30, 1)))
+    state = Clustering(x, 1.0, [], 1.0).evaluate(np.ones((30, 1)))
     marginal = stats.multivariate_t(shape=0.5 * (np.eye(30) + 1 / 0.1), df=2)
     assert -state.objective == pytest.approx(marginal.logpdf(x[:, 0]))
 
@@ -43,6 +44,22 @@ def test_it_learns_a_rule_per_cluster(kernel):
     model = InfiniteSVM(kernel=kernel, n_init=1, random_state=0).fit(X[:400], Y[:400])
     assert model.score(X[400:], Y[400:]) > 0.92
     assert np.all(np.diff(model.history_) <= 0)
+
+
+def test_labels_move_the_gate_to_where_the_rule_changes():
+    rows = np.random.default_rng(0).normal(size=(700, 2))
+    y = (rows[:, 1] > 0) == (rows[:, 0] > 0.5)
+    rows[:, 0] += 1.5 * np.sign(rows[:, 0])  # the clusters part at 0, and the rule changes beyond
+    model = InfiniteSVM(2, C=4, margin=4, n_init=1, random_state=0)
+    assert model.fit(rows[:300], y[:300]).score(rows[300:], y[300:]) > 0.96
+    model.set_params(feedback=False)
+    assert model.fit(rows[:300], y[:300]).score(rows[300:], y[300:]) < 0.88
+
+
+def test_rules_hold_under_feedback():
+    pair = np.flatnonzero(CLUSTER == 0)[:2]
+    model = InfiniteSVM(4, n_init=1, random_state=0).fit(X[:200], Y[:200], cannot_link=[pair])
+    assert model.labels_[pair[0]] != model.labels_[pair[1]]
 
 
 def test_features_and_kernel_agree_and_the_pull_is_the_slope():

@@ -1,4 +1,4 @@
-"""Inference for the infinite SVM: a mixture whose shares respond to its experts and link rules.
+"""The infinite SVM's classifiers, and how their loss moves the gate.
 
 The score sum_t R_it F_t(x_i) is linear in the features R_i (x) x_i, so all the experts are one
 problem for the dual solver.
@@ -11,19 +11,20 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.special import softmax, xlogy
-from sklearn.cluster import kmeans_plusplus
+from scipy.special import softmax
 
 from regbayes._types import Floats
-from regbayes.latent import links
+from regbayes.latent.clustering import Clustering, MixtureState
 from regbayes.latent.mixture import Gate, fit_gate
 from regbayes.latent.predictor import ROUND_PASSES, warm_start
 from regbayes.solvers import dual
 from regbayes.solvers.losses import Loss
 
-_NEGLIGIBLE = 1e-8  # of a share; dropping these makes the features sparse
-_KMEANS_ROUNDS = 20
+_NEGLIGIBLE = 1e-4  # of a share; dropping these makes the features sparse
+_WARM_PASSES = 25
+_FEATURES_COUNTED = 2  # the softened gate is no surer than this many features would make it
+_LEAD = 5.0  # nor does the median row's best component lead by more than this many nats
+_NEVER = -1e12  # a log probability that is finite, so that it can be saved
 
 
 @dataclass
@@ -39,7 +40,6 @@ class Experts:
     def solve(
         self, shares: Floats, start: dual.Solution | None, max_passes: int = ROUND_PASSES
     ) -> dual.Solution:
-        shares = np.where(shares > _NEGLIGIBLE, shares, 0)
         options: dict[str, Any] = {
             "rng": self.rng,
             "start": warm_start(start),
@@ -61,68 +61,64 @@ class Experts:
         return np.einsum("tyi,iy->it", scores, solution.multipliers)
 
 
-class MixtureState(NamedTuple):
-    shares: Floats
+class ExpertsState(NamedTuple):
+    counts: Floats
+    """How much each row counts in fitting each component. The labels can make it negative."""
+    posterior: Floats
+    """Each row's shares under the whole likelihood and the rules."""
     gate: Gate
-    logits: Floats
-    solution: dual.Solution | None
+    shares: Floats
+    """Each row's shares under the softened `gate` alone, as a new row would get them."""
+    solution: dual.Solution
     objective: float
 
 
-@dataclass
 class MixtureOfExperts:
-    """The infinite SVM's objective J and its updates, for `backtracking.descend`."""
+    """The objective J = free energy / temperature + the solver's optimum, and its updates.
 
-    X: Floats
-    """What the gate sees."""
-    concentration: float
-    rules: list[links.LinkRule]
-    penalty: float
-    experts: Experts | None = None
+    In the paper a label pulls on its own row's shares, which new rows cannot repeat, and the gate
+    hardly moves. Here the classifiers always get the gate's shares, so the labels pull on the gate.
+    """
 
-    def start(self, n_components: int, rng: np.random.Generator) -> MixtureState:
-        """Initialise by k-means, with some must-linked groups as seeds, largest cluster first."""
-        seed = int(rng.integers(2**31))
-        centres = kmeans_plusplus(self.X, n_components, random_state=seed)[0]
-        groups = [self.X[rule.rows].mean(axis=0) for rule in self.rules if rule.sign > 0]
-        if n_seeded := min(len(groups), int(rng.integers(2 * n_components)), n_components):
-            centres[-n_seeded:] = kmeans_plusplus(np.array(groups), n_seeded, random_state=seed)[0]
-        for _ in range(_KMEANS_ROUNDS):
-            shares = np.eye(n_components)[cdist(self.X, centres, "sqeuclidean").argmin(axis=1)]
-            sizes = shares.sum(axis=0)[:, None]
-            centres = np.where(sizes > 0, shares.T @ self.X / np.maximum(sizes, 1), centres)
-        return self.evaluate(shares[:, np.argsort(-sizes[:, 0], kind="stable")])
+    def __init__(self, clustering: Clustering, experts: Experts, start: MixtureState) -> None:
+        self.clustering, self.experts = clustering, experts
+        self.is_used = start.shares.sum(axis=0) > 0.5  # softening would give the others rows
+        self.temperature = _temperature(start.logits[:, self.is_used], clustering.X.shape[1])
 
-    def evaluate(self, shares: Floats, start: dual.Solution | None = None) -> MixtureState:
-        gate, objective = fit_gate(self.X, shares, self.concentration)
-        logits = gate.log_joint(self.X)
-        objective += float(np.sum(xlogy(shares, shares) - shares * logits))
-        objective += self.penalty * sum(rule.shortfall(shares) for rule in self.rules)
-        solution = self.experts.solve(shares, start) if self.experts else None
-        objective += solution.objective if solution else 0
-        return MixtureState(shares, gate, logits, solution, objective)
+    def evaluate(self, counts: Floats, start: dual.Solution | None = None) -> ExpertsState:
+        X = self.clustering.X
+        gate, divergence = fit_gate(X, counts, self.clustering.concentration)
+        logits = gate.log_joint(X)
+        posterior = self.clustering.posterior(logits)
+        free_energy = divergence + self.clustering.row_terms(posterior, logits)
+        offsets = np.where(self.is_used, gate.offsets / self.temperature, _NEVER)
+        gate = Gate(offsets, gate.means, gate.precisions / self.temperature)
+        shares = softmax(gate.log_joint(X), axis=1)
+        shares[shares < _NEGLIGIBLE] = 0
+        solution = self.experts.solve(shares, start, _WARM_PASSES if start else ROUND_PASSES)
+        objective = free_energy / self.temperature + solution.objective
+        return ExpertsState(counts, posterior, gate, shares, solution, objective)
 
-    def propose(self, state: MixtureState) -> Callable[[float], MixtureState]:
-        logits = state.logits
-        if self.experts and state.solution:
-            logits = logits + self.experts.negative_gradient(state.shares, state.solution)
-        logits = logits + links.potentials(self.rules, logits, self.penalty)
-        goal = softmax(logits, axis=1)
-        return lambda step: self.evaluate((1 - step) * state.shares + step * goal, state.solution)
+    def propose(self, state: ExpertsState) -> Callable[[float], ExpertsState]:
+        """Follow J's natural gradient, which adds the loss's slope in the logits to the counts."""
+        pull = self.experts.negative_gradient(state.shares, state.solution)
+        pull -= np.sum(state.shares * pull, axis=1, keepdims=True)
+        goal = state.posterior + state.shares * pull
 
-    def prune(self, state: MixtureState) -> MixtureState:
-        """Remove components, the smallest first, wherever that lowers J.
+        def towards(step: float) -> ExpertsState:
+            counts = (1 - step) * state.counts + step * goal
+            if counts.sum(axis=0).min() < 0:
+                return state._replace(objective=np.inf)
+            return self.evaluate(counts, state.solution)
 
-        Mean field alone leaves a cluster split for hundreds of rounds.
-        """
-        for component in reversed(range(state.shares.shape[1])):
-            is_used = state.shares.sum(axis=0) > 0.5
-            if is_used[component] and is_used.sum() > 1:
-                logits = state.logits.copy()
-                logits[:, component] = -np.inf
-                shares = softmax(logits, axis=1)
-                trial = self.evaluate(shares[:, np.argsort(-shares.sum(axis=0), kind="stable")])
-                for _ in range(3):
-                    trial = self.propose(trial)(1.0)
-                state = min(state, trial, key=lambda x: x.objective)
-        return state
+        return towards
+
+
+def _temperature(logits: Floats, n_features: int) -> float:
+    """Choose what to divide the gate's log probabilities by.
+
+    Many features, or distant clusters, make every share 0 or 1. Then the labels give the gate no
+    gradient, and each classifier learns from its own rows alone.
+    """
+    best = np.sort(logits, axis=1)[:, -2:]
+    return max(n_features / _FEATURES_COUNTED, float(np.median(np.ptp(best, axis=1))) / _LEAD, 1)

@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from regbayes._types import Floats, Ints
 from regbayes.errors import RegBayesError
 from regbayes.latent import base, links
+from regbayes.latent.clustering import Clustering, MixtureState
 from regbayes.latent.columns import centre_and_spread, with_constant
-from regbayes.latent.experts import Experts, MixtureOfExperts, MixtureState
+from regbayes.latent.experts import Experts, ExpertsState, MixtureOfExperts
 from regbayes.latent.mixture import Gate
 from regbayes.latent.predictor import LAST_PASSES, warn_if_unsolved
 from regbayes.latent.targets import read_targets
@@ -33,7 +34,8 @@ class InfiniteSVM(base.LatentModel):
     """A Dirichlet process mixture of max-margin classifiers (Zhu, Chen and Xing 2011).
 
     A Gaussian mixture, the gate, shares each row among components, and each has its own
-    classifier. Without y it only clusters, and `predict` gives the component.
+    classifier. With y the shares are softened, so that neighbouring classifiers learn from each
+    other's rows. Without y it only clusters, and `predict` gives the component.
 
     >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]
     >>> InfiniteSVM(random_state=0).fit(X, list("aaabbb")).predict([[4.9]]).tolist()
@@ -41,7 +43,8 @@ class InfiniteSVM(base.LatentModel):
 
     Args:
         n_components: the truncation: at most this many components.
-        C, margin: the price of slack, and the score by which a label should win.
+        C, margin: the price of slack, and the score by which a label should win. Raising both
+            gives the labels more say in the gate.
         kernel: of each classifier, "linear" or "rbf".
         gamma: of the RBF kernel on the scaled rows. By default 1 / features.
         concentration: the Dirichlet process's alpha. More favours more components.
@@ -127,27 +130,26 @@ class InfiniteSVM(base.LatentModel):
         self._axes = self._axes @ links.relevant_components(
             enforced, X @ self._axes, self.n_components
         )
-        mixture = MixtureOfExperts(X @ self._axes, self.concentration, enforced, self.link_penalty)
+        mixture = Clustering(X @ self._axes, self.concentration, enforced, self.link_penalty)
 
         with Progress(self.verbose) as progress:
             progress.stage("Finding components")
             starts = (self._cluster(mixture, rng) for _ in range(self.n_init))
             state, history = min(starts, key=lambda start: start[0].objective)
-            if experts and self.feedback:
-                progress.stage("Feeding the labels back")
-                mixture.experts, report = experts, progress.sweeps(self.max_iter, self.tol)
-                state = mixture.evaluate(state.shares)
-                state, history = descend(state, mixture.propose, self.max_iter, self.tol, report)
-            if experts:  # on the shares that new rows will get, which have seen no label
-                shares = softmax(state.logits, axis=1)
-                solution = experts.solve(shares, state.solution, LAST_PASSES)
-                self._coefficients = experts.coefficients(shares, warn_if_unsolved(solution))
-                if experts.is_kernel:
-                    support = solution.multipliers.any(axis=1)
-                    self._rows, self._coefficients = X[support], self._coefficients[..., support]
-        self._offsets, self._means, self._precisions = state.gate
-        self.labels_, self.weights_ = state.shares.argmax(axis=1), state.shares.mean(axis=0)
-        self.rules_ = links.table(rules, state.shares)
+            gate, shares = state.gate, state.shares
+            if experts:
+                both = MixtureOfExperts(mixture, experts, state)
+                fitted = both.evaluate(shares)
+                if self.feedback:
+                    progress.stage("Feeding the labels back")
+                    report = progress.sweeps(self.max_iter, self.tol)
+                    fitted, history = descend(fitted, both.propose, self.max_iter, self.tol, report)
+                    shares = fitted.posterior
+                gate = fitted.gate
+                self._keep_classifiers(experts, fitted)
+        self._offsets, self._means, self._precisions = gate
+        self.labels_, self.weights_ = shares.argmax(axis=1), shares.mean(axis=0)
+        self.rules_ = links.table(rules, shares)
         self.history_ = np.array(history)
         return self
 
@@ -191,11 +193,18 @@ class InfiniteSVM(base.LatentModel):
         return Experts(self._basis(X), self.kernel == "rbf", loss, rng)
 
     def _cluster(
-        self, mixture: MixtureOfExperts, rng: np.random.Generator
+        self, mixture: Clustering, rng: np.random.Generator
     ) -> tuple[MixtureState, list[float]]:
         state = mixture.start(min(self.n_components, len(mixture.X)), rng)
         state, _ = descend(state, mixture.propose, self.max_iter, self.tol)
         return descend(mixture.prune(state), mixture.propose, self.max_iter, self.tol)
+
+    def _keep_classifiers(self, experts: Experts, state: ExpertsState) -> None:
+        solution = warn_if_unsolved(experts.solve(state.shares, state.solution, LAST_PASSES))
+        self._coefficients = experts.coefficients(state.shares, solution)
+        if experts.is_kernel:
+            support = solution.multipliers.any(axis=1)
+            self._rows, self._coefficients = self._rows[support], self._coefficients[..., support]
 
     def _shares(self, X: Floats) -> Floats:
         gate = Gate(self._offsets, self._means, self._precisions)
