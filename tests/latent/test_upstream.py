@@ -3,13 +3,14 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import gammaln, logsumexp
+from scipy.special import digamma, gammaln, logsumexp
+from sklearn.datasets import load_digits
 from sklearn.svm import LinearSVC
 
 from regbayes import UpstreamSceneClassifier
 from regbayes.latent import scenes
 from regbayes.latent.images import from_counts, from_regions
-from regbayes.solvers.losses import crammer_singer
+from regbayes.latent.scene_training import SceneTrainer
 
 
 def test_the_bound_is_just_below_the_enumerated_likelihood():
@@ -31,9 +32,47 @@ def test_equal_priors_leave_an_svm_on_the_global_features():
     rng, y = np.random.default_rng(0), np.arange(60) % 3
     features = np.eye(3)[y] + rng.normal(size=(60, 3))
     images = from_counts(np.hstack([rng.poisson(2, (60, 4)), features]), 3)
-    model = scenes.SceneModel(images, y, [slice(0, 4)], 0.01, rng, crammer_singer(y, 3, 0.1))
-    peer = LinearSVC(C=0.1, multi_class="crammer_singer", tol=1e-6).fit(features, y)
-    assert model.start(2, 3).solution.weights[:, :3] == pytest.approx(peer.coef_, abs=0.03)
+    trainer = SceneTrainer(images, y, [slice(0, 4)], 0.01, 1.0, rng)
+    state = next(trainer.with_margin(next(trainer.by_likelihood(2)), 1.0, 1))
+    scale = np.sqrt(100 / 3)
+    peer = LinearSVC(C=1 / 30, multi_class="crammer_singer", tol=1e-6, max_iter=10**5)
+    peer.fit(scale * features, y)
+    assert state.solution.weights[:, :3] == pytest.approx(scale * peer.coef_, abs=0.05)
+
+
+def test_expected_log_shares_are_scipys():
+    rng = np.random.default_rng(0)
+    images = from_counts(rng.poisson([[0.0], [1], [500]], (3, 6)).astype(float), 0)
+    found = scenes.infer(images, rng.dirichlet(np.ones(6), 3), np.array([[0.01, 1, 7]]))
+    expected = digamma(found.gamma) - digamma(found.gamma.sum(axis=2, keepdims=True))
+    assert found.log_shares == pytest.approx(expected, abs=1e-8)
+
+
+def test_the_gradients_match_differences_of_the_objective():
+    rng, y = np.random.default_rng(0), np.arange(12) % 3
+    images = from_counts(rng.poisson(1 + 4 * np.eye(3, 5)[y]).astype(float), 0)
+    trainer = SceneTrainer(images, y, [slice(0, 3), slice(3, 5)], 0.1, 5.0, rng)
+    state = next(trainer.with_margin(next(trainer.by_likelihood(2)), 2.0, 1))
+    state = state._replace(alpha=rng.uniform(1, 3, (3, 2)))
+    state, *gradients = trainer.evaluate(state, 2.0, 300)
+    for name, gradient in zip(["alpha", "phi"], gradients, strict=True):
+        step, ends = 1e-3 * np.sign(gradient), []
+        for moved in getattr(state, name) * np.exp([step, -step]):
+            moved = trainer._normalise(np.log(moved)) if name == "phi" else moved
+            ends.append(trainer.evaluate(state._replace(**{name: moved}), 2.0, 300)[0].objective)
+        assert (ends[0] - ends[1]) / 2 == pytest.approx(np.vdot(gradient, step), rel=0.02)
+
+
+def test_the_margin_gains_on_likelihood_when_images_have_thousands_of_words():
+    X, y = load_digits(return_X_y=True)
+    X, y = X[y >= 7], y[y >= 7]
+    model = UpstreamSceneClassifier(10, n_em_iter=15, max_iter=20, random_state=0)
+    joint, apart = (
+        model.set_params(C=C).fit(10 * X[::2], y[::2]).score(10 * X[1::2], y[1::2])
+        for C in (model.C, 0)
+    )
+    assert joint > 0.95 > apart + 0.05
+    assert model.scene_priors_.min() >= 1
 
 
 def test_counts_are_regions_of_one_word():
@@ -59,5 +98,5 @@ def test_regions_and_global_features_each_tell_half(C):
     assert model.score(images[100:], y[100:]) > 0.9
     found = model.components_[np.argsort(-model.components_[:, 0])]
     assert found == pytest.approx(objects, abs=0.05)
-    assert np.all(np.diff(model.history_) <= 0)
+    assert model.history_[-1] < model.history_[0]
     assert model.object_shares(images).sum(axis=1) == pytest.approx(1)

@@ -15,12 +15,20 @@ from regbayes.errors import RegBayesError
 
 class Images(NamedTuple):
     words: Any
-    """Sparse counts, regions by words."""
+    """Sparse counts, regions by words. Images may share a region."""
+    regions: Ints
+    """Each image's rows of `words`, one image after another."""
     copies: Floats
-    """How many times each region occurs."""
+    """How many times each of those occurs in its image."""
     starts: Ints
-    """Image d has the regions from starts[d] to starts[d + 1]."""
+    """Image d has `regions[starts[d] : starts[d + 1]]`."""
     features: Floats
+
+    @property
+    def table(self) -> Any:
+        """Sparse counts, images by regions."""
+        shape = len(self.features), self.words.shape[0]
+        return sparse.csr_array((self.copies, self.regions, self.starts), shape)
 
 
 def holds_regions(X: Any) -> bool:
@@ -42,9 +50,10 @@ def from_counts(X: Any, n_global: int) -> Images:
         )
     counts, features = sparse.csr_array(X[:, :n_words]), X[:, n_words:]
     check_non_negative(counts, "UpstreamSceneClassifier as counts of visual words")
-    words = sparse.eye_array(n_words, format="csr")[counts.indices]
+    words = sparse.eye_array(n_words, format="csr")
     features = features.toarray() if sparse.issparse(features) else features
-    return Images(words, counts.data, counts.indptr.astype(np.int64), features)
+    regions, starts = counts.indices.astype(np.int64), counts.indptr.astype(np.int64)
+    return Images(words, regions, counts.data.copy(), starts, features)
 
 
 def from_regions(X: Any, n_global: int) -> Images:
@@ -69,7 +78,7 @@ def from_regions(X: Any, n_global: int) -> Images:
     check_non_negative(words, "UpstreamSceneClassifier as counts of visual words")
     check_array(features, ensure_min_features=0, input_name="global features")
     starts = np.cumsum([0, *(block.shape[0] for block in blocks)], dtype=np.int64)
-    return Images(words, np.ones(words.shape[0]), starts, features)
+    return Images(words, np.arange(starts[-1]), np.ones(starts[-1]), starts, features)
 
 
 def _is_matrix(value: Any) -> bool:

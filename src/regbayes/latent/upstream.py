@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -17,11 +18,10 @@ from regbayes.latent import base, scenes
 from regbayes.latent.columns import centre_and_spread, column_blocks
 from regbayes.latent.images import Images, from_counts, from_regions, holds_regions
 from regbayes.latent.predictor import LAST_PASSES, warn_if_unsolved
+from regbayes.latent.scene_training import SceneState, SceneTrainer
 from regbayes.latent.targets import read_targets
 from regbayes.runtime import parameters
 from regbayes.runtime.progress import Progress
-from regbayes.solvers.backtracking import descend
-from regbayes.solvers.losses import crammer_singer
 from regbayes.store.saved import POSITIVE, PROBABILITY, Archive, Stored
 
 
@@ -42,18 +42,20 @@ class UpstreamSceneClassifier(base.LatentModel):
         n_global_features: how many real features each image has besides its words.
         channels: the number of words of each kind, such as colour and texture, in order. An
             object has one distribution per channel. By default there is one channel.
-        C: the price of slack. At 0 the words and the global features are fitted apart, by
-            likelihood, for as many rounds: that is the two-stage baseline.
-        margin: the log odds by which the true scene should win.
+        C: the price of slack, against the likelihood of the words. At 0 the words and the global
+            features are fitted apart, by likelihood, for as many rounds: the two-stage baseline.
+        margin: the log odds by which the true scene should win. A larger one regularises more.
         topic_word_prior: the count that is added to each word of each object.
         n_em_iter, max_iter: the rounds without the margin, and the most that follow with it.
-        tol: the relative gain at which a stage ends early.
+        tol: the relative change in the objective at which a stage ends early.
         verbose: show progress on standard error.
         random_state: an integer makes the fit repeatable.
 
     Attributes:
         components_: objects by words. Each sums to 1 in each channel.
-        scene_priors_: scenes by objects, the Dirichlet parameters of an image's shares.
+        scene_priors_: scenes by objects, the Dirichlet parameters of an image's shares. The
+            margin keeps them near 1 and sets them to part the scenes, so they understate a
+            scene's typical mix. For that, average `object_shares` over its images.
         coef_, intercept_: each scene's score on the standardised global features.
         classes_: the scenes.
         history_, n_iter_: the objective before and after each round of the last stage, and
@@ -62,15 +64,15 @@ class UpstreamSceneClassifier(base.LatentModel):
 
     def __init__(
         self,
-        n_components: int = 20,
+        n_components: int = 50,
         *,
         n_global_features: int = 0,
         channels: Sequence[int] | None = None,
-        C: float = 10.0,
+        C: float = 100.0,
         margin: float = 5.0,
         topic_word_prior: float = 0.01,
-        n_em_iter: int = 25,
-        max_iter: int = 25,
+        n_em_iter: int = 50,
+        max_iter: int = 30,
         tol: float = 0.0,
         verbose: bool = False,
         random_state: Any = None,
@@ -97,22 +99,20 @@ class UpstreamSceneClassifier(base.LatentModel):
         self._centre, self._spread = centre_and_spread(images.features, "each")
         images = images._replace(features=(images.features - self._centre) / self._spread)
         channels = column_blocks("channels", self.channels, images.words.shape[1])
-        model = scenes.SceneModel(images, labels, channels, self.topic_word_prior, rng)
+        trainer = SceneTrainer(images, labels, channels, self.topic_word_prior, self.margin, rng)
 
         with Progress(self.verbose) as progress:
             progress.stage("Finding objects")
-            state = model.start(self.n_components, len(self.classes_))
-            report = progress.sweeps(self.n_em_iter, self.tol)
-            state, _ = descend(state, model.propose, self.n_em_iter, self.tol, report)
+            rounds = trainer.by_likelihood(self.n_components)
+            state, _ = self._run(next(rounds), rounds, self.n_em_iter, progress)
             progress.stage("Parting the scenes")
             if self.C > 0:
-                model.loss = crammer_singer(labels, len(self.classes_), self.C, self.margin)
-                state = model.evaluate(state.phi, state.alpha, state)
-            report = progress.sweeps(self.max_iter, self.tol)
-            state, history = descend(state, model.propose, self.max_iter, self.tol, report)
+                rounds = trainer.with_margin(state, self.C, self.max_iter)
+                state = next(rounds)
+            state, history = self._run(state, rounds, self.max_iter, progress)
             if self.C > 0:  # on bounds that are inferred afresh, as a new image's will be
                 bound = scenes.infer(images, state.phi, state.alpha).bound
-                solution = model.solve(bound, state.solution, LAST_PASSES)
+                solution = trainer.solve(bound, state.solution, LAST_PASSES)
                 weights = warn_if_unsolved(solution).weights
             else:
                 weights = _likeliest_weights(images.features, labels)
@@ -143,6 +143,19 @@ class UpstreamSceneClassifier(base.LatentModel):
         for name in ("margin", "topic_word_prior"):
             parameters.positive(name, getattr(self, name))
 
+    def _run(
+        self, state: SceneState, rounds: Iterator[SceneState], n_rounds: int, progress: Progress
+    ) -> tuple[SceneState, list[float]]:
+        """Run a stage. Returns its last state, and the objective before and after each round."""
+        history, report = [state.objective], progress.sweeps(n_rounds, self.tol)
+        for state in islice(rounds, n_rounds):
+            change = abs(state.objective - history[-1]) / max(abs(history[-1]), 1e-300)
+            report(len(history), change)
+            history.append(state.objective)
+            if change < self.tol:
+                break
+        return state, history
+
     def _read(self, X: Any, reset: bool = False) -> Images:
         if not holds_regions(X):
             X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=reset)
@@ -155,7 +168,7 @@ class UpstreamSceneClassifier(base.LatentModel):
     def _infer(self, X: Any) -> tuple[Floats, Floats]:
         check_is_fitted(self)
         images = self._read(X)
-        gamma, bound, _ = scenes.infer(images, self.components_, self.scene_priors_)
+        gamma, _, bound, _ = scenes.infer(images, self.components_, self.scene_priors_)
         prior = (images.features - self._centre) / self._spread @ self.coef_.T + self.intercept_
         return prior + bound - bound.mean(axis=1, keepdims=True), gamma
 
