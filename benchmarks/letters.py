@@ -4,7 +4,9 @@ import tempfile
 import warnings
 
 import numpy as np
-from common import arguments, show, timed
+from common import arguments, cpu_timed, show
+from latent_common import summary, tune
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 
 from regbayes import MaxEnDNet, MEDClassifier, PoMEN
@@ -64,38 +66,67 @@ def numpy_frank_wolfe(X, y, C, n_passes):
     return lambda words: [viterbi(x @ w[:-1] + w[-1], table)[0] for x in words]
 
 
-def crfsuite(train, test):
-    """A CRF on the same features, by L-BFGS with its default penalty. Only training is timed."""
-    import pycrfsuite
+class CRFsuite(BaseEstimator):
+    """A CRF on the same features, by L-BFGS with the penalty 1 / (2 C).
 
-    def items(word):
-        return [["bias", *map(str, np.flatnonzero(letter))] for letter in word]
+    With `wide_edges` the features are shrunk to unit length and the penalty with them, which
+    widens the prior of the transitions as MaxEnDNet's default does.
+    """
 
-    trainer, tagger = pycrfsuite.Trainer(verbose=False), pycrfsuite.Tagger()
-    trainer.set_params({"feature.possible_states": True, "feature.possible_transitions": True})
-    for word, labels in zip(*train, strict=True):
-        trainer.append(items(word), list(map(str, labels)))
-    with tempfile.TemporaryDirectory() as folder:
-        _, seconds = timed(trainer.train, f"{folder}/crf")
-        tagger.open(f"{folder}/crf")
-        predicted = [list(map(int, tagger.tag(items(word)))) for word in test[0]]
-    return accuracy(predicted, test[1]), seconds
+    def __init__(self, C=0.5, wide_edges=False):
+        self.C, self.wide_edges = C, wide_edges
+
+    def fit(self, X, y):
+        import pycrfsuite
+
+        length = np.sqrt(1 + np.concatenate(X).sum(axis=1).mean())
+        self.value_ = 1 / length if self.wide_edges else 1.0
+        trainer, self.tagger_ = pycrfsuite.Trainer(verbose=False), pycrfsuite.Tagger()
+        trainer.set_params({"feature.possible_states": True, "feature.possible_transitions": True})
+        trainer.set("c2", self.value_**2 / (2 * self.C))
+        for word, labels in zip(X, y, strict=True):
+            trainer.append(self.items(word), list(map(str, labels)))
+        with tempfile.TemporaryDirectory() as folder:
+            trainer.train(f"{folder}/crf")
+            self.tagger_.open(f"{folder}/crf")
+        return self
+
+    def items(self, word):
+        return [dict.fromkeys(["bias", *map(str, np.flatnonzero(x))], self.value_) for x in word]
+
+    def score(self, X, y):
+        return accuracy([list(map(int, self.tagger_.tag(self.items(word)))) for word in X], y)
+
+
+def peers(words):
+    """C is chosen by three-fold cross-validation within fold 1."""
+    test, rows, seed = words[words.fold >= 5], [], {"random_state": 0}
+    for name, model, costs in [
+        ("MaxEnDNet, defaults", MaxEnDNet(**seed), None),
+        ("MaxEnDNet", MaxEnDNet(**seed), [0.03, 0.05, 0.1]),
+        ("MaxEnDNet, laplace", MaxEnDNet(prior="laplace", **seed), [0.5, 1, 2]),
+        ("MaxEnDNet, edge_scale=1", MaxEnDNet(edge_scale=1, **seed), [0.05, 0.1, 0.2]),
+        ("CRFsuite", CRFsuite(), [0.15, 0.5, 1.5]),
+        ("CRFsuite, wide edges", CRFsuite(wide_edges=True), [0.05, 0.15, 0.5]),
+    ]:
+        tuned, chosen = tune(model, costs and {"C": costs}, words[words.fold == 1])
+        runs = [cpu_timed(clone(tuned).fit, *words[words.fold == k]) for k in range(5)]
+        figures = [{"accuracy": fitted.score(*test)} for fitted, _ in runs]
+        rows.append(summary(name, figures, np.mean([seconds for _, seconds in runs]), chosen))
+    show("Trained on each of folds 0 to 4, tested on folds 5 to 9", rows)
 
 
 def speed(words):
-    train, test, rows = words[words.fold == 1], words[words.fold != 1], {}
-    for prior in ("laplace", "gaussian"):
-        model, seconds = timed(MaxEnDNet(prior=prior, random_state=0).fit, *train)
-        rows[f"MaxEnDNet, {prior}, {model.n_iter_} passes"] = model.score(*test), seconds
-    ours = seconds
-    predict, seconds = timed(numpy_frank_wolfe, *train, 0.1, model.n_iter_)
+    train, test = words[words.fold == 1], words[words.fold != 1]
+    model, ours = cpu_timed(MaxEnDNet(edge_scale=1, random_state=0).fit, *train)
+    rows = {f"MaxEnDNet, edge_scale=1, {model.n_iter_} passes": (model.score(*test), ours)}
+    predict, seconds = cpu_timed(numpy_frank_wolfe, *train, 0.1, model.n_iter_)
     rows["the same in NumPy"] = accuracy(predict(test[0]), test[1]), seconds
-    rows["python-crfsuite"] = crfsuite(train, test)
-    flat, seconds = timed(MEDClassifier(0.1, random_state=0).fit, *map(np.concatenate, train))
+    flat, seconds = cpu_timed(MEDClassifier(0.1, random_state=0).fit, *map(np.concatenate, train))
     rows["MEDClassifier, letter by letter"] = flat.score(*map(np.concatenate, test)), seconds
     show(
         "Trained on fold 1, tested on the rest",
-        [{"model": k, "accuracy": a, "s": s, "ratio": s / ours} for k, (a, s) in rows.items()],
+        [{"model": k, "accuracy": a, "CPU s": s, "ratio": s / ours} for k, (a, s) in rows.items()],
     )
 
 
@@ -143,14 +174,14 @@ def hidden(words):
         ("half labelled: MaxEnDNet on the labelled runs", MaxEnDNet(), zip(*runs, strict=True)),
         ("half labelled: PoMEN, 1 style", PoMEN(1), (X, half)),
     ]:
-        _, seconds = timed(model.set_params(random_state=0).fit, *train)
-        row = {"model": name, "accuracy": model.score(*test), "s": seconds}
+        _, seconds = cpu_timed(model.set_params(random_state=0).fit, *train)
+        row = {"model": name, "accuracy": model.score(*test), "CPU s": seconds}
         rows.append(row | {"converged": model.converged_})
     show("Trained on fold 1, tested on folds 2 to 9", rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, priors, hidden)}
+    parts = {part.__name__: part for part in (peers, speed, priors, hidden)}
     parser = arguments(__doc__)
     parser.add_argument("part", choices=parts)
     options = parser.parse_args()

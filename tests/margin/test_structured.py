@@ -60,11 +60,27 @@ def test_decoding_and_the_objective_match_enumeration(prior):
         scores = np.array([(score(model, graph, z), np.sum(z != y)) for z in labellings(graph)])
         assert score(model, graph, predicted) == pytest.approx(scores[:, 0].max())
         loss += scores.sum(axis=1).max() - score(model, graph, y)
-    means = np.concatenate([model.coef_.ravel(), model.intercept_, model.edge_coef_.ravel()])
+    edges = model.edge_coef_.ravel() / model.edge_scale_
+    means = np.concatenate([model.coef_.ravel(), model.intercept_, edges])
     divergence = (Laplace(4) if prior == "laplace" else Gaussian()).divergence(means)
     assert model.objective_ == pytest.approx(divergence + 0.5 * loss)
     assert model.duality_gap_ <= 1e-4 * model.objective_
     assert list(model.edge_types_) == [0, 5]
+
+
+@pytest.mark.parametrize("prior", ["gaussian", "laplace"])
+def test_longer_features_do_not_drown_the_edges(prior):
+    """Features ten times as long, under a prior a tenth as wide, are the same model."""
+    fits = [
+        MaxEnDNet(0.5 / n**2 if prior == "gaussian" else 0.5, prior=prior, **TIGHT)
+        .set_params(shrinkage=4 * n**2, fit_intercept=False)
+        .fit([n * tree.features for tree in TREES], LABELS)
+        for n in (1, 10)
+    ]
+    nodes = np.vstack([tree.features for tree in TREES])
+    assert fits[0].edge_scale_ == pytest.approx(np.linalg.norm(nodes) / np.sqrt(len(nodes)))
+    assert np.abs(fits[0].edge_coef_).max() > 0.2
+    assert fits[1].edge_coef_ == pytest.approx(fits[0].edge_coef_, abs=0.02)
 
 
 def test_one_node_graphs_are_the_flat_model():
@@ -118,8 +134,9 @@ def test_every_spelling_of_a_chain_gives_one_model():
 @pytest.mark.parametrize("competitor", ["free", "shared"])
 def test_one_hidden_state_is_maxendnet(competitor):
     """The edge from the twin plays the part of the intercept."""
-    plain = MaxEnDNet(**TIGHT).fit(TREES, LABELS)
-    hidden = PoMEN(1, competitor=competitor, fit_intercept=False, **TIGHT).fit(TREES, LABELS)
+    plain = MaxEnDNet(edge_scale=2, **TIGHT).fit(TREES, LABELS)
+    hidden = PoMEN(1, competitor=competitor, edge_scale=2, fit_intercept=False, **TIGHT)
+    hidden.fit(TREES, LABELS)
     assert hidden.objective_ == pytest.approx(plain.objective_, rel=2e-4)
     assert hidden.coef_ == pytest.approx(plain.coef_, abs=0.01)
     assert hidden.edge_coef_[0, "hidden", "label"][0] == pytest.approx(plain.intercept_, abs=0.01)
@@ -137,7 +154,7 @@ def joint_score(model, graph, states):
 
 def test_free_objective_matches_enumeration():
     partial = [[None, *y[1:]] if len(y) > 3 else y for y in LABELS]
-    model, loss = PoMEN(C=1, random_state=0).fit(PARTLY_HIDDEN, partial), 0
+    model, loss = PoMEN(C=1, edge_scale=1, random_state=0).fit(PARTLY_HIDDEN, partial), 0
     own = model._weights.reshape(-1, 3)[3:6]
     for graph, y in zip(PARTLY_HIDDEN, partial, strict=True):
         hidden = (graph.features[:2] @ own[:2] + own[2])[:, :2] + np.log(graph.hidden_prior)

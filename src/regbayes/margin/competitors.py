@@ -34,8 +34,8 @@ class Round(NamedTuple):
     solution: StructuredSolution
 
 
-Solve = Callable[[Problem, Marginals, Floats, StructuredSolution | None], StructuredSolution]
-"""`structured.solve` on a problem, a target, costs and a start."""
+Solve = Callable[[Problem, Marginals, Floats, Prior, StructuredSolution | None], StructuredSolution]
+"""`structured.solve` on a problem, a target, costs, a prior and a start."""
 
 
 class FreeCompetitor:
@@ -66,6 +66,10 @@ class FreeCompetitor:
             for kind, table in zip(sizes.kinds, tables, strict=True)
         ]
 
+    def scales(self, edge_scale: float) -> Floats:
+        """The prior's scale for each weight: `edge_scale` between two labels, and else 1."""
+        return self.problem.scales(np.where(self.sizes.kinds % 4 == 0, edge_scale, 1))
+
     def decode(self, weights: Floats) -> tuple[Ints, Ints]:
         """Predict the labels and the hidden states."""
         states = self.problem.decode(weights, self.base)[0]
@@ -88,13 +92,13 @@ class FreeCompetitor:
         kept[~self.batch.hidden] = labels >= 0
         first = self._problem(self.batch.only(kept))
         states = first.decode(np.zeros(first.n_weights), guess[kept])[0]
-        solution = solve(first, first.indicator(states), costs[kept], None)
+        solution = solve(first, first.indicator(states), costs[kept], prior, None)
         start = solution if kept.all() else None
         while True:
             states, own_scores = problem.decode(solution.weights, clamped)
             loss = np.sum(problem.decode(solution.weights, costs)[1] - own_scores)
             yield Round(prior.divergence(solution.weights) + C * float(loss), solution)
-            start = solution = solve(problem, problem.indicator(states), costs, start)
+            start = solution = solve(problem, problem.indicator(states), costs, prior, start)
 
     def _problem(self, batch: GraphBatch) -> Problem:
         n_columns, n_classes, n_hidden_states, kinds = self.sizes
@@ -153,6 +157,10 @@ class SharedCompetitor:
                 tables.append(next(links).T if ends == 1 else next(links))
         return rows[:n_columns], tables
 
+    def scales(self, edge_scale: float) -> Floats:
+        """The prior's scale for each weight: `edge_scale` between two labels, and else 1."""
+        return self.problem(np.exp(self.log_prior)).scales(edge_scale)
+
     def decode(self, weights: Floats) -> tuple[Ints, Ints]:
         """Predict the labels with q = p0, and the hidden states that p0 makes most probable."""
         return self.problem(np.exp(self.log_prior)).decode(weights)[0], self.log_prior.argmax(1)
@@ -176,7 +184,7 @@ class SharedCompetitor:
         log_q, solution = log_softmax(self.log_prior + hint, axis=1), None
         truth = self.problem(np.exp(log_q)).indicator(labels)
         while True:
-            solution = solve(self.problem(np.exp(log_q)), truth, 1 - truth.nodes, solution)
+            solution = solve(self.problem(np.exp(log_q)), truth, 1 - truth.nodes, prior, solution)
             log_q, values = self.update_hidden(log_q, solution.weights, labels, C)
             yield Round(prior.divergence(solution.weights) + float(values.sum()), solution)
 

@@ -12,6 +12,7 @@ from regbayes.margin.priors import prior_of
 from regbayes.margin.summary import warn_unless_converged
 from regbayes.runtime import parameters
 from regbayes.solvers import structured
+from regbayes.solvers.laplace import Stretched
 from regbayes.store.saved import Archive
 
 
@@ -33,7 +34,10 @@ class MaxEnDNet(MarkovNetwork):
         C: the price of slack. By default 0.1, or 1 with the Laplace prior.
         prior: "gaussian", or "laplace" for weights that are nearly sparse.
         shrinkage: lambda in the Laplace prior exp(-sqrt(lambda) |w|).
-        fit_intercept: add a constant feature. It has the same prior as the others.
+        edge_scale: how many times wider the prior is for the weights of edges. By default it is
+            the typical length of a node's features, if over 1, so that an edge weighs as much
+            as a node. The paper's is 1.
+        fit_intercept: add a constant feature. It has the same prior as the other features.
         tol: stop once the duality gap is this share of the objective.
         max_iter: the most passes over the data. Reaching it gives a `ConvergenceWarning`.
         random_state: orders the examples.
@@ -41,9 +45,10 @@ class MaxEnDNet(MarkovNetwork):
     Attributes:
         classes_, edge_types_: the labels and the types of edge, in the order of the weights.
         coef_, coef_variance_: posterior means and variances, classes by features. Under the
-            Gaussian prior every variance stays at 1.
+            Gaussian prior these variances stay at 1.
         intercept_: its posterior mean, per class.
         edge_coef_, edge_coef_variance_: the same for edges: types by source by target classes.
+        edge_scale_: the value that was used.
         objective_, duality_gap_: the gap bounds the distance from the optimum.
         n_iter_, converged_: the passes made, and whether they were enough.
     """
@@ -54,6 +59,7 @@ class MaxEnDNet(MarkovNetwork):
         *,
         prior: str = "gaussian",
         shrinkage: float = 36.0,
+        edge_scale: float | None = None,
         fit_intercept: bool = True,
         tol: float = 0.01,
         max_iter: int = 1000,
@@ -62,6 +68,7 @@ class MaxEnDNet(MarkovNetwork):
         self.C = C
         self.prior = prior
         self.shrinkage = shrinkage
+        self.edge_scale = edge_scale
         self.fit_intercept = fit_intercept
         self.tol = tol
         self.max_iter = max_iter
@@ -73,7 +80,8 @@ class MaxEnDNet(MarkovNetwork):
         batch, labels = self._read_training(X, y)
         if labels.min() < 0:
             raise RegBayesError("y holds None. PoMEN learns from partly labelled examples.")
-        problem, prior = self._problem(batch), prior_of(self)
+        problem = self._problem(batch)
+        prior = Stretched(prior_of(self), problem.scales(self.edge_scale_))
         truth = problem.indicator(labels)
         solution = structured.solve(
             problem,
@@ -110,7 +118,8 @@ class MaxEnDNet(MarkovNetwork):
         self.edge_types_ = self._kinds // 4
         tables = rows[self.n_features_in_ + 1 :]
         self.edge_coef_ = tables.reshape(len(self._kinds), n_classes, n_classes)
-        self.edge_coef_variance_ = prior_of(self).posterior_variance(self.edge_coef_)
+        edge_prior = Stretched(prior_of(self), self.edge_scale_)
+        self.edge_coef_variance_ = edge_prior.posterior_variance(self.edge_coef_)
         self._publish_nodes(rows)
 
     def _restore(self, state: Archive) -> None:

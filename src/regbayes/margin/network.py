@@ -28,6 +28,7 @@ class MarkovNetwork(Estimator):
 
     C: float | None
     prior: str
+    edge_scale: float | None
     fit_intercept: bool
     tol: float
     max_iter: int
@@ -67,6 +68,8 @@ class MarkovNetwork(Estimator):
         """Check the parameters, and return C with its default filled in."""
         prior_of(self)
         parameters.flag("fit_intercept", self.fit_intercept)
+        if self.edge_scale is not None:
+            parameters.positive("edge_scale", self.edge_scale)
         parameters.number("tol", self.tol, 0)
         parameters.whole_number("max_iter", self.max_iter, 1)
         return _DEFAULT_C[self.prior] if self.C is None else parameters.positive("C", self.C)
@@ -80,6 +83,8 @@ class MarkovNetwork(Estimator):
         self.classes_, labels[known] = np.unique(given, return_inverse=True)
         parameters.check_classes(self.classes_)
         self.n_features_in_, self._kinds = batch.features.shape[1] - 1, np.unique(batch.edge_kinds)
+        length = np.sqrt(np.sum(batch.features[~batch.hidden].data ** 2) / len(labels))
+        self.edge_scale_ = float(self.edge_scale or max(length, 1))
         return batch, labels
 
     def _read(self, X: Any) -> GraphBatch:
@@ -94,12 +99,13 @@ class MarkovNetwork(Estimator):
 
     def _export(self) -> Archive:
         arrays = {"weights": self._weights, "edge_kinds": self._kinds}
-        return Archive(export_summary(self), arrays)
+        return Archive(export_summary(self) | {"edge_scale": self.edge_scale_}, arrays)
 
     def _restore(self, state: Archive) -> None:
         """Restore the weights. Subclasses then publish them, which checks their number."""
         self._check_parameters()
         restore_summary(self, state)
+        self.edge_scale_ = parameters.positive("edge_scale", state.header.get("edge_scale", 1.0))
         self._weights = state.array("weights", None)
         self._kinds = state.array("edge_kinds", None, within=NOT_NEGATIVE, dtype=np.int64)
         if (np.diff(self._kinds) <= 0).any():

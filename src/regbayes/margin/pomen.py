@@ -22,6 +22,7 @@ from regbayes.margin.priors import prior_of
 from regbayes.margin.summary import warn_unless_converged
 from regbayes.runtime import parameters
 from regbayes.solvers import structured
+from regbayes.solvers.laplace import Stretched
 from regbayes.store.saved import Archive, Size
 
 _VARIANTS: dict[str, type[FreeCompetitor | SharedCompetitor]] = {
@@ -51,6 +52,7 @@ class PoMEN(MarkovNetwork):
             `hidden_prior`, or from a mixture fitted without labels. "auto" is "shared" if a prior
             is given, and otherwise "free".
         C, prior, shrinkage, fit_intercept: as in `MaxEnDNet`.
+        edge_scale: as in `MaxEnDNet`, for the edges between two labels.
         n_init: the number of starts; the lowest objective wins.
         max_rounds: the most alternations between the weights and the hidden states.
         tol: a round's solve stops at this relative duality gap, and the fit stops when a round
@@ -62,7 +64,7 @@ class PoMEN(MarkovNetwork):
         classes_, coef_, coef_variance_, intercept_: as in `MaxEnDNet`, for the labels.
         edge_coef_: maps (edge type, source, target), where each end is "label" or "hidden", to
             the posterior mean of that table.
-        competitor_, n_hidden_states_: the values that were used.
+        competitor_, n_hidden_states_, edge_scale_: the values that were used.
         objective_, history_: the objective of the model kept, and after each round.
         duality_gap_: of the convex solve that gave the weights.
         n_iter_, converged_: the rounds made, and whether they and that solve's passes were enough.
@@ -76,6 +78,7 @@ class PoMEN(MarkovNetwork):
         C: float | None = None,
         prior: str = "gaussian",
         shrinkage: float = 36.0,
+        edge_scale: float | None = None,
         fit_intercept: bool = True,
         n_init: int = 1,
         max_rounds: int = 20,
@@ -88,6 +91,7 @@ class PoMEN(MarkovNetwork):
         self.C = C
         self.prior = prior
         self.shrinkage = shrinkage
+        self.edge_scale = edge_scale
         self.fit_intercept = fit_intercept
         self.n_init = n_init
         self.max_rounds = max_rounds
@@ -103,10 +107,10 @@ class PoMEN(MarkovNetwork):
         C, rng = self._check_parameters(), parameters.generator(self.random_state)
         batch, labels = self._read_training(X, y)
         self._choose_variant(batch, labels)
-        prior, starts = prior_of(self), []
+        starts = []
 
         def solve(
-            problem: Any, target: Any, costs: Any, start: Any
+            problem: Any, target: Any, costs: Any, prior: Any, start: Any
         ) -> structured.StructuredSolution:
             stop: dict[str, Any] = {"tol": self.tol, "max_passes": self.max_iter}
             return structured.solve(problem, target, costs, C, prior, rng=rng, start=start, **stop)
@@ -120,7 +124,9 @@ class PoMEN(MarkovNetwork):
                     self._mixture = mixture
                 else:
                     hint += _mixture_posterior(batch.features[batch.hidden], mixture)
-            rounds = self._variant(batch).rounds(labels, hint, C, prior, solve)
+            variant = self._variant(batch)
+            prior = Stretched(prior_of(self), variant.scales(self.edge_scale_))
+            rounds = variant.rounds(labels, hint, C, prior, solve)
             starts.append((*self._descend(rounds), self._mixture))
         best, history, is_settled, self._mixture = min(starts, key=lambda x: x[0].objective)
 

@@ -67,7 +67,26 @@ class Laplace(NamedTuple):
         return -min(minimize_scalar(negated, bounds=(0, most)).fun, negated(most))
 
 
-Prior = Gaussian | Laplace
+class Stretched(NamedTuple):
+    """The prior of weights that follow `base` once each is divided by its scale."""
+
+    base: Prior
+    scale: float | Floats
+
+    def tangent_variance(self, mean: Floats) -> Floats:
+        return self.scale**2 * self.base.tangent_variance(mean / self.scale)
+
+    def posterior_variance(self, mean: Floats) -> Floats:
+        return self.scale**2 * self.base.posterior_variance(mean / self.scale)
+
+    def divergence(self, mean: Floats) -> float:
+        return self.base.divergence(mean / self.scale)
+
+    def dual(self, linear: float, tilt: Floats) -> float:
+        return self.base.dual(linear, tilt * self.scale)
+
+
+Prior = Gaussian | Laplace | Stretched
 
 
 def solve(

@@ -52,6 +52,12 @@ class Problem(NamedTuple):
         tables = rows[n_features:].reshape(self.n_tables, self.n_states, self.n_states)
         return rows[:n_features], tables
 
+    def scales(self, of_tables: float | Floats) -> Floats:
+        """A number for each weight: 1 at the nodes, and the given one throughout each table."""
+        scales = np.ones(self.n_weights)
+        self.split(scales)[1][:] = np.reshape(of_tables, (-1, 1, 1))
+        return scales
+
     def scores(self, weights: Floats, costs: Floats | float = 0.0) -> tuple[Floats, Floats]:
         node_weights, tables = self.split(weights)
         return self.features @ node_weights + costs, tables
