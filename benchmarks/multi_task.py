@@ -80,9 +80,9 @@ def school(data):
         C = max(costs, key=lambda C: run(clone(model).set_params(C=C), inner, held)["R2"])
         return model.set_params(C=C)
 
-    for stage, feedback in STAGES:
+    for stage, feedback in [*STAGES, ("defaults", True)]:
         model = MultiTaskInfiniteLatentSVM(regression=True, feedback=feedback, random_state=0)
-        model = tuned(model, ours, [0.03, 0.3])
+        model = model if stage == "defaults" else tuned(model, ours, [0.03, 0.3])
         runs = [cpu_timed(ours, model.set_params(random_state=x), training, test) for x in STARTS]
         yield summary(stage, [x for x, _ in runs], np.mean([x for _, x in runs]), f"C={model.C}")
     for name, model, run, costs in [
