@@ -108,13 +108,13 @@ def test_check(cli):
     rules = "concept pets: cat*, leesh, th*\nconcept money: bank\nseed no: bank -> not money\n"
     Path("book.rules").write_text(rules)
     output = cli("check corpus.csv --rules book.rules").stdout
-    n_unseeded = 2 + sum("cat" not in text and "bank" not in text for text in two_themes()) + 1
+    n_unseeded = 1 + sum("cat" not in text and "bank" not in text for text in two_themes())
     for expected in [
         f"cat ({' '.join(two_themes()).count('cat')}), catalogue (1)",
         "being a stop word: the (1)",
         "near spellings: leash",
         "money and no contradict each other",
-        f"{n_unseeded} of 44 rows",
+        f"{n_unseeded} of 42 rows with text",
     ]:
         assert expected in output
     Path("book.rules").write_text("concept pets: cat*, -catalogue")

@@ -123,7 +123,7 @@ def test_with_one_passage_a_text_the_head_is_a_logistic_regression(monkeypatch):
     vectors = random.normal(size=(200, 3)).astype(np.float32)
     y = (random.random(200) < expit(vectors @ [2, -1, 0])).astype(float)
     nothing = np.zeros((3, 200, 1), np.float32)
-    lesson = passage_head._Lesson(vectors, nothing, nothing[0], np.arange(200))
+    lesson = passage_head._TrainingPassages(vectors, nothing, nothing[0], np.arange(200))
     expected = LogisticRegression(fit_intercept=False).fit(vectors, y).coef_[0]
     np.testing.assert_allclose(lesson.weights(y[:, None])[:3, 0], expected, atol=0.03)
 
